@@ -1,0 +1,166 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash
+#
+# KTAP for shell tests. Source this, define functions named test_BEHAVIOUR and
+# end with run_tests. Each function runs in a subshell, in an empty directory
+# that anyone may write, and fails at the first command that fails. Its output
+# is shown only then.
+
+set -u
+
+: "${PERFMARK_SRC:=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")}"
+: "${PERFMARK_BUILD:=$PERFMARK_SRC/build}"
+: "${PERFMARK_PROGS:=$PERFMARK_BUILD/selftests/progs}"
+export PERFMARK_SRC PERFMARK_BUILD PERFMARK_PROGS
+PATH=$PERFMARK_BUILD/bin:$PATH
+
+# fail MESSAGE: ends the test, naming the line of the test file that got here.
+fail()
+{
+	local frame=1
+
+	while [[ ${BASH_SOURCE[frame]} == "${BASH_SOURCE[0]}" ]]; do
+		((frame++))
+	done
+	echo "${BASH_SOURCE[frame]##*/}:${BASH_LINENO[frame - 1]}: $*" >&2
+	# The exit of a command substitution could go unnoticed.
+	: >"$ktap_dir/failed"
+	exit 1
+}
+
+# skip REASON: ends the test. It must be listed in selftests/expected-skips.
+skip()
+{
+	echo "$*" >"$ktap_dir/skipped"
+	exit 0
+}
+
+# run COMMAND...: sets $status, $out and $err, and never fails.
+run()
+{
+	status=0
+	"$@" >"$ktap_dir/out" 2>"$ktap_dir/err" || status=$?
+	# shellcheck disable=SC2034 # for the tests
+	out=$(<"$ktap_dir/out")
+	err=$(<"$ktap_dir/err")
+}
+
+# assert_status EXPECTED: of the last run.
+assert_status()
+{
+	((status == $1)) || fail "exit status $status, not $1; standard error: $err"
+}
+
+# assert_eq ACTUAL EXPECTED
+assert_eq()
+{
+	[[ $1 == "$2" ]] || fail "got '$1', expected '$2'"
+}
+
+# assert_contains TEXT PART
+assert_contains()
+{
+	[[ $1 == *"$2"* ]] || fail "'$2' is not in '$1'"
+}
+
+# assert_lacks TEXT PART
+assert_lacks()
+{
+	[[ $1 != *"$2"* ]] || fail "'$2' is in '$1'"
+}
+
+# assert_match TEXT EXTENDED_REGEX
+assert_match()
+{
+	[[ $1 =~ $2 ]] || fail "'$1' does not match /$2/"
+}
+
+# assert_between INTEGER LOWEST HIGHEST
+assert_between()
+{
+	if [[ ! $1 =~ ^-?[0-9]+$ ]] || (($1 < $2 || $1 > $3)); then
+		fail "'$1' is not between $2 and $3"
+	fi
+}
+
+# wait_for COMMAND...: tries COMMAND until it succeeds, for up to a minute.
+wait_for()
+{
+	local deadline=$((SECONDS + 60))
+
+	until "$@"; do
+		((SECONDS < deadline)) || fail "timed out waiting for: $*"
+		sleep 0.05
+	done
+}
+
+# as_user COMMAND...: runs a program as an ordinary user.
+as_user()
+{
+	if ((EUID)); then
+		"$@"
+	else
+		HOME=$PWD setpriv --reuid 65534 --regid 65534 --clear-groups "$@"
+	fi
+}
+
+# defer COMMAND...: runs COMMAND when the test ends, the latest first.
+defer()
+{
+	ktap_deferred="${*@Q}; $ktap_deferred"
+}
+
+ktap_clean_up()
+{
+	local jobs
+
+	set +e
+	trap - ERR
+	eval "$ktap_deferred"
+	jobs=$(jobs -pr)
+	# shellcheck disable=SC2086 # a list of pids
+	[[ ! $jobs ]] || kill $jobs
+}
+
+ktap_run()
+(
+	exec </dev/null &>"$ktap_dir/log"
+	ktap_deferred=
+	set -eE -o pipefail
+	shopt -s inherit_errexit
+	trap 'echo "${BASH_SOURCE[0]##*/}:$LINENO: status $? from: $BASH_COMMAND" >&2' ERR
+	trap ktap_clean_up EXIT
+	cd "$ktap_dir/work"
+	"$1"
+)
+
+# Runs the test functions in the order of the file; with PERFMARK_TEST_CASE set,
+# only those whose names contain it.
+run_tests()
+{
+	local names name number=0 failures=0 result ktap_dir
+
+	mapfile -t names < <(sed -n 's/^test_\([[:alnum:]_]*\)().*/\1/p' "$0" |
+		grep -F "${PERFMARK_TEST_CASE:-}")
+	printf 'KTAP version 1\n1..%d\n' ${#names[@]}
+	for name in "${names[@]}"; do
+		number=$((number + 1))
+		ktap_dir=$(mktemp -d)
+		mkdir -m 777 "$ktap_dir/work"
+		chmod 755 "$ktap_dir"
+		# Not as a condition, which would switch "set -e" off inside.
+		ktap_run "test_$name"
+		result=$?
+		if ((result)) || [[ -e $ktap_dir/failed ]]; then
+			awk '{ print "# " $0 }' "$ktap_dir/log"
+			echo "not ok $number $name"
+			failures=$((failures + 1))
+		elif [[ -e $ktap_dir/skipped ]]; then
+			echo "ok $number $name # SKIP $(<"$ktap_dir/skipped")"
+		else
+			echo "ok $number $name"
+		fi
+		rm -rf "$ktap_dir"
+	done
+	((failures == 0))
+}

@@ -1,0 +1,121 @@
+# SPDX-License-Identifier: MIT
+#
+# The libraries, the command and the examples. Sources are found by wildcard.
+# CC, CPPFLAGS, CFLAGS and LDFLAGS are the user's; WERROR=1 adds -Werror and
+# V=1 shows the commands.
+
+CFLAGS ?= -O2 -g
+CXXFLAGS ?= $(CFLAGS)
+
+# VARIANT=NAME builds the same sources another way, into build/NAME.
+out := build$(VARIANT:%=/%)
+arch := $(subst aarch64,arm64,$(shell uname -m))
+sanitize := -fsanitize=address,undefined -fno-sanitize-recover=all
+
+ifeq ($(VARIANT),asan)
+variant_flags := $(sanitize)
+else ifeq ($(VARIANT),fuzz)
+override CC := clang
+variant_flags := $(sanitize) -fsanitize=fuzzer-no-link
+else ifeq ($(VARIANT),arm64)
+override CC := aarch64-linux-gnu-gcc
+override CXX := aarch64-linux-gnu-g++
+override AR := aarch64-linux-gnu-ar
+arch := arm64
+variant_flags := --sysroot=$(shell selftests/vm/userland.sh arm64)
+else ifneq ($(VARIANT),)
+$(error VARIANT is asan, fuzz or arm64)
+endif
+
+cppflags = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
+	   -DPERFMARK_VERSION_STRING='"$(PERFMARK_VERSION)"' \
+	   -Iuapi -Iuserspace/lib/include -Iuserspace/decode/include $(CPPFLAGS)
+warnings = -Wall -Wextra -Wshadow -Wundef -Wformat-security $(if $(WERROR),-Werror)
+common_flags = $(warnings) -pthread -fno-omit-frame-pointer $(variant_flags)
+cflags = -std=gnu11 $(common_flags) -Wstrict-prototypes -Wmissing-prototypes $(CFLAGS)
+cxxflags = -std=gnu++17 $(common_flags) $(CXXFLAGS)
+ldflags = -Wl,--as-needed $(LDFLAGS)
+
+decode_libs := -lzstd -lm
+cli_libs := $(decode_libs)
+
+# $(call step,LABEL) starts a recipe line that makes $@.
+step = @mkdir -p $(@D); $(if $(V),set -x;,printf '  %-8s%s\n' $(1) $@;)
+sources = $(wildcard $(1)/*.c $(1)/*/*.c)
+objects = $(patsubst %.c,$(out)/obj/%.o,$(call sources,$(1)))
+depend = -MMD -MP -MT $@ -MF $(out)/obj/$(subst /,-,$<).d
+
+# A directory that has no sources makes nothing.
+if_sources = $(if $(call sources,userspace/$(1)),$(2))
+libraries := $(call if_sources,decode,libperfmark-decode) $(call if_sources,lib,libperfmark)
+archives := $(libraries:%=$(out)/lib/%.a)
+shared := $(libraries:%=$(out)/lib/%.so)
+preload := $(call if_sources,preload,$(out)/lib/perfmark/libperfmark-preload.so)
+command := $(call if_sources,cli,$(out)/bin/perfmark)
+abi := 1
+
+.PHONY: userspace examples
+userspace: $(archives) $(shared) $(preload) $(command)
+
+$(out)/obj:
+	@mkdir -p $@
+
+$(out)/obj/%.o: %.c uapi/version.mk | $(out)/obj
+	$(call step,CC) $(CC) $(cppflags) $(cflags) $(object_flags) $(depend) -c -o $@ $<
+
+$(out)/obj/userspace/%.o: object_flags = -fPIC -fvisibility=hidden
+
+$(out)/lib/libperfmark.a: $(call objects,userspace/lib)
+$(out)/lib/libperfmark.so.$(abi): $(call objects,userspace/lib) userspace/lib/libperfmark.map
+# Threads that have marked run its destructors, even after dlclose().
+$(out)/lib/libperfmark.so.$(abi): private libs = -Wl,-z,nodelete
+
+$(out)/lib/libperfmark-decode.a: $(call objects,userspace/decode)
+$(out)/lib/libperfmark-decode.so.$(abi): $(call objects,userspace/decode) \
+	userspace/decode/libperfmark-decode.map
+$(out)/lib/libperfmark-decode.so.$(abi): private libs = $(decode_libs)
+
+$(out)/%.a:
+	$(call step,AR) rm -f $@; $(AR) rcs $@ $^
+
+$(out)/lib/%.so.$(abi):
+	$(call step,LD) $(CC) $(cflags) $(ldflags) -shared -Wl,-z,defs,-soname,$(@F) \
+		-Wl,--version-script,$(filter %.map,$^) -o $@ $(filter %.o,$^) $(libs)
+
+$(shared): %: %.$(abi)
+	@ln -sf $(<F) $@
+
+$(preload): $(call objects,userspace/preload) $(out)/lib/libperfmark.so
+	$(call step,LD) $(CC) $(cflags) $(ldflags) -shared -Wl,-z,defs,-rpath,'$$ORIGIN/..' \
+		-o $@ $^
+
+$(command): $(call objects,userspace/cli) $(archives)
+	$(call step,LD) $(CC) $(cflags) $(ldflags) -o $@ $^ $(cli_libs)
+
+# Programs of one file (examples, workloads) link the shared libraries, as a
+# user's would. Comment lines in the source ask for more:
+#
+#	build-flags: -static -lz	for the compiler and the linker
+#	build-arch: arm64		build it only for arm64, or x86_64
+tag = $(shell sed -n 's,^[/*\# ]* $(1): \([^*]*\).*,\1,p' $(2))
+for_this_arch = $(if $(1),$(filter-out $(shell grep -lP 'build-arch: (?!$(arch))' $(1)),$(1)))
+programs = $(addprefix $(out)/,$(basename \
+	$(call for_this_arch,$(wildcard $(1)/*.c $(1)/*.cc $(1)/*.S))))
+
+# There is no 32-bit library to link, so such a program takes in its sources.
+libs_32 = $(call sources,userspace/lib) -idirafter /usr/include/x86_64-linux-gnu
+libs_native = -L$(out)/lib -Wl,-rpath,$(abspath $(out)/lib) $(libraries:lib%=-l%)
+with_libs = $(if $(filter -nostdlib,$(1)),$<, \
+	$(if $(filter -m32,$(1)),$(libs_32) $<,$< $(libs_native))) $(1)
+program = $(cppflags) $(ldflags) $(depend) -o $@ $(call with_libs,$(call tag,build-flags,$<))
+
+$(out)/%: %.c $(shared) $(archives) | $(out)/obj
+	$(call step,CC) $(CC) $(cflags) $(program)
+
+$(out)/%: %.cc $(shared) $(archives) | $(out)/obj
+	$(call step,CXX) $(CXX) $(cxxflags) $(program)
+
+$(out)/%: %.S | $(out)/obj
+	$(call step,AS) $(CC) $(cflags) $(program)
+
+examples: $(call programs,examples)
