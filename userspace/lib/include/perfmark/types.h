@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The payloads of the well-known types that programs write; see perfmark(5).
+ * Those of the module are in <linux/perfmark_record.h>.
+ *
+ * A name runs to the end of its payload. It has no NUL and may hold any bytes.
+ * What varies from mark to mark comes first, in 8 bytes where possible, because
+ * a batch stores the rest only once.
+ */
+#ifndef PERFMARK_TYPES_H
+#define PERFMARK_TYPES_H
+
+#include <stdint.h>
+
+/* 0 is text. */
+#define PERFMARK_TYPE_BEGIN		1	/* perfmark_span_begin, name */
+#define PERFMARK_TYPE_END		2	/* perfmark_span_end */
+#define PERFMARK_TYPE_ARG_INT		3	/* perfmark_span_arg, key, int64_t */
+#define PERFMARK_TYPE_ARG_STR		4	/* perfmark_span_arg, key, value */
+#define PERFMARK_TYPE_ASYNC_BEGIN	5	/* uint64_t id, name */
+#define PERFMARK_TYPE_ASYNC_END		6	/* uint64_t id, name */
+#define PERFMARK_TYPE_ASYNC_ENTER	7	/* uint64_t id, name */
+#define PERFMARK_TYPE_ASYNC_LEAVE	8	/* nothing */
+#define PERFMARK_TYPE_COUNTER		9	/* int64_t value, name */
+
+/* This type and all above it belong to applications. */
+#define PERFMARK_TYPE_APPLICATION	256
+
+/**
+ * struct perfmark_span_begin - a span opens on this thread
+ * @id: tells it from the thread's other spans, so that a lost mark cannot pair
+ *	the wrong begin and end. An end closes the open span with its id, and cuts
+ *	off those inside. 0 means plain nesting: such an end closes the innermost
+ *	span if that has id 0 too, and a gap in the sequence cuts off all that do.
+ * @depth: 1 for an outermost span, or 0 if unknown. An open span of the same or
+ *	a greater depth has lost its end.
+ */
+struct perfmark_span_begin {
+	uint32_t id;
+	uint32_t depth;
+};
+
+struct perfmark_span_end {
+	uint32_t id;
+};
+
+/**
+ * struct perfmark_span_arg - describes an open span
+ * @id: the span, found as for an end
+ * @key_size: the bytes of the key, which follows. The value, unaligned, is the rest.
+ */
+struct perfmark_span_arg {
+	uint32_t id;
+	uint32_t key_size;
+};
+
+#endif /* PERFMARK_TYPES_H */
