@@ -7,7 +7,7 @@
 # places at a time. The last line is "N passed, N failed, N skipped".
 #
 # Each comment line "test-boot: ARGUMENTS" in a test has it run in a guest
-# booted with those kernel arguments, instead of in the ordinary one.
+# booted with those kernel arguments, instead of in the ordinary one, which is "-".
 
 set -euo pipefail
 shopt -s inherit_errexit
@@ -29,33 +29,11 @@ plan()
 	tests=$(selftests/list.sh "$@")
 	for test in $tests; do
 		while read -r boot; do
+			[[ $boot != - ]] || boot=
 			[[ ${tests_of[$place|$boot]:-} ]] || jobs+=("$place|$boot")
 			tests_of[$place|$boot]+=" $test"
 		done <<<"$(tag test-boot "selftests/$test")"
 	done
-}
-
-make_variant()
-{
-	make -s -j"$(nproc)" WERROR=1 V= VARIANT="$1" "${@:2}"
-}
-
-build()
-{
-	local place=$1 variant test goals=(userspace examples)
-
-	variant=$(variant_of "$place")
-	for test in "${@:2}"; do
-		[[ $test == *.sh ]] || goals+=("build${variant:+/$variant}/selftests/${test%.c}")
-	done
-	if [[ $place == host ]]; then
-		# Sanitizers would add to the faults and instructions that tests count.
-		make_variant "" userspace workloads
-		make_variant "$variant" "${goals[@]}"
-	else
-		make_variant "$variant" workloads "${goals[@]}"
-		selftests/vm/modules.sh "$place" >/dev/null
-	fi
 }
 
 for place in $places; do
@@ -73,7 +51,7 @@ ln -sfn "${results##*/}" build/results/last
 
 # shellcheck disable=SC2086 # lists of tests
 for job in "${jobs[@]}"; do
-	build "${job%%|*}" ${tests_of[$job]}
+	selftests/prepare.sh "${job%%|*}" ${tests_of[$job]}
 done
 
 # shellcheck disable=SC2086

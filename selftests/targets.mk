@@ -4,7 +4,17 @@
 
 KERNEL ?= 6.12
 
-.PHONY: check
+# The guest's shell gets the command as it was typed.
+unexport CMD
+export PERFMARK_COMMAND := $(value CMD)
+
+.PHONY: vm check
+
+## vm: a shell or CMD=... in a guest with the module loaded; KERNEL=NAME or a kernel tree
+vm:
+	@selftests/setup.sh guest
+	@selftests/prepare.sh '$(KERNEL)' >&2
+	@selftests/vm/boot.sh '$(KERNEL)' "$$PERFMARK_COMMAND"
 
 ## check: the tests or suites T='host/NAME module ...', on the host or in KERNEL='NAME...'
 check:

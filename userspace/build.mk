@@ -67,8 +67,9 @@ $(out)/obj/userspace/%.o: object_flags = -fPIC -fvisibility=hidden
 
 $(out)/lib/libperfmark.a: $(call objects,userspace/lib)
 $(out)/lib/libperfmark.so.$(abi): $(call objects,userspace/lib) userspace/lib/libperfmark.map
-# Threads that have marked run its destructors, even after dlclose().
-$(out)/lib/libperfmark.so.$(abi): private libs = -Wl,-z,nodelete
+# Threads that have marked run its destructors, even after dlclose(); and lazy
+# binding has no place in a signal handler.
+$(out)/lib/libperfmark.so.$(abi): private libs = -Wl,-z,nodelete,-z,now
 
 $(out)/lib/libperfmark-decode.a: $(call objects,userspace/decode)
 $(out)/lib/libperfmark-decode.so.$(abi): $(call objects,userspace/decode) \

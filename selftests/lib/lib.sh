@@ -12,7 +12,8 @@ set -u
 : "${PERFMARK_BUILD:=$PERFMARK_SRC/build}"
 : "${PERFMARK_PROGS:=$PERFMARK_BUILD/selftests/progs}"
 export PERFMARK_SRC PERFMARK_BUILD PERFMARK_PROGS
-PATH=$PERFMARK_BUILD/bin:$PATH
+# For perfmark and as_user.
+PATH=$PERFMARK_BUILD/bin:$PERFMARK_SRC/selftests/lib:$PATH
 
 # fail MESSAGE: ends the test, naming the line of the test file that got here.
 fail()
@@ -92,16 +93,6 @@ wait_for()
 		((SECONDS < deadline)) || fail "timed out waiting for: $*"
 		sleep 0.05
 	done
-}
-
-# as_user COMMAND...: runs a program as an ordinary user.
-as_user()
-{
-	if ((EUID)); then
-		"$@"
-	else
-		HOME=$PWD setpriv --reuid 65534 --regid 65534 --clear-groups "$@"
-	fi
 }
 
 # defer COMMAND...: runs COMMAND when the test ends, the latest first.

@@ -52,3 +52,29 @@ cached()
 	fi
 	echo "$dir"
 }
+
+# packages_of GROUP...: from selftests/packages.
+packages_of()
+{
+	awk -v groups=" $* " '!/^#/ {
+		for (i = 2; i <= NF; i++)
+			if (index(groups, " " $i " ")) { print $1; next }
+	}' "$top/selftests/packages"
+}
+
+# Sets $name, $arch, $suite, $flavour, $perf and $cpus from the row of the table
+# "kernels" that $1 names. A path stands for a built kernel tree, in $tree.
+# shellcheck disable=SC2034
+look_up_kernel()
+{
+	tree=
+	while read -r name _ arch suite flavour perf cpus; do
+		[[ $name != "$1" ]] || return 0
+	done <"$vm/kernels"
+
+	[[ -f $1/.config ]] || die "'$1' is neither a built kernel tree nor one of:" \
+		"$(awk '!/^#/ { print $1 }' "$vm/kernels" | xargs)"
+	tree=$(realpath "$1")
+	name=tree-$(digest <<<"$tree") arch=amd64 suite=bookworm flavour=tree perf=- cpus=serial
+	! grep -qx CONFIG_ARM64=y "$tree/.config" || arch=arm64
+}

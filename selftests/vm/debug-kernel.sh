@@ -16,6 +16,7 @@ build()
 	local lost
 
 	unset MAKEFLAGS MAKELEVEL
+	"$top/selftests/setup.sh" guest kernel
 	unpack_kernel_source
 	make -s KCONFIG_ALLCONFIG="$vm/debug.config" allnoconfig
 	# Kconfig drops an option in silence, and a checker that is off finds nothing.

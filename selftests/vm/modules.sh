@@ -1,0 +1,43 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+#
+# Usage: modules.sh KERNEL [KBUILD_ARGUMENT...]
+#
+# Builds perfmark.ko and the test module for a guest's kernel, with warnings as
+# errors, and prints their directory. OUT names another.
+
+# shellcheck source=selftests/vm/cache.sh
+source "$(dirname "$0")/cache.sh"
+
+look_up_kernel "$1"
+kernel=$("$vm/kernel.sh" "$1")
+out=$top/${OUT:-build/module/$name}
+arguments=(-s -j"$(nproc)" KCFLAGS=-Werror "${@:2}")
+[[ $arch == amd64 ]] || arguments+=(ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-)
+PATH=$kernel/toolchain:$PATH
+unset MAKEFLAGS MAKELEVEL V
+
+build()
+{
+	say KBUILD "${out#"$top"/}"
+	"$top/module/build.sh" "$kernel/build" "$out" "${arguments[@]}"
+	[[ -e selftests/kmod/Kbuild ]] || return 0
+	mkdir -p "$out/selftests/kmod"
+	ln -sf "$top"/selftests/kmod/{Kbuild,*.[ch]} "$out/selftests/kmod"
+	make -C "$kernel/build" M="$out/selftests/kmod" "${arguments[@]}" \
+		KBUILD_EXTRA_SYMBOLS="$out/Module.symvers" modules
+}
+
+cd "$top"
+mkdir -p "$out"
+exec 9>"$out/.lock"
+flock 9
+# Kbuild takes seconds to find that nothing has changed.
+state=$(find Kbuild module uapi selftests/kmod "$kernel/.complete" -printf '%p %T@\n' \
+	2>/dev/null | digest) || true
+if [[ -e Kbuild && ! -e $out/.built-$state ]]; then
+	rm -f "$out"/.built-*
+	build >&2
+	touch "$out/.built-$state"
+fi
+echo "$out"
