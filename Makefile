@@ -21,6 +21,7 @@ include uapi/version.mk
 include userspace/build.mk
 include userspace/install.mk
 include selftests/build.mk
+include selftests/lint.mk
 include selftests/targets.mk
 
 ## clean: remove build/

@@ -8,7 +8,9 @@ KERNEL ?= 6.12
 unexport CMD
 export PERFMARK_COMMAND := $(value CMD)
 
-.PHONY: vm check
+kernels_of = $(shell awk '!/^\#/ && $$2 ~ /$(1)/ { print $$1 }' selftests/vm/kernels)
+
+.PHONY: vm check test test-all stress fuzz
 
 ## vm: a shell or CMD=... in a guest with the module loaded; KERNEL=NAME or a kernel tree
 vm:
@@ -16,6 +18,38 @@ vm:
 	@selftests/prepare.sh '$(KERNEL)' >&2
 	@selftests/vm/boot.sh '$(KERNEL)' "$$PERFMARK_COMMAND"
 
+## test: the linters, the host's tests, and the guests 6.1, 6.12 and arm64
+test: kernels = $(call kernels_of,test)
+
+## test-all: also the newest, real-time and debug kernels, and the slow tests
+test-all: kernels = $(call kernels_of,.)
+test-all: export TIER = all
+
+test test-all:
+	@selftests/setup.sh guest cross test
+	@$(MAKE) -s -k -j$$(nproc) $(kernels:%=boot-%) lint-files
+	@selftests/run.sh '$(kernels) host'
+
+# The first boot fetches all that a guest needs, while the linters run.
+boot-%:
+	@TIMEOUT=600 selftests/vm/boot.sh $* true
+
 ## check: the tests or suites T='host/NAME module ...', on the host or in KERNEL='NAME...'
 check:
-	@PERFMARK_TEST_CASE='$(CASE)' selftests/run.sh 'host $(KERNEL)' $(T)
+	@selftests/setup.sh guest
+	@PERFMARK_TEST_CASE='$(CASE)' selftests/run.sh '$(KERNEL) host' $(T)
+
+## stress: the seeded stress run on the debug kernel; SEED=N repeats one
+stress: export SEED := $(or $(SEED),$(shell date +%s))
+stress: export TIMEOUT ?= 7200
+stress: export CPUS ?= 4
+stress:
+	@selftests/setup.sh guest
+	@selftests/prepare.sh debug $(stress_programs:build/selftests/%=%.c)
+	@echo "SEED=$$SEED"
+	@selftests/vm/boot.sh debug 'selftests/stress/run.sh && selftests/vm/kmemleak.sh'
+
+## fuzz: libFuzzer on each parser, or on FUZZ='NAME...', for FUZZ_SECONDS=600 each
+fuzz:
+	@selftests/setup.sh guest test
+	@selftests/fuzz.sh $(or $(FUZZ),$(notdir $(fuzzers)))

@@ -25,9 +25,11 @@ write_settings()
 	# A person edits and builds on the host while the guest runs.
 	[[ $command ]] || caching=mmap terminal=$(stty size 2>/dev/null || echo 24 80)
 
-	for variable in root cache top kernel caching terminal; do
+	for variable in root cache top kernel; do
 		quote "$variable" "${!variable}"
 	done
+	quote caching "$caching"
+	quote terminal "$terminal"
 	quote perf "${perf_root:+$perf_root/usr/bin/perf}"
 	echo set -a
 	for variable in "${!PERFMARK_TEST_@}" SEED TERM; do

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2030,SC2031 # with_apt passes $state down
 #
 # Downloads and unpacks packages of any Debian suite and architecture. It uses
 # an apt state of its own in the cache: it needs no root, installs nothing and
@@ -58,13 +58,12 @@ apt_settings()
 	EOF
 }
 
-# with_apt SUITE ARCH COMMAND...: runs COMMAND with $apt holding the options
-# that point apt at that suite. Versions change every few weeks and old ones
+# with_apt SUITE ARCH COMMAND...: runs COMMAND with $state naming apt's
+# directory for that suite. Versions change every few weeks and old ones
 # leave the mirror, so lists older than an hour are fetched again.
 with_apt()
 (
 	state=$cache/apt/$1-$2
-	apt=(-c "$state/apt.conf")
 
 	mkdir -p "$state"/{lists,archives}/partial
 	exec 8>"$state/in-use"
@@ -74,7 +73,7 @@ with_apt()
 		apt_settings "$state" "$2" >"$state/apt.conf"
 		printf 'Package: *\nPin: release a=/-backports$/\nPin-Priority: 500\n' \
 			>"$state/preferences"
-		apt-get "${apt[@]}" -qq --error-on=any update >&2
+		apt-get -c "$state/apt.conf" -qq --error-on=any update >&2
 		touch "$state/updated"
 	fi
 	"${@:3}"
@@ -83,7 +82,7 @@ with_apt()
 # Under with_apt: prints PACKAGE... and all that they depend on.
 resolve()
 {
-	apt-get "${apt[@]}" --simulate install "$@" | awk '$1 == "Inst" { print $2 }'
+	apt-get -c "$state/apt.conf" --simulate install "$@" | awk '$1 == "Inst" { print $2 }'
 }
 
 # Under with_apt: unpacks exactly PACKAGE... into the current directory.
@@ -96,7 +95,7 @@ unpack()
 		ln -sfn "usr/$dir" "$dir"
 	done
 	mkdir .debs
-	(cd .debs && apt-get "${apt[@]}" -qq download "$@")
+	(cd .debs && apt-get -c "$state/apt.conf" -qq download "$@")
 	for deb in .debs/*.deb; do
 		dpkg-deb --fsys-tarfile "$deb" |
 			tar -x --keep-directory-symlink --no-same-owner \

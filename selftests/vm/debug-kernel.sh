@@ -17,6 +17,7 @@ build()
 
 	unset MAKEFLAGS MAKELEVEL
 	"$top/selftests/setup.sh" guest kernel
+	# shellcheck disable=SC2119 # all of it
 	unpack_kernel_source
 	make -s KCONFIG_ALLCONFIG="$vm/debug.config" allnoconfig
 	# Kconfig drops an option in silence, and a checker that is off finds nothing.

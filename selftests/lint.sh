@@ -1,0 +1,49 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+#
+# Usage: lint.sh FILE [COMPILER_FLAG...]
+#
+# Runs the linters for one file, named from the top of the tree.
+
+set -uo pipefail
+
+file=$1
+flags=("${@:2}")
+status=0
+
+# Advice to use what only the kernel has.
+kernel_only=ARRAY_SIZE,CONST_STRUCT,ENOSYS,INCLUDE_LINUX,NAKED_SSCANF,PREFER_FALLTHROUGH
+kernel_only+=,PREFER_DEFINED_ATTRIBUTE_MACRO,SSCANF_TO_KSTRTO,STRCPY,STRNCPY,VOLATILE
+
+checkpatch()
+{
+	perl build/kernel-tools/scripts/checkpatch.pl ${1:+--ignore "$1"} "$file" || status=1
+}
+
+tidy()
+{
+	local target=()
+
+	! grep -q 'build-arch: arm64' "$file" || target=(--target=aarch64-linux-gnu)
+	clang-tidy --quiet "$file" -- "${flags[@]}" "${target[@]}" "$@" 2>&1 |
+		sed '/^[0-9]* warnings\? generated\.$/d' || status=1
+}
+
+case $file in
+module/compat.h)
+	checkpatch LINUX_VERSION_CODE,CONSTANT_COMPARISON ;;
+module/*.[ch] | selftests/kmod/*.[ch])
+	checkpatch ;;
+*.h)
+	checkpatch $kernel_only ;;
+*.c)
+	checkpatch $kernel_only
+	tidy -std=gnu11 ;;
+*.cc)
+	tidy -std=gnu++17 ;;
+*.[1-8])
+	mandoc -T lint -W warning "$file" || status=1 ;;
+*)
+	shellcheck --format gcc "$file" || status=1 ;;
+esac
+exit $status
