@@ -36,26 +36,20 @@ load_module()
 	insmod "$PERFMARK_MODULES/perfmark.ko"
 }
 
-# A port opens only once, so the command gets pipes, which /dev/stdout can reopen.
+# A port opens only once, so standard error is a pipe, which /dev/stderr can
+# reopen. Standard output is not, or "perf record" would write its file there.
 run_command()
 {
-	local copiers='' stream process
+	mkfifo -m 666 /run/err
+	cat /run/err >/dev/virtio-ports/err &
+	setsid /bin/bash /run/vm/command </dev/null >/dev/virtio-ports/out 2>/run/err || status=$?
 
-	for stream in out err; do
-		mkfifo -m 666 /run/$stream
-		cat /run/$stream >/dev/virtio-ports/$stream &
-		copiers="$copiers $!"
-	done
-	setsid /bin/bash /run/vm/command </dev/null >/run/out 2>/run/err || status=$?
-
-	# What it left running would hold the pipes open.
+	# What it left running would hold the pipe open.
 	kill -STOP -1
 	for process in /proc/[0-9]*; do
-		case "$copiers " in
-		*" ${process#/proc/} "*) kill -CONT "${process#/proc/}" ;;
-		*) kill -KILL "${process#/proc/}" ;;
-		esac 2>/dev/null || true
+		[ "$process" = /proc/$! ] || kill -KILL "${process#/proc/}" 2>/dev/null || true
 	done
+	kill -CONT $! 2>/dev/null || true
 	wait
 }
 
