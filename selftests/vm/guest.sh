@@ -5,6 +5,7 @@
 # and powers off. Busybox's shell runs this as process 1, with its own applets.
 
 set -e
+trap 'poweroff -f' EXIT
 # shellcheck source=/dev/null
 . /run/vm/settings
 
@@ -55,7 +56,7 @@ run_command()
 
 run_shell()
 {
-	stty -F /dev/hvc0 rows "${terminal% *}" cols "${terminal#* }"
+	stty -F /dev/hvc0 rows "${terminal% *}" cols "${terminal#* }" || true
 	setsid -c /bin/bash --norc -i <>/dev/hvc0 >&0 2>&0 || status=$?
 }
 
@@ -69,4 +70,3 @@ else
 	run_shell
 fi
 echo "$status" >/run/vm/status
-poweroff -f

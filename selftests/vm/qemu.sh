@@ -131,6 +131,9 @@ prepare_machine()
 		} | digest)
 		snapshot=$(cached "snapshot-$name-$recipe" take_snapshot)
 		cp "$snapshot/console" "$3"
+		# They are large, and every new set of kernel arguments leaves one.
+		touch "$snapshot"
+		find "$cache" -maxdepth 1 -name 'snapshot-*' -mtime +7 -exec rm -rf {} +
 		qemu+=(-incoming "exec:cat ${snapshot@Q}/state")
 	fi
 	connect_machine "$3"
