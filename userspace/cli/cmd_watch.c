@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "child.h"
+#include "cli.h"
+#include "print.h"
+#include "recording.h"
+
+static const char help[] =
+	"Usage: perfmark watch [--format text|json] [--direct] (-p PID | -a | -- COMMAND...)\n"
+	"Print marks as they are made. Needs the module, but no perf.\n"
+	"\n"
+	"  -p, --pid PID      a running process, its threads and its new children\n"
+	"  -a, --all-cpus     the whole machine, until Ctrl-C or the end of COMMAND (root)\n"
+	"      --direct       have each mark written at once, at the cost of a system call\n"
+	"      --format FMT   text, or json for one object a line\n"
+	"\n"
+	"Example:\n"
+	"  perfmark watch -- sh -c 'echo hello > /dev/perfmark'\n";
+
+struct options {
+	/* -1 for the whole machine; 0 for the command. */
+	pid_t pid;
+	char **command;
+	unsigned int flags;
+	bool json;
+};
+
+static struct options parse_options(int argc, char **argv)
+{
+	static const struct option longs[] = {
+		{ "pid", required_argument, NULL, 'p' },
+		{ "all-cpus", no_argument, NULL, 'a' },
+		{ "direct", no_argument, NULL, 'd' },
+		{ "format", required_argument, NULL, 'f' },
+		{}
+	};
+	struct options options = {};
+	int option;
+
+	while ((option = cli_getopt(argc, argv, "p:a", longs, help)) != -1) {
+		if (option == 'f')
+			options.json = cli_format_is_json(optarg);
+		else if (option == 'd')
+			options.flags |= PERFMARK_WATCH_DIRECT;
+		else if (options.pid)
+			cli_usage_error("give only one -p or -a");
+		else
+			options.pid = option == 'a' ? -1 :
+				      (pid_t)cli_parse_number("-p", optarg, 1, INT32_MAX);
+	}
+	if (optind < argc)
+		options.command = argv + optind;
+	if (!options.pid && !options.command)
+		cli_usage_error("say what to watch: -p PID, -a or -- COMMAND");
+	if (!options.pid)
+		options.flags |= PERFMARK_WATCH_ON_EXEC;
+	return options;
+}
+
+/* Each thread takes a descriptor for each CPU. Call it after the fork: the command keeps its limit. */
+static void allow_many_files(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static int print_live(struct perfmark_reader *reader, struct child *child, bool json)
+{
+	const struct perfmark_mark *mark;
+	int result;
+
+	while ((result = perfmark_reader_next(reader, &mark)) > 0 || result == -EAGAIN) {
+		if (result > 0) {
+			print_mark(&out_stdout, mark, (int64_t)mark->time_ns, json);
+			continue;
+		}
+		if (out_flush(&out_stdout))
+			return EXIT_SUCCESS;
+		/* A command gets our signals, and may well mark as it shuts down. */
+		if (child ? child_has_ended(child) : cli_stop_signal)
+			perfmark_reader_stop(reader);
+	}
+	return recording_report(reader, "while watching", result);
+}
+
+static int watch(const struct options *options, struct child *child)
+{
+	struct perfmark_reader *reader = perfmark_reader_new();
+	int status = EXIT_SUCCESS;
+
+	allow_many_files();
+	cli_catch_signals();
+	if (perfmark_reader_watch(reader, child ? options->pid ?: child->pid : options->pid,
+				  options->flags)) {
+		status = cli_error("%s", perfmark_reader_error(reader));
+		if (child)
+			child_cancel(child);
+	} else if (child) {
+		status = child_start(child);
+	}
+	status = status ?: print_live(reader, child, options->json);
+	perfmark_reader_free(reader);
+	return status;
+}
+
+int cmd_watch(int argc, char **argv)
+{
+	struct options options = parse_options(argc, argv);
+	struct child child;
+	int status;
+
+	if (!options.command)
+		return watch(&options, NULL);
+	status = child_prepare(&child, options.command);
+	if (status)
+		return status;
+	status = watch(&options, &child);
+	out_flush(&out_stdout);
+	return child_wait(&child) ?: status;
+}

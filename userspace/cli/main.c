@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: MIT
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli.h"
+#include "out.h"
+
+static const struct command {
+	const char *name;
+	int (*run)(int argc, char **argv);
+	const char *summary;
+} commands[] = {
+	{ "decode", cmd_decode, "print the marks of a recording in time order" },
+	{ "info", cmd_info, "say what a recording holds: events, samples, marks, losses" },
+	{ "watch", cmd_watch, "print marks as they are made" },
+	{ "events", cmd_events, "list the perf events, spelled for the installed perf" },
+};
+
+static void print_help(struct out *out)
+{
+	out_str(out, "Usage: perfmark COMMAND [OPTION...]\n"
+		     "Record, read and measure the marks that programs put into perf recordings.\n"
+		     "\n"
+		     "Commands:\n");
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		out_printf(out, "  %-8s %s\n", commands[i].name, commands[i].summary);
+	out_str(out, "\n"
+		     "'perfmark COMMAND --help' describes one; 'perfmark --version' gives the version.\n"
+		     "\n"
+		     "Example:\n"
+		     "  perf record -R -e perfmark/mark/ -- sh -c 'echo hello > /dev/perfmark'\n"
+		     "  perfmark decode\n");
+}
+
+static int run_command(int argc, char **argv)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (strcmp(argv[0], commands[i].name))
+			continue;
+		cli_command = commands[i].name;
+		return commands[i].run(argc, argv);
+	}
+	cli_usage_error("unknown %s '%s'", argv[0][0] == '-' ? "option" : "command", argv[0]);
+}
+
+static int run(int argc, char **argv)
+{
+	bool help = !strcmp(argv[0], "help");
+
+	if (help && argc > 1)
+		return run_command(2, (char *[]){ argv[1], (char []){ "--help" }, NULL });
+	if (help || !strcmp(argv[0], "--help") || !strcmp(argv[0], "-h"))
+		print_help(&out_stdout);
+	else if (!strcmp(argv[0], "--version") || !strcmp(argv[0], "-V"))
+		out_str(&out_stdout, "perfmark " PERFMARK_VERSION_STRING "\n");
+	else
+		return run_command(argc, argv);
+	return EXIT_SUCCESS;
+}
+
+static void on_closed_pipe(int signal)
+{
+	(void)signal;
+}
+
+int main(int argc, char **argv)
+{
+	int status, output_status;
+
+	/* A handler, unlike SIG_IGN, does not pass to the commands that we run. */
+	if (signal(SIGPIPE, on_closed_pipe) == SIG_IGN)
+		signal(SIGPIPE, SIG_IGN);
+	if (argc < 2) {
+		out_stdout.fd = STDERR_FILENO;
+		print_help(&out_stdout);
+		status = EXIT_USAGE;
+	} else {
+		status = run(argc - 1, argv + 1);
+	}
+	output_status = out_finish(&out_stdout, "standard output");
+	return status ?: output_status;
+}

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli.h"
+#include "out.h"
+
+#define U64_DIGITS 20
+
+struct out out_stdout = { .fd = STDOUT_FILENO };
+
+int out_flush(struct out *out)
+{
+	if (!out->error)
+		out->error = pm_write_all(out->fd, out->buffer, out->used);
+	out->used = 0;
+	return out->error;
+}
+
+int out_finish(struct out *out, const char *name)
+{
+	int err = out_flush(out);
+
+	if (!err || err == -EPIPE)
+		return EXIT_SUCCESS;
+	return cli_error("cannot write to %s: %s", name, strerror(-err));
+}
+
+void out_large(struct out *out, const void *data, size_t size)
+{
+	if (out_flush(out))
+		return;
+	if (size >= sizeof(out->buffer)) {
+		out->error = pm_write_all(out->fd, data, size);
+		return;
+	}
+	memcpy(out->buffer, data, size);
+	out->used = size;
+}
+
+void out_printf(struct out *out, const char *format, ...)
+{
+	va_list args;
+	char *text;
+	int size;
+
+	va_start(args, format);
+	size = vasprintf(&text, format, args);
+	va_end(args);
+	if (size < 0) {
+		out->error = -ENOMEM;
+		return;
+	}
+	out_bytes(out, text, size);
+	free(text);
+}
+
+void out_spaces(struct out *out, int count)
+{
+	while (count-- > 0)
+		out_char(out, ' ');
+}
+
+/* Claims the next @size bytes of the buffer. */
+static char *claim(struct out *out, size_t size)
+{
+	if (size > sizeof(out->buffer) - out->used)
+		out_flush(out);
+	out->used += size;
+	return out->buffer + out->used - size;
+}
+
+#define TENS(d) d "0" d "1" d "2" d "3" d "4" d "5" d "6" d "7" d "8" d "9"
+
+/* Two digits to a division: numbers are most of what decode prints. */
+static void put_digits(char *to, unsigned int count, uint64_t value)
+{
+	static const char pairs[] = TENS("0") TENS("1") TENS("2") TENS("3") TENS("4")
+				    TENS("5") TENS("6") TENS("7") TENS("8") TENS("9");
+
+	for (; count >= 2; count -= 2, value /= 100)
+		memcpy(to + count - 2, pairs + value % 100 * 2, 2);
+	if (count)
+		*to = (char)('0' + value);
+}
+
+void out_u64(struct out *out, uint64_t value)
+{
+	unsigned int count = 1;
+
+	for (uint64_t bound = 10; count < U64_DIGITS && value >= bound; bound *= 10)
+		count++;
+	put_digits(claim(out, count), count, value);
+}
+
+/* Prints the sign, if any, and returns the magnitude. */
+static uint64_t put_sign(struct out *out, int64_t value)
+{
+	if (value >= 0)
+		return value;
+	out_char(out, '-');
+	return -(uint64_t)value;
+}
+
+void out_i64(struct out *out, int64_t value)
+{
+	out_u64(out, put_sign(out, value));
+}
+
+void out_seconds(struct out *out, int64_t ns)
+{
+	uint64_t magnitude = put_sign(out, ns);
+	char *fraction;
+
+	out_u64(out, magnitude / NSEC_PER_SEC);
+	fraction = claim(out, 10);
+	*fraction = '.';
+	put_digits(fraction + 1, 9, magnitude % NSEC_PER_SEC);
+}
+
+void out_hex(struct out *out, const void *data, size_t size)
+{
+	static const char digits[] = "0123456789abcdef";
+	const uint8_t *bytes = data;
+
+	for (size_t i = 0; i < size; i++) {
+		char *to = claim(out, 2);
+
+		to[0] = digits[bytes[i] >> 4];
+		to[1] = digits[bytes[i] & 15];
+	}
+}
+
+void json_hex(struct out *out, const char *key, const void *data, size_t size)
+{
+	json_key(out, key);
+	out_char(out, '"');
+	out_hex(out, data, size);
+	out_char(out, '"');
+}
+
+void json_id(struct out *out, const char *key, uint64_t id)
+{
+	json_key(out, key);
+	out_char(out, '"');
+	out_u64(out, id);
+	out_char(out, '"');
+}
+
+void json_time(struct out *out, int64_t ns)
+{
+	json_i64(out, "time_ns", ns);
+	json_key(out, "time");
+	out_char(out, '"');
+	out_seconds(out, ns);
+	out_char(out, '"');
+}

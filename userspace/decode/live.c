@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: MIT
+/* Reading the rings that attach.c has set up. */
+#include <sys/ioctl.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "live.h"
+
+/* The kernel wakes us only for a ring that is filling up: a wake-up for each mark costs too much. */
+#define POLL_MS 10
+
+static uint64_t now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC_RAW, &time);
+	return time.tv_sec * NSEC_PER_SEC + time.tv_nsec;
+}
+
+void pm_live_stop(struct pm_live *live)
+{
+	/* This also has the module drain the buffers of the threads that are running. */
+	for (size_t i = 0; !live->is_stopped && i < live->nr_events; i++)
+		ioctl(live->events[i], PERF_EVENT_IOC_DISABLE, 0);
+	live->is_stopped = true;
+}
+
+void pm_live_wait(struct pm_live *live)
+{
+	if (!live->is_stopped && poll(live->polls, live->nr_cpus + 1, POLL_MS) > 0 &&
+	    live->polls[live->nr_cpus].revents)
+		pm_live_stop(live);
+	live->round_start = now();
+	live->next_ring = 0;
+	for (int i = 0; i < live->nr_cpus; i++) {
+		struct pm_ring *ring = &live->rings[i];
+
+		ring->head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+	}
+}
+
+static void copy_out(const struct pm_ring *ring, void *to, size_t size)
+{
+	const char *data = (const char *)ring->page + ring->page->data_offset;
+	size_t start = ring->tail & (ring->page->data_size - 1);
+	size_t first = pm_min(size, ring->page->data_size - start);
+
+	memcpy(to, data + start, first);
+	memcpy((char *)to + first, data, size - first);
+}
+
+static void read_record(struct pm_live *live, struct pm_ring *ring, struct pm_record *record)
+{
+	struct perf_event_header *header = (void *)live->record;
+
+	copy_out(ring, header, sizeof(*header));
+	copy_out(ring, header, header->size);
+	ring->tail += header->size;
+	__atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
+	pm_record_parse(&live->meta, header, record);
+	if (record->time > live->newest) {
+		live->newest = record->time;
+		live->newest_seen_at = 0;
+	}
+}
+
+/* As perf record does when it ends. */
+static void read_final_loss(struct pm_live *live, int fd, struct pm_record *record)
+{
+	static const struct perf_event_header header = { PERF_RECORD_LOST_SAMPLES, 0, sizeof(header) };
+	struct {
+		uint64_t count;
+		uint64_t lost;
+	} values;
+
+	*record = (struct pm_record){
+		.header = &header,
+		.type = header.type,
+		.event = live->meta.events[0],
+		.lost = read(fd, &values, sizeof(values)) == sizeof(values) ? values.lost : 0,
+	};
+}
+
+/* perf's clock cannot be read from here, but it has run on from the newest record as ours has. */
+static void end_round(struct pm_live *live)
+{
+	if (!live->newest)
+		return;
+	if (!live->newest_seen_at)
+		live->newest_seen_at = now();
+	live->horizon = pm_max(live->horizon,
+			       pm_sub(live->newest + live->round_start, live->newest_seen_at));
+}
+
+bool pm_live_next(struct pm_live *live, struct pm_record *record)
+{
+	for (; live->next_ring < live->nr_cpus; live->next_ring++) {
+		struct pm_ring *ring = &live->rings[live->next_ring];
+
+		if (ring->tail != ring->head) {
+			read_record(live, ring, record);
+			return true;
+		}
+	}
+	if (live->is_stopped && live->next_event < live->nr_events) {
+		read_final_loss(live, live->events[live->next_event++], record);
+		return true;
+	}
+	live->has_ended = live->is_stopped;
+	end_round(live);
+	return false;
+}

@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: MIT */
+/* One perf record, from a file or a live ring, taken apart. */
+#ifndef PERFMARK_RECORD_H
+#define PERFMARK_RECORD_H
+
+#include "meta.h"
+
+/* The records that perf adds to the kernel's. */
+enum {
+	PM_RECORD_USER_START = 64,
+	PM_RECORD_ATTR = 64,
+	PM_RECORD_TRACING_DATA = 66,
+	PM_RECORD_FINISHED_ROUND = 68,
+	PM_RECORD_AUXTRACE = 71,
+	PM_RECORD_EVENT_UPDATE = 78,
+	PM_RECORD_FEATURE = 80,
+	PM_RECORD_COMPRESSED = 81,
+	PM_RECORD_COMPRESSED2 = 83,
+};
+
+/* PERF_FORMAT_LOST, which is newer than some systems' headers. */
+#define PM_FORMAT_LOST (1U << 4)
+#define PM_RECORD_MAX 65536
+/* A pid, tid or CPU that the record does not give. */
+#define PM_UNKNOWN (-1)
+
+struct pm_record {
+	/* The record as the file has it, ->size bytes, aligned to 8. All pointers lead into it. */
+	const struct perf_event_header *header;
+	uint32_t type;
+	/* Its fields ran past its end, or it is a sample of no known event. Use only the header. */
+	bool is_damaged;
+	/* NULL for perf's own records. */
+	struct pm_event *event;
+	/* Which of the event's descriptors wrote it: one per CPU and attached thread. */
+	uint64_t id;
+	/* 0 if it has none, as in what perf made up for tasks that ran before it did. */
+	uint64_t time;
+	/* The task that was running. */
+	int32_t pid;
+	int32_t tid;
+	int32_t cpu;
+	union {
+		/* PERF_RECORD_SAMPLE. What the event did not ask for is zero or NULL. */
+		struct {
+			uint64_t ip;
+			/* The event's fixed period if the sample has none. */
+			uint64_t period;
+			/* Innermost first, with the PERF_CONTEXT_* markers. */
+			const uint64_t *callchain;
+			uint32_t nr_callchain;
+			/* See pm_sample_counter(). */
+			uint32_t nr_counters;
+			const uint64_t *counters;
+			/* Aligned to 4 only. */
+			const void *raw;
+			uint32_t raw_size;
+		} sample;
+		/* PERF_RECORD_COMM */
+		struct {
+			int32_t pid;
+			int32_t tid;
+			const char *name;
+			bool is_exec;
+		} comm;
+		/* PERF_RECORD_FORK and PERF_RECORD_EXIT */
+		struct {
+			int32_t pid;
+			int32_t parent_pid;
+			int32_t tid;
+			int32_t parent_tid;
+		} task;
+		/* PERF_RECORD_SWITCH, and PERF_RECORD_SWITCH_CPU_WIDE which knows the other task. */
+		struct {
+			bool is_out;
+			bool is_preempted;
+			int32_t other_pid;
+			int32_t other_tid;
+		} context_switch;
+		/* PERF_RECORD_LOST: records of any kind. PERF_RECORD_LOST_SAMPLES: ->event's. */
+		uint64_t lost;
+	};
+};
+
+/* One value that a sample read: its own event's, or one of its group's under ":S". */
+struct pm_counter {
+	/* For pm_meta_event_by_id(). Values are running totals, kept for each id. */
+	uint64_t id;
+	uint64_t value;
+	uint64_t time_enabled;
+	uint64_t time_running;
+};
+
+/* @header must be aligned to 8, with ->size bytes readable and at least a header's worth. */
+void pm_record_parse(const struct pm_meta *meta, const struct perf_event_header *header,
+		     struct pm_record *record);
+
+/* What follows the header. */
+static inline struct pm_bytes pm_record_body(const struct perf_event_header *header)
+{
+	return pm_bytes_of(header + 1, header->size - sizeof(*header));
+}
+
+static inline struct pm_bytes pm_sample_raw(const struct pm_record *record)
+{
+	return pm_bytes_of(record->sample.raw, record->sample.raw_size);
+}
+
+/* @index is below ->sample.nr_counters; 0 is the group's leader. */
+struct pm_counter pm_sample_counter(const struct pm_record *record, uint32_t index);
+
+#endif

@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A loss is told up to four ways: by the running count in later batches, by the
+ * final count that perf reads, by PERF_RECORD_LOST, and by a gap in a thread's
+ * sequence. Each event tells it again. None of them may be added to another.
+ */
+#include <errno.h>
+#include <linux/perfmark.h>
+#include <stdlib.h>
+
+#include "reader.h"
+
+/* Samples that the user's own filter dropped. */
+#define LOST_SAMPLES_MISC_BPF (1 << 15)
+#define MAX_LOSING_IDS (1 << 18)
+
+static bool is_ours(const struct pm_meta *meta, const struct pm_event *event)
+{
+	return event->attr.type == PERFMARK_PERF_TYPE ||
+	       (meta->perfmark_type && event->attr.type == meta->perfmark_type);
+}
+
+bool pm_event_is(const struct pm_meta *meta, const struct pm_event *event, unsigned int which)
+{
+	return is_ours(meta, event) && (event->attr.config & PERFMARK_CONFIG_EVENT) == which;
+}
+
+static int open_account(struct pm_account *account, const struct pm_meta *meta,
+			const struct pm_event *event)
+{
+	bool is_tracepoint = event->tracepoint && !strcmp(event->tracepoint->name, "perfmark:mark");
+
+	account->is_ours = is_tracepoint || is_ours(meta, event);
+	account->may_be_ours = account->is_ours ||
+			       (!meta->perfmark_type && event->attr.type >= PERF_TYPE_MAX);
+	account->carries_marks |= is_tracepoint || pm_event_is(meta, event, PERFMARK_EVENT_MARK);
+	if (!is_tracepoint || account->format)
+		return 0;
+	account->format = pm_mark_format_new(event->tracepoint);
+	return account->format ? 0 : -ENOMEM;
+}
+
+int pm_tally_update(struct pm_tally *tally, const struct pm_meta *meta)
+{
+	if (pm_reserve(&tally->accounts, &tally->capacity, meta->nr_events, sizeof(*tally->accounts)))
+		return -ENOMEM;
+	tally->meta_version = meta->version;
+	while (tally->nr_accounts < meta->nr_events)
+		tally->accounts[tally->nr_accounts++] = (struct pm_account){};
+	for (size_t i = 0; i < meta->nr_events; i++) {
+		struct pm_account *account = &tally->accounts[i];
+
+		if (open_account(account, meta, meta->events[i]))
+			return -ENOMEM;
+		if (account->may_be_ours && !account->format)
+			tally->has_buffered |= !!(meta->events[i]->attr.config & PERFMARK_CONFIG_BUFFERED);
+	}
+	return 0;
+}
+
+/* A batch has its descriptor's running count. Without ids, only the CPU tells those apart. */
+static int note_running_count(struct pm_tally *tally, struct pm_account *account, uint64_t key,
+			      uint64_t count)
+{
+	uint64_t *known = pm_table_get(&tally->lost_by_id, key);
+
+	if (!known) {
+		if (tally->lost_by_id.count == MAX_LOSING_IDS)
+			return 0;
+		known = calloc(1, sizeof(*known));
+		if (!known || pm_table_put(&tally->lost_by_id, key, known)) {
+			free(known);
+			return -ENOMEM;
+		}
+	}
+	account->running_lost = pm_add(account->running_lost, pm_sub(count, *known));
+	*known = pm_max(*known, count);
+	return 0;
+}
+
+int pm_tally_batch(struct pm_tally *tally, const struct pm_record *record,
+		   const struct pm_batch *batch)
+{
+	struct pm_account *account = &tally->accounts[record->event->index];
+
+	if (batch->head.source != PERFMARK_SOURCE_MODULE) {
+		account->carries_marks = true;
+		account->marks += batch->head.nr_marks;
+	}
+	if (!batch->head.lost)
+		return 0;
+	return note_running_count(tally, account, record->id ?: ~(uint64_t)batch->head.cpu,
+				  batch->head.lost);
+}
+
+void pm_tally_loss(struct pm_tally *tally, const struct pm_record *record)
+{
+	if (record->type == PERF_RECORD_LOST) {
+		tally->counts.lost_records = pm_add(tally->counts.lost_records, record->lost);
+	} else if (record->event && !(record->header->misc & LOST_SAMPLES_MISC_BPF)) {
+		struct pm_account *account = &tally->accounts[record->event->index];
+
+		account->final_lost = pm_add(account->final_lost, record->lost);
+	}
+}
+
+struct perfmark_summary pm_tally_sum(const struct pm_tally *tally, const struct pm_meta *meta,
+				     uint64_t missing, bool is_cut_off)
+{
+	struct perfmark_summary sum = tally->counts;
+	bool has_final_count = false, is_sure;
+	uint64_t made = 0, brought = 0;
+
+	for (size_t i = 0; i < tally->nr_accounts; i++) {
+		const struct perf_event_attr *attr = &meta->events[i]->attr;
+		const struct pm_account *account = &tally->accounts[i];
+
+		if (!account->carries_marks) {
+			sum.lost_samples = pm_add(sum.lost_samples, pm_account_lost(account));
+			continue;
+		}
+		sum.flags |= PERFMARK_SUMMARY_HAS_EVENT;
+		if (!(attr->sample_type & PERF_SAMPLE_RAW))
+			sum.flags |= PERFMARK_SUMMARY_LACKS_RAW;
+		has_final_count |= account->final_lost && !account->format;
+		/* Every such event was offered every mark. */
+		made = pm_max(made, pm_add(account->marks, pm_account_lost(account)));
+		brought = pm_max(brought, account->marks);
+	}
+	/* ->marks lags behind while some wait to be sorted. */
+	sum.lost = pm_sub(made, pm_max(brought, sum.marks));
+	/* A gap alone proves nothing: the event may have been switched off, as by a gate. */
+	is_sure = !is_cut_off && !meta->has_backward && (has_final_count || !sum.lost_records);
+	if (!is_sure) {
+		sum.lost = pm_max(sum.lost, missing);
+		sum.flags |= PERFMARK_SUMMARY_LOST_AT_LEAST;
+	}
+	if (is_cut_off)
+		sum.flags |= PERFMARK_SUMMARY_CUT_OFF;
+	return sum;
+}
+
+void pm_tally_clear(struct pm_tally *tally)
+{
+	for (size_t i = 0; i < tally->nr_accounts; i++)
+		free(tally->accounts[i].format);
+	free(tally->accounts);
+	pm_table_clear(&tally->lost_by_id, free);
+	*tally = (struct pm_tally){};
+}

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT */
+/* The threads of a recording: their names, and how far each has got in its marks. */
+#ifndef PERFMARK_THREADS_H
+#define PERFMARK_THREADS_H
+
+#include <perfmark/decode.h>
+
+#include "record.h"
+
+#define PM_COMM_SIZE 16
+
+/* All zero is empty. */
+struct pm_threads {
+	/* Ask /proc for the name of a thread that no record has named. */
+	bool are_live;
+	/* Marks that the gaps in all sequences stand for. */
+	uint64_t missing;
+
+	struct pm_table by_key;
+	struct pm_thread *recent;
+};
+
+/* Follows COMM, FORK and EXIT. Returns 0 or -ENOMEM. */
+int pm_threads_take_record(struct pm_threads *threads, const struct pm_record *record);
+
+/*
+ * Sets the mark's ->comm and PERFMARK_FOLLOWS_GAP. Returns 1; 0 if another
+ * listener than @listener has already brought it; or -ENOMEM.
+ */
+int pm_threads_take_mark(struct pm_threads *threads, struct perfmark_mark *mark, uint64_t listener);
+
+/* "" if unknown. Valid until the next record or mark. */
+const char *pm_threads_name(const struct pm_threads *threads, int32_t tid);
+
+void pm_threads_clear(struct pm_threads *threads);
+
+#endif

@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Small things that the library and the command share. Names that begin with
+ * pm_ are internal: the shared library does not export them.
+ */
+#ifndef PERFMARK_UTIL_H
+#define PERFMARK_UTIL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#ifndef ARRAY_SIZE
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#endif
+#define PM_PRINTF(string, first) __attribute__((format(printf, string, first)))
+
+#define NSEC_PER_USEC 1000LL
+#define NSEC_PER_MSEC 1000000LL
+#define NSEC_PER_SEC 1000000000LL
+
+static inline uint64_t pm_min(uint64_t a, uint64_t b)
+{
+	return a < b ? a : b;
+}
+
+static inline uint64_t pm_max(uint64_t a, uint64_t b)
+{
+	return a > b ? a : b;
+}
+
+/* Sums and differences of numbers from a file stop at the ends of the range. */
+static inline uint64_t pm_add(uint64_t a, uint64_t b)
+{
+	return a + b < a ? UINT64_MAX : a + b;
+}
+
+static inline uint64_t pm_sub(uint64_t a, uint64_t b)
+{
+	return a > b ? a - b : 0;
+}
+
+static inline size_t pm_align8(size_t size)
+{
+	return (size + 7) & ~(size_t)7;
+}
+
+/* The cause of a failure in words, for the command to print. */
+struct pm_error {
+	char text[320];
+};
+
+PM_PRINTF(2, 3) void pm_error_set(struct pm_error *error, const char *format, ...);
+/* Words the cause and yields @err, a negative errno. */
+#define pm_fail(error, err, ...) (pm_error_set(error, __VA_ARGS__), (err))
+
+/*
+ * A cursor over untrusted bytes. Reading past the end yields zero or NULL and
+ * sets ->overrun, so a parser need check only once, at its end.
+ */
+struct pm_bytes {
+	const uint8_t *at;
+	size_t left;
+	bool overrun;
+};
+
+static inline struct pm_bytes pm_bytes_of(const void *data, size_t size)
+{
+	return (struct pm_bytes){ .at = data, .left = size };
+}
+
+static inline const void *pm_take(struct pm_bytes *bytes, uint64_t size)
+{
+	const void *start = bytes->at;
+
+	if (size > bytes->left || !start) {
+		bytes->overrun = true;
+		bytes->left = 0;
+		return NULL;
+	}
+	bytes->at += size;
+	bytes->left -= size;
+	return start;
+}
+
+static inline const void *pm_take_array(struct pm_bytes *bytes, uint64_t count, size_t size)
+{
+	return pm_take(bytes, count > UINT32_MAX ? UINT64_MAX : count * size);
+}
+
+static inline void pm_take_copy(struct pm_bytes *bytes, void *to, size_t size)
+{
+	const void *from = pm_take(bytes, size);
+
+	if (from)
+		memcpy(to, from, size);
+	else
+		memset(to, 0, size);
+}
+
+static inline uint32_t pm_take_u32(struct pm_bytes *bytes)
+{
+	uint32_t value;
+
+	pm_take_copy(bytes, &value, sizeof(value));
+	return value;
+}
+
+static inline uint64_t pm_take_u64(struct pm_bytes *bytes)
+{
+	uint64_t value;
+
+	pm_take_copy(bytes, &value, sizeof(value));
+	return value;
+}
+
+/* A NUL-terminated string; "" on an overrun. */
+static inline const char *pm_take_string(struct pm_bytes *bytes)
+{
+	size_t length = bytes->left ? strnlen((const char *)bytes->at, bytes->left) : 0;
+
+	return pm_take(bytes, length + 1) ?: "";
+}
+
+/*
+ * Makes room for @count elements in the array that @array points to the pointer
+ * of. Returns 0 or -ENOMEM.
+ */
+int pm_reserve(void *array, size_t *capacity, size_t count, size_t element_size);
+
+int pm_write_all(int fd, const void *data, size_t size);
+/* -EIO if the file ends first. */
+int pm_read_at(int fd, void *data, size_t size, uint64_t offset);
+/* Returns the descriptor of a file without a name, in $TMPDIR or else /var/tmp or /tmp. */
+int pm_temporary_file(struct pm_error *error);
+/* Words a failed write to or read from one, and returns @err. */
+int pm_temporary_file_failed(struct pm_error *error, int err);
+
+#endif
