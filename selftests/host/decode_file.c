@@ -292,10 +292,11 @@ TEST(absurd_header_is_refused_with_its_cause)
 
 TEST(record_of_no_size_is_refused)
 {
+	static const char zeros[16];
 	struct synth *synth = synth_new((struct synth_options){});
 
 	synth_event(synth, "event", (struct perf_event_attr){});
-	synth_bytes(synth, (uint64_t[2]){}, 16);
+	synth_bytes(synth, zeros, sizeof(zeros));
 	EXPECT_EQ(-EBADMSG, open_and_read(synth_finish(synth)));
 	EXPECT_NE(NULL, strstr(error.text, "damaged near byte"));
 }
