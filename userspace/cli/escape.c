@@ -64,9 +64,30 @@ static bool is_plain(char c)
 	return c >= ' ' && c <= '~' && c != '"' && c != '\\';
 }
 
+/* is_plain() for eight bytes at once: each term sets the top bit of a byte that fails. */
+static bool are_plain(const char *text)
+{
+	const uint64_t ones = UINT64_MAX / 0xff;
+	uint64_t word;
+
+	memcpy(&word, text, sizeof(word));
+	return !((word | (word + ones) | (word - ones * ' ') | ((word ^ ones * '"') - ones) |
+		  ((word ^ ones * '\\') - ones)) & ones * 0x80);
+}
+
+/* Returns @size for most plain text; else a place before which all is plain. */
+static size_t skip_plain(const char *text, size_t size)
+{
+	size_t at = 0;
+
+	while (size - at > 8 && are_plain(text + at))
+		at += 8;
+	return size >= 8 && size - at <= 8 && are_plain(text + size - 8) ? size : at;
+}
+
 static void put_escaped(struct out *out, const char *text, size_t size, bool json)
 {
-	size_t done = 0, at = 0;
+	size_t done = 0, at = skip_plain(text, size);
 
 	while (at < size) {
 		char escaped[ESCAPE_MAX];
@@ -114,7 +135,7 @@ bool text_is_utf8(const char *text, size_t size)
 {
 	uint32_t code = 0;
 
-	for (size_t at = 0; at < size && code != NOT_UTF8;)
+	for (size_t at = skip_plain(text, size); at < size && code != NOT_UTF8;)
 		at += decode_utf8(text + at, size - at, &code);
 	return code != NOT_UTF8;
 }

@@ -65,7 +65,7 @@ void out_spaces(struct out *out, int count)
 }
 
 /* Claims the next @size bytes of the buffer. */
-static char *claim(struct out *out, size_t size)
+static inline char *claim(struct out *out, size_t size)
 {
 	if (size > sizeof(out->buffer) - out->used)
 		out_flush(out);
@@ -76,13 +76,27 @@ static char *claim(struct out *out, size_t size)
 #define TENS(d) d "0" d "1" d "2" d "3" d "4" d "5" d "6" d "7" d "8" d "9"
 
 /* Two digits to a division: numbers are most of what decode prints. */
-static void put_digits(char *to, unsigned int count, uint64_t value)
+static inline void put_pair(char *to, uint32_t value)
 {
 	static const char pairs[] = TENS("0") TENS("1") TENS("2") TENS("3") TENS("4")
 				    TENS("5") TENS("6") TENS("7") TENS("8") TENS("9");
 
-	for (; count >= 2; count -= 2, value /= 100)
-		memcpy(to + count - 2, pairs + value % 100 * 2, 2);
+	memcpy(to, pairs + value * 2, 2);
+}
+
+static inline void put_digits(char *to, unsigned int count, uint64_t value)
+{
+	for (; count >= 4; count -= 4, value /= 10000) {
+		uint32_t four = value % 10000;
+
+		put_pair(to + count - 4, four / 100);
+		put_pair(to + count - 2, four % 100);
+	}
+	if (count >= 2) {
+		count -= 2;
+		put_pair(to + count, (uint32_t)value % 100);
+		value = (uint32_t)value / 100;
+	}
 	if (count)
 		*to = (char)('0' + value);
 }

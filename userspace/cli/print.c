@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include <linux/perfmark_record.h>
+#include <stdio.h>
 
+#include "../decode/threads.h"
 #include "print.h"
 
 #define HAS_ID (1U << 0)
@@ -107,6 +109,33 @@ static void put_thread(struct out *out, const struct perfmark_mark *mark)
 	out_char(out, ')');
 }
 
+/* A thread's label is the same line after line, and a third of the work of printing one. */
+static void put_thread_cached(struct out *out, const struct perfmark_mark *mark)
+{
+	static struct label {
+		int32_t ids[4];
+		char comm[PM_COMM_SIZE];
+		size_t size;
+		char text[128];
+	} labels[64];
+	const int32_t ids[] = { mark->pid, mark->tid, mark->ns_pid, mark->ns_tid };
+	struct label *label = &labels[(uint32_t)mark->tid % ARRAY_SIZE(labels)];
+	size_t start;
+
+	if (sizeof(out->buffer) - out->used < sizeof(label->text))
+		out_flush(out);
+	if (label->size && !memcmp(label->ids, ids, sizeof(ids)) && !strcmp(label->comm, mark->comm)) {
+		out_bytes(out, label->text, label->size);
+		return;
+	}
+	start = out->used;
+	put_thread(out, mark);
+	memcpy(label->ids, ids, sizeof(ids));
+	snprintf(label->comm, sizeof(label->comm), "%s", mark->comm);
+	label->size = out->used - start;
+	memcpy(label->text, out->buffer + start, label->size);
+}
+
 static void put_meaning(struct out *out, const struct perfmark_mark *mark)
 {
 	const struct layout *layout = layout_of(mark);
@@ -166,7 +195,7 @@ static void put_remarks(struct out *out, const struct perfmark_mark *mark)
 void print_mark_text(struct out *out, const struct perfmark_mark *mark)
 {
 	out_char(out, ' ');
-	put_thread(out, mark);
+	put_thread_cached(out, mark);
 	out_char(out, ' ');
 	out_str(out, perfmark_kind_name(mark->kind));
 	if (mark->kind == PERFMARK_KIND_DATA)

@@ -32,7 +32,7 @@ static inline bool take_entry(struct pm_bytes *bytes, struct wide_entry *wide)
 /* Takes the size and the rest of the payload from the entry at @offset, before @limit. */
 static bool resolve_shared(struct pm_batch *batch, size_t offset, size_t limit)
 {
-	struct pm_bytes earlier = pm_bytes_of(batch->entries.at, limit);
+	struct pm_bytes earlier = pm_bytes_of(batch->entries, limit);
 	struct wide_entry original;
 
 	pm_take(&earlier, offset);
@@ -44,13 +44,14 @@ static bool resolve_shared(struct pm_batch *batch, size_t offset, size_t limit)
 	return true;
 }
 
-static inline int read_entry(struct pm_batch *batch)
+/* Reads the entry at @offset. */
+static int read_entry(struct pm_batch *batch, size_t offset)
 {
-	size_t offset = batch->entries.left - batch->unread.left;
+	struct pm_bytes unread = pm_bytes_of(batch->entries + offset, batch->size - offset);
 	struct pm_entry *entry = &batch->entry;
 	struct wide_entry wide;
 
-	if (!take_entry(&batch->unread, &wide))
+	if (!take_entry(&unread, &wide))
 		return -EBADMSG;
 	entry->raw_ns = pm_sub(batch->head.raw_ns, wide.age_ns);
 	entry->type = wide.type;
@@ -59,27 +60,29 @@ static inline int read_entry(struct pm_batch *batch)
 	entry->rest = NULL;
 	if (wide.is_shared && !resolve_shared(batch, wide.size, offset))
 		return -EBADMSG;
+	if (entry->size > PERFMARK_MAX_PAYLOAD)
+		return -EBADMSG;
 	entry->original_size = entry->size;
+	batch->next = batch->size - unread.left;
 	batch->nr_left--;
-	return entry->size > PERFMARK_MAX_PAYLOAD ? -EBADMSG : 0;
+	return 0;
 }
 
 int pm_batch_advance(struct pm_batch *batch)
 {
 	batch->entry.seq++;
-	return read_entry(batch);
+	return read_entry(batch, batch->next);
 }
 
-int pm_batch_open(struct pm_batch *batch, struct pm_bytes raw)
+int pm_batch_open(struct pm_batch *batch, const void *data, size_t size)
 {
 	const struct perfmark_batch *head = &batch->head;
-	struct pm_bytes peek = raw;
+	struct pm_bytes raw = pm_bytes_of(data, size), peek = raw;
 
 	if (pm_take_u32(&peek) != PERFMARK_BATCH_MAGIC)
 		return -ENOMSG;
 	if (peek.left && *peek.at != PERFMARK_BATCH_VERSION)
 		return -EPROTONOSUPPORT;
-	batch->entries = raw;
 	pm_take_copy(&raw, &batch->head, sizeof(batch->head));
 	batch->weight = head->flags & PERFMARK_BATCH_WEIGHT ? pm_take_u64(&raw) : 1;
 	batch->sender = (struct perfmark_sender){};
@@ -88,14 +91,14 @@ int pm_batch_open(struct pm_batch *batch, struct pm_bytes raw)
 	batch->time_ns = (struct perfmark_time_ns){};
 	if (head->flags & PERFMARK_BATCH_TIME_NS)
 		pm_take_copy(&raw, &batch->time_ns, sizeof(batch->time_ns));
-	pm_take(&batch->entries, head->header_size);
-	if (raw.overrun || batch->entries.overrun || batch->entries.left > raw.left ||
+	if (raw.overrun || head->header_size < size - raw.left || head->header_size > size ||
 	    !head->nr_marks)
 		return -EBADMSG;
-	batch->unread = batch->entries;
+	batch->entries = (const uint8_t *)data + head->header_size;
+	batch->size = size - head->header_size;
 	batch->nr_left = head->nr_marks;
 	batch->entry.seq = head->seq;
-	return read_entry(batch);
+	return read_entry(batch, 0);
 }
 
 const void *pm_batch_payload(const struct pm_batch *batch, uint8_t scratch[PERFMARK_MAX_PAYLOAD])

@@ -28,15 +28,16 @@ struct pm_batch {
 	struct pm_entry entry;
 	uint32_t nr_left;
 
-	struct pm_bytes entries;
-	struct pm_bytes unread;
+	const uint8_t *entries;
+	size_t size;
+	size_t next;
 };
 
 /*
- * Stands at the first mark. Returns 0; -ENOMSG if @raw is no batch at all;
+ * Stands at the first mark. Returns 0; -ENOMSG if @data is no batch at all;
  * -EPROTONOSUPPORT for another version; -EBADMSG.
  */
-int pm_batch_open(struct pm_batch *batch, struct pm_bytes raw);
+int pm_batch_open(struct pm_batch *batch, const void *data, size_t size);
 /* Needs ->nr_left. Returns 0 or -EBADMSG. */
 int pm_batch_advance(struct pm_batch *batch);
 /* The current payload, put together in @scratch if it is shared. */

@@ -65,7 +65,7 @@ static int check_magic(struct pm_file *file)
 	if (file->header.magic == bswap_64(PM_FILE_MAGIC))
 		return pm_fail(file->error, -ENOTSUP,
 			       "recorded in the other byte order (%s-endian); read it on such a machine",
-			       __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? "little" : "big");
+			       PM_IS_BIG_ENDIAN ? "little" : "big");
 	for (size_t i = 0; i < ARRAY_SIZE(strangers); i++)
 		if (!memcmp(&file->header, strangers[i].start, strlen(strangers[i].start)))
 			return pm_fail(file->error, -ENOTSUP, "%s", strangers[i].cause);
@@ -238,7 +238,7 @@ static int open_next_part(struct pm_file *file)
 	return 0;
 }
 
-static int damaged(struct pm_file *file, const char *what)
+static int refuse(struct pm_file *file, const char *what)
 {
 	return pm_fail(file->error, -EBADMSG, "damaged near byte %" PRIu64 "%s%s: %s",
 		       pm_input_offset(&file->input), file->next_part ? " of " : "",
@@ -267,7 +267,7 @@ static inline int take_record(struct pm_file *file, struct pm_window *window,
 	/* After a crash, the part of a file that never reached the disk reads as zeros. */
 	if (header.size < sizeof(header))
 		return file->is_cut_off && window == &file->input.window ?
-		       -ENODATA : damaged(file, "a record is shorter than its own header");
+		       -ENODATA : refuse(file, "a record is shorter than its own header");
 	err = fill(file, window, header.size);
 	if (err)
 		return err;
@@ -285,6 +285,7 @@ static int next_piece(struct pm_file *file, uint64_t *left, const void **data)
 	int err = pm_input_fill(&file->input, 1);
 	size_t size = pm_min(*left, pm_window_size(window));
 
+	*data = pm_window_data(window);
 	if (err == -ENODATA) {
 		file->is_cut_off = true;
 		*left = 0;
@@ -292,7 +293,6 @@ static int next_piece(struct pm_file *file, uint64_t *left, const void **data)
 	}
 	if (err)
 		return err;
-	*data = pm_window_data(window);
 	window->start += size;
 	*left -= size;
 	return (int)size;
@@ -316,7 +316,7 @@ static int absorb_tracing_data(struct pm_file *file, uint64_t left)
 	size_t capacity = 0;
 
 	if (left > PM_SECTION_MAX)
-		return damaged(file, "the tracepoint formats claim more than 64 MB");
+		return refuse(file, "the tracepoint formats claim more than 64 MB");
 	file->tail_is_copied = true;
 	while (left) {
 		const void *piece = NULL;
@@ -343,7 +343,7 @@ static int absorb_attr(struct pm_file *file, struct pm_bytes body)
 	size = pm_take_u32(&peek) ?: PERF_ATTR_SIZE_VER0;
 	attr = pm_take(&body, size);
 	if (!attr || size < PERF_ATTR_SIZE_VER0)
-		return damaged(file, "an event's attributes do not fit their record");
+		return refuse(file, "an event's attributes do not fit their record");
 	return pm_meta_add_event(&file->meta, attr, size, body.at, body.left / sizeof(uint64_t),
 				 file->error);
 }
@@ -393,7 +393,7 @@ static int handle_user_record(struct pm_file *file, const struct perf_event_head
 		if ((*header)->type == PM_RECORD_COMPRESSED2)
 			size = pm_take_u64(&body);
 		if (size > body.left)
-			return damaged(file, "compressed data does not fit its record");
+			return refuse(file, "compressed data does not fit its record");
 		file->is_compressed = true;
 		/* Not from the aligned copy, which the records inside will need. */
 		return pm_unpacker_feed(&file->unpacker,
@@ -430,7 +430,7 @@ static int step(struct pm_file *file, const struct perf_event_header **header)
 	if (file->unpacker.stream) {
 		err = take_record(file, &file->unpacker.window, header);
 		if (!err && !can_be_compressed((*header)->type))
-			return damaged(file, "compressed data holds a record that cannot be there");
+			return refuse(file, "compressed data holds a record that cannot be there");
 		if (err != -ENODATA)
 			return err ?: 1;
 	}

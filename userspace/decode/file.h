@@ -73,7 +73,7 @@ struct pm_file {
 int pm_file_open(const char *path, unsigned int flags, struct pm_error *error,
 		 struct pm_file **file);
 /* The same for a descriptor, of which it keeps a duplicate. */
-int pm_file_open_fd(int fd, unsigned int flags, struct pm_error *error, struct pm_file **file);
+int pm_file_open_fd(int fd, unsigned int flags, struct pm_error *error, struct pm_file **result);
 void pm_file_close(struct pm_file *file);
 
 /*

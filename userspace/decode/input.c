@@ -94,7 +94,9 @@ int pm_unpacker_feed(struct pm_unpacker *unpacker, const void *data, size_t size
 		unpacker->stream = ZSTD_createDStream();
 	if (!unpacker->stream)
 		return -ENOMEM;
-	unpacker->piece = (ZSTD_inBuffer){ .src = data, .size = size };
+	unpacker->piece.src = data;
+	unpacker->piece.size = size;
+	unpacker->piece.pos = 0;
 	unpacker->has_more = true;
 	unpacker->bytes_in += size;
 	return 0;
@@ -105,6 +107,7 @@ static int unpack_some(struct pm_unpacker *unpacker, struct pm_error *error)
 	struct pm_window *window = &unpacker->window;
 	ZSTD_outBuffer out = { .dst = window->bytes, .size = PM_WINDOW_SIZE, .pos = window->end };
 	size_t result = ZSTD_decompressStream(unpacker->stream, &out, &unpacker->piece);
+	uint64_t used;
 
 	if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
 		return -ENOMEM;
@@ -114,9 +117,8 @@ static int unpack_some(struct pm_unpacker *unpacker, struct pm_error *error)
 	unpacker->bytes_out += out.pos - window->end;
 	unpacker->has_more = out.pos == out.size || unpacker->piece.pos < unpacker->piece.size;
 	window->end = out.pos;
-	if (unpacker->bytes_out >
-	    RATIO_GRACE_BYTES + (unpacker->bytes_in - unpacker->piece.size + unpacker->piece.pos) *
-				MAX_RATIO)
+	used = unpacker->bytes_in - (unpacker->piece.size - unpacker->piece.pos);
+	if (unpacker->bytes_out > RATIO_GRACE_BYTES + used * MAX_RATIO)
 		return pm_fail(error, -EFBIG,
 			       "compressed data grows more than %d times, as no recording does",
 			       MAX_RATIO);

@@ -13,7 +13,7 @@
 struct pm_window {
 	size_t start;
 	size_t end;
-	_Alignas(8) uint8_t bytes[PM_WINDOW_SIZE];
+	uint8_t bytes[PM_WINDOW_SIZE] __attribute__((aligned(8)));
 };
 
 static inline size_t pm_window_size(const struct pm_window *window)

@@ -44,7 +44,7 @@ struct pm_live {
 };
 
 /* See perfmark_reader_watch(). @error must outlive it. */
-int pm_live_open(pid_t pid, unsigned int flags, struct pm_error *error, struct pm_live **live);
+int pm_live_open(pid_t pid, unsigned int flags, struct pm_error *error, struct pm_live **result);
 void pm_live_close(struct pm_live *live);
 
 /* Makes the next round the last. That ends with each descriptor's PERF_RECORD_LOST_SAMPLES. */

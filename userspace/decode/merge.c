@@ -120,7 +120,7 @@ static int open_next(struct pm_merge *merge)
 	if (carrier->format)
 		pm_batch_open_tracepoint(&open->batch, carrier->format, raw);
 	else
-		pm_batch_open(&open->batch, raw);
+		pm_batch_open(&open->batch, raw.at, raw.left);
 	open->offset = choose_offset(merge, open);
 	node.item = open;
 	err = pm_heap_push(&merge->open, node);

@@ -25,7 +25,7 @@ int pm_meta_name_event(struct pm_event *event, const char *name, size_t max_leng
 
 static void *duplicate(const void *data, size_t size)
 {
-	void *copy = malloc(size ?: 1);
+	void *copy = calloc(1, size ?: 1);
 
 	return copy && size ? memcpy(copy, data, size) : copy;
 }

@@ -22,7 +22,7 @@ struct pm_chunk {
 	/* One for each run in it, and one while it is being filled. */
 	size_t users;
 	size_t used;
-	_Alignas(8) uint8_t bytes[CHUNK_SIZE];
+	uint8_t bytes[CHUNK_SIZE] __attribute__((aligned(8)));
 };
 
 /* Stands in the heap for a chunk of one run that is in the file. */
@@ -171,15 +171,16 @@ static int spill(struct pm_queue *queue)
 			return queue->fd;
 		queue->has_file = true;
 	}
-	chunk = get_chunk(queue);
+	chunk = malloc(sizeof(*chunk));
 	if (!chunk)
 		return -ENOMEM;
+	chunk->used = 0;
 	queue->runs = (struct pm_heap){};
 	queue->pushed_since_spill = 0;
 	err = write_runs(queue, &runs, chunk);
 	queue->last = NULL;
 	clear_runs(queue, &runs);
-	put_chunk(queue, chunk);
+	free(chunk);
 	return err;
 }
 

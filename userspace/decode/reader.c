@@ -219,8 +219,10 @@ static int take_sample(struct perfmark_reader *reader, const struct pm_record *r
 
 	if (!account->may_be_ours || !record->sample.raw)
 		return queue_record(reader, record);
-	err = account->format ? pm_batch_open_tracepoint(&batch, account->format, pm_sample_raw(record)) :
-				pm_batch_open(&batch, pm_sample_raw(record));
+	if (account->format)
+		err = pm_batch_open_tracepoint(&batch, account->format, pm_sample_raw(record));
+	else
+		err = pm_batch_open(&batch, record->sample.raw, record->sample.raw_size);
 	if (!err)
 		return queue_batch(reader, record, &batch, account->format);
 	if (err == -EPROTONOSUPPORT)

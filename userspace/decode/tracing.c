@@ -183,8 +183,7 @@ bool pm_field_integer(const struct pm_field *field, struct pm_bytes raw, uint64_
 	*value = 0;
 	if (!size || size > sizeof(*value))
 		return false;
-	memcpy((char *)value + (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? sizeof(*value) - size : 0),
-	       bytes.at, size);
+	memcpy((char *)value + (PM_IS_BIG_ENDIAN ? sizeof(*value) - size : 0), bytes.at, size);
 	sign = (uint64_t)field->is_signed << (size * 8 - 1);
 	*value = (*value ^ sign) - sign;
 	return true;

@@ -6,6 +6,7 @@
 #ifndef PERFMARK_UTIL_H
 #define PERFMARK_UTIL_H
 
+#include <endian.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -15,6 +16,8 @@
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #endif
 #define PM_PRINTF(string, first) __attribute__((format(printf, string, first)))
+
+#define PM_IS_BIG_ENDIAN (htobe16(1) == 1)
 
 #define NSEC_PER_USEC 1000LL
 #define NSEC_PER_MSEC 1000000LL
