@@ -11,7 +11,7 @@ trap 'poweroff -f' EXIT
 
 set_up_system()
 {
-	mkdir -p /dev/pts /dev/shm /lib/modules
+	mkdir -p /dev/pts /dev/shm
 	mount -t devpts devpts /dev/pts
 	mount -t tmpfs tmpfs /dev/shm
 	mount -t tracefs tracefs /sys/kernel/tracing
@@ -23,7 +23,9 @@ set_up_system()
 	ln -s fd/1 /dev/stdout
 	ln -s fd/2 /dev/stderr
 	read -r release </proc/sys/kernel/osrelease
-	[ -e "/lib/modules/$release" ] || ln -s "$kernel/modules" "/lib/modules/$release"
+	# Without the kernel's modules, all of which every "perf record" would visit.
+	mkdir -p "/lib/modules/$release"
+	ln -sfn "$kernel/build" "/lib/modules/$release/build"
 	[ ! "$perf" ] || ln -sf "$perf" /usr/bin/perf
 	ip link set lo up
 	echo 2 >/proc/sys/kernel/perf_event_paranoid

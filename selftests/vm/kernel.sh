@@ -69,7 +69,6 @@ from_packages()
 	release=$(ls usr/lib/modules)
 	ln -s "usr/lib/modules/$release" modules
 	ln -s "usr/src/linux-headers-$release" build
-	ln -sfnr build modules/build
 	sed -i "s| /usr/src/| $PWD/usr/src/|" build/Makefile
 	make_image "$(find . -name 'vmlinuz*' -type f -print -quit)"
 }
