@@ -258,6 +258,64 @@ TEST(tracepoint_fields_are_found_by_name)
 	}
 }
 
+TEST(switch_and_task_records_are_taken_apart)
+{
+	struct synth *synth = synth_new((struct synth_options){});
+	const int32_t ids[6] = { 10, 11, 12, 13 };
+	const struct synth_sample trailer = { .time = 5, .tid = 7 };
+	struct pm_record record;
+	struct pm_file *file;
+
+	synth_event(synth, "event", (struct perf_event_attr){});
+	synth_record(synth, PERF_RECORD_SWITCH, 0, NULL, 0, trailer);
+	synth_record(synth, PERF_RECORD_SWITCH_CPU_WIDE,
+		     PERF_RECORD_MISC_SWITCH_OUT | PERF_RECORD_MISC_SWITCH_OUT_PREEMPT, ids, 8, trailer);
+	synth_record(synth, PERF_RECORD_EXIT, 0, ids, sizeof(ids), trailer);
+	ASSERT_EQ(0, pm_file_open_fd(synth_finish(synth), 0, &error, &file));
+	for (int is_wide = 0; is_wide < 2; is_wide++) {
+		ASSERT_EQ(1, pm_file_next(file, &record));
+		EXPECT_EQ(7, record.tid);
+		EXPECT_EQ(is_wide, record.context_switch.is_out);
+		EXPECT_EQ(is_wide, record.context_switch.is_preempted);
+		EXPECT_EQ(is_wide ? 11 : PM_UNKNOWN, record.context_switch.other_tid);
+	}
+	ASSERT_EQ(1, pm_file_next(file, &record));
+	EXPECT_EQ(11, record.task.parent_pid);
+	EXPECT_EQ(12, record.task.tid);
+	pm_file_close(file);
+}
+
+TEST(bytes_behind_a_record_are_given_or_skipped)
+{
+	static char trace[3 * PM_WINDOW_SIZE + 8];
+	const struct {
+		struct perf_event_header header;
+		uint64_t size;
+	} head = { { PM_RECORD_AUXTRACE, 0, sizeof(head) }, sizeof(trace) };
+	struct synth *synth = synth_new((struct synth_options){});
+	struct pm_record record;
+	struct pm_file *file;
+	const void *piece;
+	size_t total = 0;
+	int size;
+
+	for (size_t i = 0; i < sizeof(trace); i++)
+		trace[i] = (char)(i % 251);
+	synth_event(synth, "event", (struct perf_event_attr){ .config = 1 });
+	for (int i = 0; i < 2; i++) {
+		synth_bytes(synth, &head, sizeof(head));
+		synth_bytes(synth, trace, sizeof(trace));
+	}
+	synth_sample(synth, (struct synth_sample){ .time = 1 });
+	ASSERT_EQ(0, pm_file_open_fd(synth_finish(synth), 0, &error, &file));
+	ASSERT_EQ(1, pm_file_next(file, &record));
+	for (; (size = pm_file_next_tail(file, &piece)) > 0; total += size)
+		ASSERT_EQ(0, memcmp(trace + total, piece, size));
+	EXPECT_EQ(sizeof(trace), total);
+	EXPECT_EQ(1, read_numbered(file));
+	pm_file_close(file);
+}
+
 #define HEADER(field) offsetof(struct pm_file_header, field)
 
 TEST(absurd_header_is_refused_with_its_cause)

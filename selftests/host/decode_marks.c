@@ -262,6 +262,23 @@ TEST_F(marks, other_records_and_marks_share_one_timeline_on_each_pass)
 	}
 }
 
+TEST_F(marks, recording_without_rounds_is_sorted_in_bounded_memory)
+{
+	static char filler[30000];
+	const uint64_t count = 2000;
+
+	synth_mark_event(self->synth, false);
+	for (uint64_t seq = count; seq--;)
+		put(self, 0, HEAD(.tid = 1, .seq = seq),
+		    (struct synth_mark){ 1 + seq, 300, filler, sizeof(filler) });
+	ASSERT_EQ(0, start(self, 0));
+	for (uint64_t seq = 0; seq < count; seq++) {
+		ASSERT_EQ(1, perfmark_reader_next(self->reader, &self->mark));
+		ASSERT_EQ(seq, self->mark->seq);
+		ASSERT_LE(pm_queue_memory(&self->reader->merge.waiting), 25 << 20);
+	}
+}
+
 TEST_F(marks, more_threads_than_are_remembered_lose_no_mark)
 {
 	synth_mark_event(self->synth, false);

@@ -88,7 +88,7 @@ TEST(each_well_known_type_is_parsed)
 		{ PAYLOAD(PERFMARK_TYPE_ASYNC_END, U64("\11") "job"), "async_end job id=9", NULL },
 		{ PAYLOAD(PERFMARK_TYPE_ASYNC_ENTER, U64("\11") "job"), "async_enter job id=9", NULL },
 		{ PAYLOAD(PERFMARK_TYPE_ASYNC_LEAVE, ""), "async_leave", "\"kind\":\"async_leave\"" },
-		{ PAYLOAD(PERFMARK_TYPE_COUNTER, "\0\0\0\0\0\0\0\x80" "n"),
+		{ PAYLOAD(PERFMARK_TYPE_COUNTER, "\0\0\0\0\0\0\0\x80n"),
 		  "counter n=-9223372036854775808", NULL },
 	};
 

@@ -45,6 +45,11 @@ const void *pm_batch_payload(const struct pm_batch *batch, uint8_t scratch[PERFM
 
 /* Where perfmark:mark has its fields. Free it with free(). */
 struct pm_mark_format *pm_mark_format_new(const struct pm_tracepoint *tracepoint);
+/*
+ * For a killed perf's file, which has no formats: sets *@format if @raw has the
+ * layout of perfmark:mark. Returns 0 or -ENOMEM.
+ */
+int pm_mark_format_guess(struct pm_bytes raw, struct pm_mark_format **format);
 /* Returns 0 or -EBADMSG. */
 int pm_batch_open_tracepoint(struct pm_batch *batch, const struct pm_mark_format *format,
 			     struct pm_bytes raw);

@@ -197,8 +197,10 @@ int pm_meta_add_feature(struct pm_meta *meta, unsigned int feature, struct pm_by
 {
 	int err;
 
-	if (!pm_meta_wants_feature(feature) || !bytes.left)
+	/* Once only, or a pipe could have all events looked through again for every few bytes. */
+	if (!pm_meta_wants_feature(feature) || !bytes.left || meta->features_seen >> feature & 1)
 		return 0;
+	meta->features_seen |= 1ULL << feature;
 	meta->version++;
 	err = feature_parsers[feature](meta, &bytes);
 	return !err && bytes.overrun ? -EBADMSG : err;

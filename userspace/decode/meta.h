@@ -65,6 +65,7 @@ struct pm_meta {
 	/* Changes whenever an event or a feature is added. */
 	uint64_t version;
 
+	uint64_t features_seen;
 	size_t capacity;
 	size_t nr_ids;
 	size_t attr_bytes;

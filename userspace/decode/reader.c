@@ -213,11 +213,15 @@ static int queue_record(struct perfmark_reader *reader, const struct pm_record *
 
 static int take_sample(struct perfmark_reader *reader, const struct pm_record *record)
 {
-	const struct pm_account *account = &reader->tally.accounts[record->event->index];
+	const struct pm_event *event = record->event;
+	struct pm_account *account = &reader->tally.accounts[event->index];
 	struct pm_batch batch;
 	int err;
 
-	if (!account->may_be_ours || !record->sample.raw)
+	if (event->attr.type == PERF_TYPE_TRACEPOINT && !event->tracepoint && event->samples == 1 &&
+	    pm_mark_format_guess(pm_sample_raw(record), &account->format))
+		return -ENOMEM;
+	if ((!account->may_be_ours && !account->format) || !record->sample.raw)
 		return queue_record(reader, record);
 	if (account->format)
 		err = pm_batch_open_tracepoint(&batch, account->format, pm_sample_raw(record));

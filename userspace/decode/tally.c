@@ -30,8 +30,7 @@ static int open_account(struct pm_account *account, const struct pm_meta *meta,
 {
 	bool is_tracepoint = event->tracepoint && !strcmp(event->tracepoint->name, "perfmark:mark");
 
-	account->is_ours = is_tracepoint || is_ours(meta, event);
-	account->may_be_ours = account->is_ours ||
+	account->may_be_ours = is_tracepoint || is_ours(meta, event) ||
 			       (!meta->perfmark_type && event->attr.type >= PERF_TYPE_MAX);
 	account->carries_marks |= is_tracepoint || pm_event_is(meta, event, PERFMARK_EVENT_MARK);
 	if (!is_tracepoint || account->format)

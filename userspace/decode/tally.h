@@ -11,7 +11,6 @@
 struct pm_account {
 	/* Its samples may be batches: it is ours, or a cut-off file does not say whose it is. */
 	bool may_be_ours;
-	bool is_ours;
 	bool carries_marks;
 	/* Set for the tracepoint. */
 	struct pm_mark_format *format;

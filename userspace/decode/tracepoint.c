@@ -5,28 +5,74 @@
 
 #include "batch.h"
 
+/* In the order in which the module stores them. */
 enum {
-	RAW_NS, SCHED_NS, WIDTH_NS, SEQ, SOURCE, NS_PID, NS_TID, PID_NS, WEIGHT, TYPE, SIZE,
-	SENDER_PID, SENDER_TID, SENT_NS, NR_NUMBERS,
-	TEXT = NR_NUMBERS, DATA, NR_FIELDS
+	RAW_NS, SCHED_NS, SEQ, WEIGHT, SENT_NS,
+	WIDTH_NS, NS_PID, NS_TID, PID_NS, SENDER_PID, SENDER_TID, TYPE, SIZE, SOURCE, TRUNCATED,
+	TEXT, DATA, NR_FIELDS,
+	NR_WIDE = WIDTH_NS,
+	NR_NUMBERS = TRUNCATED,
 };
 
 static const char *const names[NR_FIELDS] = {
-	"raw_ns", "sched_ns", "width_ns", "seq", "source", "ns_pid", "ns_tid", "pid_ns", "weight",
-	"type", "size", "sender_pid", "sender_tid", "sent_ns", "text", "data",
+	"raw_ns", "sched_ns", "seq", "weight", "sent_ns",
+	"width_ns", "ns_pid", "ns_tid", "pid_ns", "sender_pid", "sender_tid", "type", "size",
+	"source", "truncated", "text", "data",
 };
 
+/* A field that is absent has size 0, and cannot be read. */
 struct pm_mark_format {
-	const struct pm_field *fields[NR_FIELDS];
+	struct pm_field fields[NR_FIELDS];
 };
 
 struct pm_mark_format *pm_mark_format_new(const struct pm_tracepoint *tracepoint)
 {
-	struct pm_mark_format *format = malloc(sizeof(*format));
+	struct pm_mark_format *format = calloc(1, sizeof(*format));
 
-	for (size_t i = 0; format && i < NR_FIELDS; i++)
-		format->fields[i] = pm_tracepoint_field(tracepoint, names[i]);
+	for (size_t i = 0; format && i < NR_FIELDS; i++) {
+		const struct pm_field *field = pm_tracepoint_field(tracepoint, names[i]);
+
+		if (field)
+			format->fields[i] = *field;
+	}
 	return format;
+}
+
+/* Lays the fields out from @offset, and checks that @raw's sizes and places all agree with that. */
+static bool fits(struct pm_mark_format *format, struct pm_bytes raw, uint16_t offset)
+{
+	uint64_t type, size, truncated;
+	struct pm_bytes text, data;
+
+	for (size_t i = 0; i < NR_FIELDS; i++) {
+		format->fields[i] = (struct pm_field){
+			.offset = offset, .size = i < NR_WIDE ? 8 : 4, .is_dynamic = i >= TEXT,
+		};
+		offset += format->fields[i].size;
+	}
+	text = pm_field_bytes(&format->fields[TEXT], raw);
+	data = pm_field_bytes(&format->fields[DATA], raw);
+	if (!text.left || data.overrun || text.at - raw.at != offset || data.at != text.at + text.left)
+		return false;
+	pm_field_integer(&format->fields[TYPE], raw, &type);
+	pm_field_integer(&format->fields[SIZE], raw, &size);
+	pm_field_integer(&format->fields[TRUNCATED], raw, &truncated);
+	return truncated == (size > PERFMARK_MAX_TRACEPOINT_PAYLOAD) &&
+	       (type ? data.left : text.left) == pm_min(size, PERFMARK_MAX_TRACEPOINT_PAYLOAD);
+}
+
+int pm_mark_format_guess(struct pm_bytes raw, struct pm_mark_format **format)
+{
+	struct pm_mark_format guess;
+
+	/* The fields that all tracepoints begin with take more room under PREEMPT_RT. */
+	if (!fits(&guess, raw, 8) && !fits(&guess, raw, 16))
+		return 0;
+	*format = malloc(sizeof(guess));
+	if (!*format)
+		return -ENOMEM;
+	**format = guess;
+	return 0;
 }
 
 int pm_batch_open_tracepoint(struct pm_batch *batch, const struct pm_mark_format *format,
@@ -36,9 +82,9 @@ int pm_batch_open_tracepoint(struct pm_batch *batch, const struct pm_mark_format
 	struct pm_bytes payload;
 
 	for (size_t i = 0; i < NR_NUMBERS; i++)
-		if (!pm_field_integer(format->fields[i], raw, &value[i]))
+		if (!pm_field_integer(&format->fields[i], raw, &value[i]))
 			return -EBADMSG;
-	payload = pm_field_bytes(format->fields[value[TYPE] == PERFMARK_TYPE_TEXT ? TEXT : DATA], raw);
+	payload = pm_field_bytes(&format->fields[value[TYPE] == PERFMARK_TYPE_TEXT ? TEXT : DATA], raw);
 	if (payload.overrun || value[SIZE] > PERFMARK_MAX_PAYLOAD)
 		return -EBADMSG;
 	*batch = (struct pm_batch){
