@@ -4,7 +4,7 @@
 # Usage: fuzz.sh NAME...
 #
 # Runs each libFuzzer target selftests/fuzz/NAME.c for FUZZ_SECONDS, and stops at
-# the first finding. Beside it, NAME.seed.sh fills a new corpus from inside a
+# the first finding. Beside it, NAME.seed.sh fills the corpus from inside a
 # guest, and NAME.dict is a dictionary; both are optional.
 
 set -euo pipefail
@@ -15,14 +15,11 @@ seed()
 {
 	local script=selftests/fuzz/$1.seed.sh corpus=$2
 
-	[[ ! -d $corpus ]] || return 0
-	rm -rf "$corpus.new"
-	mkdir -p "$corpus.new"
-	if [[ -e $script ]]; then
-		selftests/prepare.sh 6.12
-		TIMEOUT=900 selftests/vm/boot.sh 6.12 "$script \"\$PWD/$corpus.new\""
-	fi
-	mv "$corpus.new" "$corpus"
+	mkdir -p "$corpus"
+	[[ $script -nt $corpus.seeded ]] || return 0
+	selftests/prepare.sh 6.12
+	TIMEOUT=900 selftests/vm/boot.sh 6.12 "$script \"\$PWD/$corpus\""
+	touch "$corpus.seeded"
 }
 
 fuzz()

@@ -33,5 +33,6 @@ build/lint/%.ok: % $(lint_settings) | $(kernel_tools)
 
 build/lint/sparse: $(kernel_sources) $(wildcard uapi/linux/*.h)
 	@rm -f build/lint/kbuild/.built-*
-	@OUT=build/lint/kbuild selftests/vm/modules.sh 6.12 W=1 C=2 CF=-Wsparse-error >/dev/null
+	@PERFMARK_MODULE_DIR=build/lint/kbuild \
+		selftests/vm/modules.sh 6.12 W=1 C=2 CF=-Wsparse-error >/dev/null
 	@touch $@

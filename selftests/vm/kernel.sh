@@ -44,13 +44,14 @@ image_in()
 
 unpack_packages()
 {
-	local wanted=("linux-image-$flavour" "linux-headers-$flavour") packages
+	local wanted=("linux-image-$flavour" "linux-headers-$flavour") packages tools
 
 	if [[ $suite != bookworm ]]; then
 		with_apt "$suite" "$arch" unpack_with_dependencies "${wanted[@]}"
-		relocate "$PWD" usr/bin/x86_64-linux-gnu-* usr/libexec/gcc usr/lib/linux-kbuild-*
+		tools=(usr/bin/x86_64-linux-gnu-* usr/bin/pahole)
+		relocate "$PWD" "${tools[@]}" usr/libexec/gcc usr/lib/linux-kbuild-*
 		mkdir toolchain
-		ln -sr usr/bin/x86_64-linux-gnu-* toolchain
+		ln -sr "${tools[@]}" toolchain
 		return
 	fi
 	packages=$(with_apt "$suite" "$arch" resolve "${wanted[@]}")
@@ -69,7 +70,7 @@ from_packages()
 	release=$(ls usr/lib/modules)
 	ln -s "usr/lib/modules/$release" modules
 	ln -s "usr/src/linux-headers-$release" build
-	sed -i "s| /usr/src/| $PWD/usr/src/|" build/Makefile
+	sed -i "s|/usr/src/|$PWD&|" build/Makefile
 	make_image "$(find . -name 'vmlinuz*' -type f -print -quit)"
 }
 

@@ -4,15 +4,15 @@
 # Usage: modules.sh KERNEL [KBUILD_ARGUMENT...]
 #
 # Builds perfmark.ko and the test module for a guest's kernel, with warnings as
-# errors, and prints their directory. OUT names another.
+# errors, and prints their directory. PERFMARK_MODULE_DIR names another.
 
 # shellcheck source=selftests/vm/cache.sh
 source "$(dirname "$0")/cache.sh"
 
 look_up_kernel "$1"
 kernel=$("$vm/kernel.sh" "$1")
-out=$top/${OUT:-build/module/$name}
-arguments=(-s -j"$(nproc)" KCFLAGS=-Werror "${@:2}")
+out=$top/${PERFMARK_MODULE_DIR:-build/module/$name}
+arguments=(-s -j"$(nproc)" KCFLAGS=-Werror CONFIG_DEBUG_INFO_BTF_MODULES= "${@:2}")
 [[ $arch == amd64 ]] || arguments+=(ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-)
 PATH=$kernel/toolchain:$PATH
 unset MAKEFLAGS MAKELEVEL V
