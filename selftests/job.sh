@@ -30,7 +30,7 @@ done
 
 if [[ $place == host ]]; then
 	PERFMARK_SRC=$PWD PERFMARK_BUILD=$PWD/$build PERFMARK_PROGS=$PWD/build/selftests/progs \
-		PATH=$PWD/$build/bin:$PATH "${command[@]}" >"$log"
+		PATH=$PWD/$build/bin:$PWD/selftests/lib:$PATH "${command[@]}" >"$log"
 else
 	KARGS="$kernel_arguments ${KARGS:-}" TIMEOUT=$total \
 		selftests/vm/boot.sh "$place" "${command[*]@Q}" >"$log" 2>"$log.guest" ||

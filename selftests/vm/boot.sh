@@ -35,6 +35,7 @@ write_settings()
 	for variable in "${!PERFMARK_TEST_@}" SEED TERM; do
 		[[ ! -v $variable ]] || quote "$variable" "${!variable}"
 	done
+	quote PERFMARK_CACHE "$cache"
 	quote PERFMARK_KERNEL "$name"
 	quote PERFMARK_MODULES "$modules"
 	quote PERFMARK_SRC "$top"

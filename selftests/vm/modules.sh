@@ -17,17 +17,6 @@ arguments=(-s -j"$(nproc)" KCFLAGS=-Werror CONFIG_DEBUG_INFO_BTF_MODULES= "${@:2
 PATH=$kernel/toolchain:$PATH
 unset MAKEFLAGS MAKELEVEL V
 
-build()
-{
-	say KBUILD "${out#"$top"/}"
-	"$top/module/build.sh" "$kernel/build" "$out" "${arguments[@]}"
-	[[ -e selftests/kmod/Kbuild ]] || return 0
-	mkdir -p "$out/selftests/kmod"
-	ln -sf "$top"/selftests/kmod/{Kbuild,*.[ch]} "$out/selftests/kmod"
-	make -C "$kernel/build" M="$out/selftests/kmod" "${arguments[@]}" \
-		KBUILD_EXTRA_SYMBOLS="$out/Module.symvers" modules
-}
-
 cd "$top"
 mkdir -p "$out"
 exec 9>"$out/.lock"
@@ -37,7 +26,8 @@ state=$(find Kbuild module uapi selftests/kmod "$kernel/.complete" -printf '%p %
 	2>/dev/null | digest) || true
 if [[ -e Kbuild && ! -e $out/.built-$state ]]; then
 	rm -f "$out"/.built-*
-	build >&2
+	say KBUILD "${out#"$top"/}"
+	selftests/build-modules.sh "$kernel/build" "$out" "${arguments[@]}" >&2
 	touch "$out/.built-$state"
 fi
 echo "$out"
