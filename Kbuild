@@ -1,0 +1,25 @@
+# SPDX-License-Identifier: GPL-2.0
+
+include $(src)/uapi/version.mk
+
+obj-m := perfmark.o
+perfmark-y := $(addprefix module/, \
+	main.o device.o pmu.o emit.o mark.o tracepoint.o probe.o task.o status.o \
+	buffer.o drain.o tick.o clock.o gate.o sleep.o send.o)
+
+ccflags-y := -I$(src)/uapi -I$(src)/module -include $(src)/module/compat.h
+ccflags-y += -DPERFMARK_VERSION='"$(PERFMARK_VERSION)"' -Wfatal-errors
+
+# Vendors backport, so module/compat.h is told of features, not of versions.
+have = $(shell grep -qs '$(3)' $(srctree)/include/$(2) && echo -DHAVE_$(1))
+features := \
+	$(call have,SAMPLE_FLAGS,linux/perf_event.h,sample_flags;) \
+	$(call have,SAVE_RAW_DATA,linux/perf_event.h,perf_sample_save_raw_data) \
+	$(call have,SAVE_RAW_DATA_EVENT,linux/perf_event.h,^[[:space:]]*if .!.event->attr.sample_type & PERF_SAMPLE_RAW) \
+	$(call have,ONE_PERF_CONTEXT,linux/sched.h,perf_event_ctxp;) \
+	$(call have,PENDING_DISABLE_IRQ,linux/perf_event.h,pending_disable_irq) \
+	$(call have,HRTIMER_SETUP,linux/hrtimer.h,void hrtimer_setup) \
+	$(call have,VM_FLAGS_MOD,linux/mm.h,void vm_flags_mod) \
+	$(call have,EXIT_GROUP_DEAD,trace/events/sched.h,bool group_dead) \
+	$(call have,U64_CLONE_FLAGS,trace/events/task.h,u64 clone_flags)
+ccflags-y += $(features)

@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The life of a thread's buffer. The module owns the pages, so it can drain them
+ * whatever becomes of the thread or its mappings.
+ */
+
+#include <linux/cred.h>
+#include <linux/moduleparam.h>
+#include <linux/slab.h>
+
+#include "buffer.h"
+#include "status.h"
+
+static unsigned int max_buffers = 4096;
+module_param(max_buffers, uint, 0644);
+MODULE_PARM_DESC(max_buffers, "The most thread buffers that one user may have");
+
+/* Buffers cannot be swapped, and a mapping keeps one after its thread has gone. */
+struct quota {
+	struct list_head node;
+	kuid_t uid;
+	unsigned int used;
+};
+
+/* Guards quotas. A leaf; RCU callbacks take it. */
+static DEFINE_SPINLOCK(quotas_lock);
+static LIST_HEAD(quotas);
+
+static struct quota *quota_find_or_add(struct quota *fresh)
+{
+	struct quota *quota;
+
+	list_for_each_entry(quota, &quotas, node)
+		if (uid_eq(quota->uid, fresh->uid))
+			return quota;
+	list_add(&fresh->node, &quotas);
+	return fresh;
+}
+
+static void quota_uncharge(struct quota *quota)
+{
+	spin_lock_bh(&quotas_lock);
+	if (!--quota->used) {
+		list_del(&quota->node);
+		kfree(quota);
+	}
+	spin_unlock_bh(&quotas_lock);
+}
+
+static struct quota *quota_charge(void)
+{
+	struct quota *quota, *fresh = kzalloc(sizeof(*fresh), GFP_KERNEL_ACCOUNT);
+	bool over;
+
+	if (!fresh)
+		return ERR_PTR(-ENOMEM);
+	fresh->uid = current_uid();
+
+	spin_lock_bh(&quotas_lock);
+	quota = quota_find_or_add(fresh);
+	over = ++quota->used > READ_ONCE(max_buffers);
+	spin_unlock_bh(&quotas_lock);
+
+	if (quota != fresh)
+		kfree(fresh);
+	if (over)
+		quota_uncharge(quota);
+	return over ? ERR_PTR(-EDQUOT) : quota;
+}
+
+static struct perfmark_ring *ring_alloc(void)
+{
+	struct quota *quota = quota_charge();
+	struct perfmark_ring *ring;
+
+	if (IS_ERR(quota))
+		return ERR_CAST(quota);
+	ring = kzalloc(sizeof(*ring), GFP_KERNEL_ACCOUNT);
+	if (!ring)
+		goto err_quota;
+	ring->shared = alloc_pages_exact(PERFMARK_BUFFER_SIZE,
+					 GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN);
+	if (!ring->shared)
+		goto err_ring;
+
+	ring->shared->capacity = PERFMARK_BUFFER_CAPACITY;
+	ring->floor_ns = ktime_get_raw_fast_ns();
+	ring->quota = quota;
+	refcount_set(&ring->refs, 1);
+	return ring;
+
+err_ring:
+	kfree(ring);
+err_quota:
+	quota_uncharge(quota);
+	return ERR_PTR(-ENOMEM);
+}
+
+static void ring_free(struct rcu_head *rcu)
+{
+	struct perfmark_ring *ring = container_of(rcu, typeof(*ring), rcu);
+
+	free_pages_exact(ring->shared, PERFMARK_BUFFER_SIZE);
+	quota_uncharge(ring->quota);
+	kfree(ring);
+}
+
+/* Deferred, because a PREEMPT_RT kernel cannot free under a raw lock. */
+static void ring_put(struct perfmark_ring *ring)
+{
+	if (refcount_dec_and_test(&ring->refs))
+		call_rcu(&ring->rcu, ring_free);
+}
+
+/* A thread has one buffer, however often it maps it. */
+static struct perfmark_ring *ring_of_current(void)
+{
+	struct perfmark_task *task = perfmark_task_current();
+	struct perfmark_ring *ring;
+
+	if (IS_ERR(task))
+		return ERR_CAST(task);
+	if (task->ring)
+		return task->ring;
+
+	ring = ring_alloc();
+	if (IS_ERR(ring))
+		return ring;
+	raw_spin_lock(&perfmark_lock);
+	WRITE_ONCE(task->ring, ring);
+	perfmark_status_set_mode(task);
+	raw_spin_unlock(&perfmark_lock);
+	return ring;
+}
+
+void perfmark_buffer_release(struct perfmark_task *task)
+{
+	struct perfmark_ring *ring = task->ring;
+
+	if (!ring)
+		return;
+	WRITE_ONCE(task->ring, NULL);
+	ring_put(ring);
+}
+
+static void buffer_vm_open(struct vm_area_struct *vma)
+{
+	struct perfmark_ring *ring = vma->vm_private_data;
+
+	refcount_inc(&ring->refs);
+}
+
+static void buffer_vm_close(struct vm_area_struct *vma)
+{
+	ring_put(vma->vm_private_data);
+}
+
+static const struct vm_operations_struct buffer_vm_ops = {
+	.open = buffer_vm_open,
+	.close = buffer_vm_close,
+};
+
+int perfmark_buffer_mmap(struct vm_area_struct *vma)
+{
+	struct perfmark_ring *ring;
+	unsigned long offset;
+	int err;
+
+	if (vma->vm_end - vma->vm_start != PERFMARK_BUFFER_SIZE ||
+	    (vma->vm_flags & (VM_SHARED | VM_WRITE | VM_EXEC)) != (VM_SHARED | VM_WRITE))
+		return -EINVAL;
+	ring = ring_of_current();
+	if (IS_ERR(ring))
+		return PTR_ERR(ring);
+
+	vm_flags_mod(vma, VM_DONTCOPY | VM_DONTEXPAND | VM_DONTDUMP, VM_MAYEXEC);
+	for (offset = 0; offset < PERFMARK_BUFFER_SIZE; offset += PAGE_SIZE) {
+		err = vm_insert_page(vma, vma->vm_start + offset,
+				     virt_to_page((void *)ring->shared + offset));
+		if (err)
+			return err;
+	}
+	vma->vm_private_data = ring;
+	vma->vm_ops = &buffer_vm_ops;
+	buffer_vm_open(vma);
+	return 0;
+}
+
+int perfmark_buffer_flush(void)
+{
+	struct perfmark_task *task;
+	int err = -ENXIO;
+
+	local_irq_disable();
+	task = perfmark_task_find(current);
+	if (task && task->ring) {
+		perfmark_drain(task);
+		task->ring->tail = 0;
+		WRITE_ONCE(task->ring->shared->head, 0);
+		err = 0;
+	}
+	local_irq_enable();
+	return err;
+}

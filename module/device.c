@@ -1,0 +1,320 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * /dev/perfmark: where everything from user space is copied and checked. An open
+ * file has no state, so a descriptor means the same in whichever thread uses it.
+ */
+
+#include <linux/fs.h>
+#include <linux/miscdevice.h>
+#include <linux/module.h>
+#include <linux/nospec.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "buffer.h"
+#include "device.h"
+#include "mark.h"
+#include "send.h"
+#include "status.h"
+
+#define MARK_FLAGS \
+	(PERFMARK_MARK_STAMPS | PERFMARK_MARK_WEIGHT | PERFMARK_MARK_SEND | PERFMARK_MARK_PARTS)
+
+/* A mark's data, copied while a page fault can still be served. */
+struct payload {
+	char *data;
+	size_t size;
+	char small[256];
+};
+
+static int payload_alloc(struct payload *payload, u64 size)
+{
+	if (size > PERFMARK_MAX_PAYLOAD)
+		return -EMSGSIZE;
+	payload->size = size;
+	payload->data = size <= sizeof(payload->small) ? payload->small :
+			kvmalloc(size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	return payload->data ? 0 : -ENOMEM;
+}
+
+static void payload_free(struct payload *payload)
+{
+	if (payload->data != payload->small)
+		kvfree(payload->data);
+}
+
+static int payload_gather(struct payload *payload, const struct perfmark_part *parts, u32 nr)
+{
+	u64 size = 0;
+	int err;
+	u32 i;
+
+	for (i = 0; i < nr; i++)
+		size = size_add(size, parts[i].size);
+	err = payload_alloc(payload, size);
+	if (err)
+		return err;
+
+	for (i = 0, size = 0; i < nr; size += parts[i++].size) {
+		if (copy_from_user(payload->data + size, u64_to_user_ptr(parts[i].data),
+				   parts[i].size)) {
+			payload_free(payload);
+			return -EFAULT;
+		}
+	}
+	return 0;
+}
+
+static int payload_copy(struct payload *payload, const struct perfmark_mark_args *args)
+{
+	struct perfmark_part parts[PERFMARK_MAX_PARTS];
+
+	if (!(args->flags & PERFMARK_MARK_PARTS)) {
+		parts[0] = (struct perfmark_part) { args->data, args->size };
+		return payload_gather(payload, parts, 1);
+	}
+	if (args->size > ARRAY_SIZE(parts))
+		return -EINVAL;
+	if (copy_from_user(parts, u64_to_user_ptr(args->data), args->size * sizeof(*parts)))
+		return -EFAULT;
+	return payload_gather(payload, parts, args->size);
+}
+
+/* Marks, or sends, and frees the payload. */
+static int payload_submit(struct payload *payload, struct perfmark_mark_args *args)
+{
+	struct perfmark_record record = {
+		.source = PERFMARK_SOURCE_DIRECT,
+		.nr_marks = 1,
+		.type = args->type,
+		.size = payload->size,
+		.data = payload->data,
+		.weight = args->weight,
+		.weighted = args->flags & PERFMARK_MARK_WEIGHT,
+	};
+	int err;
+
+	if (!perfmark_payload_is_valid(args->type, payload->data, payload->size))
+		err = -EINVAL;
+	else if (args->flags & PERFMARK_MARK_SEND)
+		err = perfmark_send(args->tid, &record);
+	else
+		err = perfmark_mark_direct(&record);
+	payload_free(payload);
+
+	args->raw_ns = record.stamp.raw_ns + perfmark_time_offsets().mono_ns;
+	args->sched_ns = record.stamp.sched_ns;
+	return err;
+}
+
+static ssize_t device_write(struct file *file, const char __user *text, size_t count, loff_t *pos)
+{
+	struct perfmark_mark_args args = { .type = PERFMARK_TYPE_TEXT };
+	struct payload payload;
+	char last;
+	int err;
+
+	if (!count)
+		return 0;
+	if (get_user(last, text + count - 1))
+		return -EFAULT;
+
+	/* A final newline or NUL makes way for the terminator. */
+	err = payload_alloc(&payload, last == '\n' || !last ? count : count + 1);
+	if (err)
+		return err;
+	if (copy_from_user(payload.data, text, payload.size - 1)) {
+		payload_free(&payload);
+		return -EFAULT;
+	}
+	payload.data[payload.size - 1] = '\0';
+	return payload_submit(&payload, &args) ?: count;
+}
+
+/* An ioctl's argument, of the size that the caller was built with. */
+struct request {
+	void __user *argument;
+	size_t size;
+	bool may_write;
+};
+
+static int request_get(const struct request *request, void *args, size_t size)
+{
+	return copy_struct_from_user(args, size, request->argument, request->size);
+}
+
+static int request_put(const struct request *request, const void *args, size_t size)
+{
+	size = min(size, request->size);
+	if (copy_to_user(request->argument, args, size) ||
+	    (request->size > size && clear_user(request->argument + size, request->size - size)))
+		return -EFAULT;
+	return 0;
+}
+
+static int ioctl_query(const struct request *request)
+{
+	struct perfmark_query query = {
+		.abi_version = PERFMARK_ABI_VERSION,
+		.record_version = PERFMARK_BATCH_VERSION,
+		.features = PERFMARK_FEATURE_TRACEPOINT | PERFMARK_FEATURE_CLOCK |
+			    PERFMARK_FEATURE_BUFFER | PERFMARK_FEATURE_GATE |
+			    PERFMARK_FEATURE_SLEEP | PERFMARK_FEATURE_SEND,
+		.pmu_type = perfmark_pmu_type(),
+		.max_payload = PERFMARK_MAX_PAYLOAD,
+		.max_tracepoint_payload = PERFMARK_MAX_TRACEPOINT_PAYLOAD,
+		.max_buffered_payload = PERFMARK_MAX_BUFFERED_PAYLOAD,
+		.buffer_size = PERFMARK_BUFFER_SIZE,
+		.nr_gates = PERFMARK_NR_GATES,
+		.max_queued_marks = PERFMARK_QUEUE_MARKS,
+		.max_queued_bytes = PERFMARK_QUEUE_BYTES,
+		.release = PERFMARK_VERSION,
+	};
+
+	return request_put(request, &query, sizeof(query));
+}
+
+static int ioctl_mark(const struct request *request)
+{
+	struct perfmark_mark_args args;
+	struct payload payload;
+	bool stamps;
+	int err;
+
+	err = request_get(request, &args, sizeof(args));
+	if (err)
+		return err;
+	if ((args.flags & ~MARK_FLAGS) ||
+	    (args.tid && !(args.flags & PERFMARK_MARK_SEND)) ||
+	    (args.weight && !(args.flags & PERFMARK_MARK_WEIGHT)))
+		return -EINVAL;
+
+	/* A call that fails writes no record, so try the way back first. */
+	stamps = args.flags & PERFMARK_MARK_STAMPS;
+	if (stamps && request_put(request, &args, sizeof(args)))
+		return -EFAULT;
+
+	err = payload_copy(&payload, &args) ?: payload_submit(&payload, &args);
+	return !err && stamps ? request_put(request, &args, sizeof(args)) : err;
+}
+
+static int ioctl_clock(const struct request *request)
+{
+	struct perfmark_clock_args args;
+	bool record;
+	int err;
+
+	err = request_get(request, &args, sizeof(args));
+	if (err)
+		return err;
+	if ((args.flags & ~PERFMARK_CLOCK_RECORD) || args.reserved)
+		return -EINVAL;
+
+	record = args.flags & PERFMARK_CLOCK_RECORD;
+	if (record && !request->may_write)
+		return -EBADF;
+	if (record && request_put(request, &args, sizeof(args)))
+		return -EFAULT;
+	return perfmark_clock_read(&args.now, record) ?: request_put(request, &args, sizeof(args));
+}
+
+static int ioctl_gate(const struct request *request)
+{
+	struct perfmark_gate_args args;
+	int err;
+
+	err = request_get(request, &args, sizeof(args));
+	if (err)
+		return err;
+	if (args.id >= PERFMARK_NR_GATES ||
+	    (args.flags & ~(PERFMARK_GATE_OPEN | PERFMARK_GATE_PROCESS)))
+		return -EINVAL;
+	return perfmark_gate_switch(args.id, args.flags & PERFMARK_GATE_PROCESS,
+				    args.flags & PERFMARK_GATE_OPEN);
+}
+
+static int ioctl_flush(const struct request *request)
+{
+	return request->argument || request->size ? -EINVAL : perfmark_buffer_flush();
+}
+
+/* A structure may grow, but is never smaller than it was when it was released. */
+#define IOCTL(number, least, function, writes) \
+	[_IOC_NR(number)] = { (number) & ~IOCSIZE_MASK, least, writes, function }
+
+static const struct ioctl {
+	unsigned int number;
+	unsigned int least_size;
+	bool writes;
+	int (*function)(const struct request *request);
+} ioctls[] = {
+	IOCTL(PERFMARK_IOC_QUERY, 80, ioctl_query, false),
+	IOCTL(PERFMARK_IOC_MARK, 48, ioctl_mark, true),
+	IOCTL(PERFMARK_IOC_CLOCK, 64, ioctl_clock, false),
+	IOCTL(PERFMARK_IOC_GATE, 8, ioctl_gate, true),
+	IOCTL(PERFMARK_IOC_FLUSH, 0, ioctl_flush, true),
+};
+
+static long device_ioctl(struct file *file, unsigned int number, unsigned long argument)
+{
+	struct request request = {
+		.argument = (void __user *)argument,
+		.size = _IOC_SIZE(number),
+		.may_write = file->f_mode & FMODE_WRITE,
+	};
+	const struct ioctl *ioctl;
+
+	if (_IOC_NR(number) >= ARRAY_SIZE(ioctls))
+		return -ENOTTY;
+	ioctl = &ioctls[array_index_nospec(_IOC_NR(number), ARRAY_SIZE(ioctls))];
+	if ((number & ~IOCSIZE_MASK) != ioctl->number)
+		return -ENOTTY;
+	if (request.size < ioctl->least_size)
+		return -EINVAL;
+	if (ioctl->writes && !request.may_write)
+		return -EBADF;
+	return ioctl->function(&request);
+}
+
+static int device_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	if (vma->vm_pgoff == PERFMARK_MMAP_STATUS >> PAGE_SHIFT)
+		return perfmark_status_mmap(vma);
+	if (vma->vm_pgoff == PERFMARK_MMAP_BUFFER >> PAGE_SHIFT)
+		return perfmark_buffer_mmap(vma);
+	return -EINVAL;
+}
+
+static int device_flush(struct file *file, fl_owner_t owner)
+{
+	perfmark_emit_settle_current();
+	return 0;
+}
+
+static const struct file_operations device_fops = {
+	.owner = THIS_MODULE,
+	.open = stream_open,
+	.write = device_write,
+	.unlocked_ioctl = device_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+	.mmap = device_mmap,
+	.flush = device_flush,
+};
+
+static struct miscdevice device = {
+	.minor = MISC_DYNAMIC_MINOR,
+	.name = "perfmark",
+	.fops = &device_fops,
+	/* A mark reaches only those who may watch its thread anyway. */
+	.mode = 0666,
+};
+
+int __init perfmark_device_init(void)
+{
+	return misc_register(&device);
+}
+
+void perfmark_device_exit(void)
+{
+	misc_deregister(&device);
+}

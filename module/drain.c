@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Turns the slots of a thread's buffer into batches. Other threads can write to
+ * the buffer meanwhile, so each word of it is read once, and checked as a copy.
+ */
+
+#include <linux/hash.h>
+#include <linux/percpu.h>
+
+#include "buffer.h"
+#include "mark.h"
+
+/* With perf's part, a sample stays within a ring of two pages. */
+#define BATCH_BYTES	7168
+#define MAX_ENTRY_HEAD	(sizeof(struct perfmark_entry) + 2 * sizeof(u32))
+#define SEEN_BITS	6
+
+/* A word of a payload: entries are aligned to 4 bytes only. */
+struct word {
+	u64 value;
+} __packed __aligned(4);
+
+/* An entry whose payload a later one may share. */
+struct seen {
+	u16 entry;
+	u16 data;
+	u32 size;
+};
+
+struct scratch {
+	u8 entries[BATCH_BYTES];
+	struct seen seen[1 << SEEN_BITS];
+};
+
+static struct scratch __percpu *scratches;
+
+/**
+ * struct drain - one pass over a buffer
+ * @slot: the next slot
+ * @end: the end of the slots
+ * @max_age: the age of the previous mark
+ * @now: the batches' raw_ns, as the thread would read it
+ */
+struct drain {
+	const u64 *slot;
+	const u64 *end;
+	u64 max_age;
+	u64 now;
+};
+
+/*
+ * A slot that is completed after a drain was being made at that drain, and after
+ * the slots before it. Clamping therefore moves an honest time only within its own
+ * call, keeps a thread in order, and leaves a dishonest one nothing to gain.
+ */
+static u64 clamp_age(struct drain *drain, u64 raw_ns)
+{
+	s64 age = drain->now - raw_ns;
+
+	drain->max_age = clamp_t(s64, age, 0, drain->max_age);
+	return drain->max_age;
+}
+
+/* Copies whole words, with zeros for padding. Returns a hash of all but the first. */
+static u64 copy_payload(struct word *to, const u64 *from, u32 size)
+{
+	u32 i, whole = size / sizeof(u64), rest = size % sizeof(u64);
+	u64 hash = size, value;
+
+	for (i = 0; i < whole; i++) {
+		value = READ_ONCE(from[i]);
+		to[i].value = value;
+		hash = i ? rol64(hash, 7) ^ value : hash;
+	}
+	if (rest) {
+		value = READ_ONCE(from[i]) & (__force u64)cpu_to_le64(BIT_ULL(8 * rest) - 1);
+		to[i].value = value;
+		hash = rol64(hash, 7) ^ value;
+	}
+	return hash;
+}
+
+/* The last word of @earlier runs into the next entry, so compare it by the half. */
+static bool same_tail(const u32 *earlier, const u32 *data, u32 size)
+{
+	u32 i;
+
+	for (i = PERFMARK_SHARED_HEAD / sizeof(u32); i < DIV_ROUND_UP(size, sizeof(u32)); i++)
+		if (earlier[i] != data[i])
+			return false;
+	return true;
+}
+
+/* Returns the bytes of @data that @entry has to keep. */
+static u32 share_tail(struct scratch *scratch, struct perfmark_entry *entry, void *data, u64 hash)
+{
+	struct seen *seen = &scratch->seen[hash_64(hash, SEEN_BITS)];
+	u32 size = entry->size;
+
+	if (seen->size == size && same_tail((void *)scratch->entries + seen->data, data, size)) {
+		entry->flags |= PERFMARK_ENTRY_SHARED;
+		entry->size = seen->entry;
+		return PERFMARK_SHARED_HEAD;
+	}
+	seen->entry = (u8 *)entry - scratch->entries;
+	seen->data = (u8 *)data - scratch->entries;
+	seen->size = size;
+	return size;
+}
+
+/* Returns where the payload goes. */
+static void *encode_entry(struct perfmark_entry *entry, u32 type, u32 size, u64 age)
+{
+	u32 *next = (u32 *)(entry + 1);
+
+	*entry = (struct perfmark_entry) { .age_ns = age, .size = size, .type = type };
+	if (type > U8_MAX) {
+		entry->type = 0;
+		entry->flags |= PERFMARK_ENTRY_WIDE_TYPE;
+		*next++ = type;
+	}
+	if (unlikely(age > U32_MAX)) {
+		entry->flags |= PERFMARK_ENTRY_WIDE_AGE;
+		*next++ = upper_32_bits(age);
+	}
+	return next;
+}
+
+/* Encodes slots until they end or the batch is full. False at one that is not valid. */
+static bool encode_batch(struct drain *drain, struct scratch *scratch,
+			 struct perfmark_record *record)
+{
+	u8 *out = scratch->entries, *out_end = out + sizeof(scratch->entries);
+	bool valid = true;
+	u32 nr_marks = 0;
+
+	memset(scratch->seen, 0, sizeof(scratch->seen));
+	while (drain->slot < drain->end) {
+		const struct perfmark_slot *slot = (const void *)drain->slot;
+		size_t left = (void *)drain->end - (void *)slot;
+		struct perfmark_entry *entry = (void *)out;
+		u32 type, size, kept;
+		void *data;
+		u64 hash;
+
+		valid = left >= sizeof(*slot);
+		if (unlikely(!valid))
+			break;
+		type = READ_ONCE(slot->type);
+		size = READ_ONCE(slot->size);
+		valid = size <= PERFMARK_MAX_BUFFERED_PAYLOAD && PERFMARK_SLOT_SIZE(size) <= left;
+		if (unlikely(!valid || MAX_ENTRY_HEAD + ALIGN(size, sizeof(u64)) > out_end - out))
+			break;
+
+		data = encode_entry(entry, type, size, clamp_age(drain, READ_ONCE(slot->raw_ns)));
+		hash = copy_payload(data, slot->data, size);
+		valid = perfmark_payload_is_valid(type, data, size);
+		if (unlikely(!valid))
+			break;
+		kept = size > PERFMARK_SHARED_HEAD ? share_tail(scratch, entry, data, hash) : size;
+
+		out = data + ALIGN(kept, sizeof(u32));
+		drain->slot += PERFMARK_SLOT_SIZE(size) / sizeof(u64);
+		nr_marks++;
+	}
+	record->nr_marks = nr_marks;
+	record->size = out - scratch->entries;
+	return valid;
+}
+
+/* Returns false if the slots from @ring->tail to @head are not all valid. */
+static bool drain_slots(struct perfmark_task *task, struct perfmark_ring *ring, u32 head)
+{
+	struct scratch *scratch = this_cpu_ptr(scratches);
+	struct perfmark_record record = {
+		.source = PERFMARK_SOURCE_BUFFER,
+		.data = scratch->entries,
+	};
+	struct drain drain;
+	bool valid = true;
+
+	if (head > PERFMARK_BUFFER_CAPACITY || head < ring->tail ||
+	    !IS_ALIGNED(head | ring->tail, sizeof(u64)))
+		return false;
+
+	perfmark_stamp(&record.stamp);
+	drain = (struct drain) {
+		.slot = ring->shared->slots + ring->tail / sizeof(u64),
+		.end = ring->shared->slots + head / sizeof(u64),
+		.max_age = max_t(s64, record.stamp.raw_ns - ring->floor_ns, 0),
+		.now = record.stamp.raw_ns + perfmark_time_offsets().mono_ns,
+	};
+	ring->floor_ns = record.stamp.raw_ns;
+
+	while (valid && drain.slot < drain.end) {
+		valid = encode_batch(&drain, scratch, &record);
+		record.seq = task->seq;
+		task->seq += record.nr_marks;
+		if (record.nr_marks)
+			perfmark_mark_deliver(&record);
+	}
+	return valid;
+}
+
+void perfmark_drain(struct perfmark_task *task)
+{
+	struct perfmark_ring *ring = READ_ONCE(task->ring);
+	unsigned long flags;
+	u32 head;
+
+	if (!ring)
+		return;
+
+	local_irq_save(flags);
+	head = READ_ONCE(ring->shared->head);
+	if (head == ring->tail) {
+		ring->floor_ns = ktime_get_raw_fast_ns();
+	} else if (!drain_slots(task, ring, head)) {
+		/* There is no telling how many marks the rest was: count it as one. */
+		task->seq++;
+		perfmark_mark_lose(PERFMARK_SOURCE_BUFFER, 1);
+	}
+	ring->tail = head;
+	local_irq_restore(flags);
+}
+
+int __init perfmark_drain_init(void)
+{
+	BUILD_BUG_ON(MAX_ENTRY_HEAD + PERFMARK_MAX_BUFFERED_PAYLOAD > BATCH_BYTES);
+
+	scratches = __alloc_percpu(sizeof(*scratches), SMP_CACHE_BYTES);
+	return scratches ? 0 : -ENOMEM;
+}
+
+void perfmark_drain_exit(void)
+{
+	free_percpu(scratches);
+}

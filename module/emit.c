@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The one way into a perf ring: the event's overflow handler. Unlike
+ * perf_tp_event() it works under the scheduler's locks, leaves the record's bytes
+ * alone, never turns a weight into many samples, and lets each listener have ids
+ * of its own PID namespace.
+ */
+
+#include <linux/sched/task_stack.h>
+
+#include "emit.h"
+#include "task.h"
+
+/* All that comes before the data. */
+struct head {
+	struct perfmark_batch batch;
+	u8 rest[sizeof(u64) + sizeof(struct perfmark_sender) + sizeof(struct perfmark_time_ns) +
+		sizeof(struct perfmark_entry) + sizeof(u32)];
+	u32 size;
+	bool written;
+};
+
+static __always_inline void head_append(struct head *head, const void *data, size_t size)
+{
+	memcpy(head->rest + head->size - sizeof(head->batch), data, size);
+	head->size += size;
+}
+
+static void head_add_extensions(struct head *head, const struct perfmark_record *record,
+				const struct pid_namespace *ns)
+{
+	struct perfmark_time_ns offsets = perfmark_time_offsets();
+
+	if (record->weighted) {
+		head->batch.flags |= PERFMARK_BATCH_WEIGHT;
+		head_append(head, &record->weight, sizeof(record->weight));
+	}
+	if (record->postmark) {
+		struct perfmark_sender sender = { .raw_ns = record->postmark->raw_ns };
+
+		perfmark_ids_in(&record->postmark->ids, ns, &sender.pid, &sender.tid);
+		head->batch.flags |= PERFMARK_BATCH_SENDER;
+		head_append(head, &sender, sizeof(sender));
+	}
+	if (offsets.mono_ns || offsets.boot_ns) {
+		head->batch.flags |= PERFMARK_BATCH_TIME_NS;
+		head_append(head, &offsets, sizeof(offsets));
+	}
+	head->batch.header_size = head->size;
+}
+
+static void head_add_entry(struct head *head, const struct perfmark_record *record)
+{
+	bool wide = record->type > U8_MAX;
+	struct perfmark_entry entry = {
+		.size = record->size,
+		.type = wide ? 0 : record->type,
+		.flags = wide ? PERFMARK_ENTRY_WIDE_TYPE : 0,
+	};
+
+	head_append(head, &entry, sizeof(entry));
+	if (wide)
+		head_append(head, &record->type, sizeof(record->type));
+}
+
+static void head_init(struct head *head, const struct perfmark_listener *root,
+		      const struct perfmark_record *record)
+{
+	struct pid_namespace *ns = root->event->ns;
+	struct perfmark_batch *batch = &head->batch;
+
+	*batch = (struct perfmark_batch) {
+		.magic = PERFMARK_BATCH_MAGIC,
+		.version = PERFMARK_BATCH_VERSION,
+		.source = record->source,
+		.nr_marks = record->nr_marks,
+		.cpu = smp_processor_id(),
+		.raw_ns = record->stamp.raw_ns,
+		.sched_ns = record->stamp.sched_ns,
+		.seq = record->seq,
+		.lost = atomic64_read(&root->lost),
+		.width_ns = record->stamp.width_ns,
+		.pid = pid_nr_ns(task_tgid(current), ns),
+		.tid = pid_nr_ns(task_pid(current), ns),
+	};
+	perfmark_own_ids(&batch->ns_pid, &batch->ns_tid, &batch->pid_ns);
+	head->size = sizeof(*batch);
+	head->written = false;
+
+	head_add_extensions(head, record, ns);
+	if (record->source != PERFMARK_SOURCE_BUFFER)
+		head_add_entry(head, record);
+}
+
+/* The overflow handler returns nothing, but it calls this only if the ring has room. */
+static unsigned long head_copy(void *to, const void *from, unsigned long offset, unsigned long size)
+{
+	((struct head *)from)->written = true;
+	memcpy(to, from + offset, size);
+	return 0;
+}
+
+static void output(struct perf_event *event, struct perf_sample_data *sample, struct pt_regs *regs)
+{
+	READ_ONCE(event->overflow_handler)(event, sample, regs);
+}
+
+static bool output_raw(struct perfmark_listener *listener, const struct perfmark_record *record,
+		       struct perf_sample_data *sample, struct pt_regs *regs)
+{
+	static const u8 zeros[8];
+	struct head head;
+	struct perf_raw_frag padding = { .data = (void *)zeros };
+	struct perf_raw_frag data = {
+		.next = &padding, .data = (void *)record->data, .size = record->size,
+	};
+	struct perf_raw_record raw = {
+		.frag = { .next = &data, .copy = head_copy, .data = &head },
+	};
+
+	head_init(&head, listener->root, record);
+	raw.frag.size = head.size;
+	/* perf would skip over its own padding, and leave old bytes in it. */
+	padding.size = -(sizeof(u32) + head.size + record->size) % sizeof(u64);
+
+	perf_sample_save_raw_data(sample, listener->event, &raw);
+	output(listener->event, sample, regs);
+	return head.written;
+}
+
+/* A sample's size has 16 bits, and perf trims only the user stack to fit them. */
+static bool sample_fits(const struct perf_event *event, u32 size)
+{
+	size += sizeof(struct head) + event->header_size + event->id_header_size;
+	if (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
+		size += event->attr.sample_max_stack * sizeof(u64);
+	/* The rest is for registers, context markers and the like. */
+	return size <= SZ_64K - SZ_4K;
+}
+
+static bool clock_is_usable(const struct perf_event *event)
+{
+	return !event->attr.use_clockid || !in_nmi() ||
+	       event->attr.clockid == CLOCK_MONOTONIC || event->attr.clockid == CLOCK_MONOTONIC_RAW;
+}
+
+static void emit(struct perfmark_listener *listener, const struct perfmark_record *record,
+		 struct pt_regs *regs)
+{
+	struct perfmark_listener *root = listener->root;
+	struct perf_event *event = listener->event;
+	struct perf_sample_data sample;
+
+	if (event->hw.state || !sample_fits(event, record->size) || !clock_is_usable(event)) {
+		perfmark_emit_lost(listener, record->nr_marks);
+		return;
+	}
+
+	perf_sample_data_init(&sample, 0, record->weighted ? record->weight : record->nr_marks);
+	sample.time = perfmark_stamp_in_event_clock(&record->stamp, event);
+	sample.sample_flags |= PERF_SAMPLE_TIME;
+
+	if (!(event->attr.sample_type & PERF_SAMPLE_RAW)) {
+		output(event, &sample, regs);
+	} else if (!output_raw(listener, record, &sample, regs) && READ_ONCE(root->event->rb)) {
+		atomic64_add(record->nr_marks, &root->lost);
+		perfmark_emit_settle(listener);
+	}
+}
+
+static noinline void emit_as_kernel(struct perfmark_listener *listener,
+				    const struct perfmark_record *record)
+{
+	struct pt_regs regs = {};
+
+	if (listener->event->attr.exclude_kernel)
+		return;
+	perf_fetch_caller_regs(&regs);
+	emit(listener, record, &regs);
+}
+
+void perfmark_emit(struct perfmark_listener *listener, const struct perfmark_record *record)
+{
+	if (!is_sampling_event(listener->event))
+		return;
+	if (record->regs)
+		emit(listener, record, record->regs);
+	else if (!(current->flags & PF_KTHREAD) && user_mode(task_pt_regs(current)))
+		emit(listener, record, task_pt_regs(current));
+	else
+		emit_as_kernel(listener, record);
+}
+
+/* Counts marks that never got as far as the ring. */
+void perfmark_emit_lost(struct perfmark_listener *listener, u64 nr_marks)
+{
+	atomic64_add(nr_marks, &listener->root->lost);
+	atomic64_add(nr_marks, &listener->root->event->lost_samples);
+}
+
+/*
+ * Makes PERF_FORMAT_LOST a count of marks. perf counts a batch as one, and adds
+ * the event's lost mmap, comm and exit records; PERF_RECORD_LOST still has those.
+ */
+void perfmark_emit_settle(struct perfmark_listener *listener)
+{
+	struct perfmark_listener *root = listener->root;
+	s64 lost;
+
+	if (!(root->event->attr.sample_type & PERF_SAMPLE_RAW))
+		return;
+	/* Another CPU may be settling an older count: the last to write looks again. */
+	while (lost = atomic64_read(&root->lost), atomic64_read(&root->event->lost_samples) != lost)
+		atomic64_xchg(&root->event->lost_samples, lost);
+}
+
+/* A thread's exit record comes after its last del, but before its files are closed. */
+void perfmark_emit_settle_current(void)
+{
+	struct perfmark_listener *listener;
+	struct perfmark_task *task;
+
+	rcu_read_lock();
+	task = perfmark_task_find(current);
+	if (task)
+		list_for_each_entry_rcu(listener, &task->listeners, node)
+			perfmark_emit_settle(listener);
+	rcu_read_unlock();
+}

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef PERFMARK_EMIT_H
+#define PERFMARK_EMIT_H
+
+#include "clock.h"
+#include "ids.h"
+#include "pmu.h"
+
+/* Who sent a mark to another thread, and when. */
+struct perfmark_postmark {
+	u64 raw_ns;
+	struct perfmark_ids ids;
+};
+
+/**
+ * struct perfmark_record - a batch, before it is written for each listener
+ * @stamp: its time
+ * @source: who made it
+ * @nr_marks: 1, unless it comes from a buffer
+ * @type: the one mark's type
+ * @size: the bytes at @data
+ * @data: the one mark's payload; from a buffer, the encoded entries
+ * @seq: the first mark's place in its sequence
+ * @weight: if @weighted
+ * @weighted: the mark has a weight
+ * @postmark: if it was sent
+ * @regs: kernel registers, or NULL for the current thread's own
+ */
+struct perfmark_record {
+	struct perfmark_stamp stamp;
+	enum perfmark_source source;
+	u32 nr_marks;
+	u32 type;
+	u32 size;
+	const void *data;
+	u64 seq;
+	u64 weight;
+	bool weighted;
+	const struct perfmark_postmark *postmark;
+	struct pt_regs *regs;
+};
+
+/* Writes one sample as the current thread. Interrupts are off; an NMI will do. */
+void perfmark_emit(struct perfmark_listener *listener, const struct perfmark_record *record);
+
+void perfmark_emit_lost(struct perfmark_listener *listener, u64 nr_marks);
+void perfmark_emit_settle(struct perfmark_listener *listener);
+void perfmark_emit_settle_current(void);
+
+/* The current thread as it sees itself. */
+static inline void perfmark_own_ids(u32 *pid, u32 *tid, u32 *pid_ns)
+{
+	struct pid_namespace *ns = ns_of_pid(task_pid(current));
+
+	*pid = ns ? pid_nr_ns(task_tgid(current), ns) : 0;
+	*tid = ns ? pid_nr_ns(task_pid(current), ns) : 0;
+	*pid_ns = ns ? ns->ns.inum : 0;
+}
+
+#endif /* PERFMARK_EMIT_H */

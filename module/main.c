@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <linux/module.h>
+
+#include "buffer.h"
+#include "device.h"
+#include "pmu.h"
+#include "probe.h"
+#include "send.h"
+#include "task.h"
+#include "tick.h"
+
+static int __init perfmark_init(void)
+{
+	int err;
+
+	perfmark_probe_init();
+	err = perfmark_drain_init();
+	if (err)
+		return err;
+	err = perfmark_tick_init();
+	if (err)
+		goto err_drain;
+	err = perfmark_task_init();
+	if (err)
+		goto err_tick;
+	err = perfmark_pmu_init();
+	if (err)
+		goto err_task;
+	err = perfmark_device_init();
+	if (err)
+		goto err_pmu;
+	return 0;
+
+err_pmu:
+	perfmark_pmu_exit();
+err_task:
+	perfmark_task_exit();
+err_tick:
+	perfmark_tick_exit();
+err_drain:
+	perfmark_drain_exit();
+	return err;
+}
+
+/* Every descriptor, mapping, event and tracepoint listener pins the module. */
+static void __exit perfmark_exit(void)
+{
+	perfmark_device_exit();
+	perfmark_pmu_exit();
+	perfmark_send_exit();
+	perfmark_task_exit();
+	perfmark_tick_exit();
+	perfmark_drain_exit();
+}
+
+module_init(perfmark_init);
+module_exit(perfmark_exit);
+
+MODULE_DESCRIPTION("Typed records from programs into perf buffers");
+MODULE_LICENSE("GPL");
+MODULE_VERSION(PERFMARK_VERSION);

@@ -1,0 +1,254 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The perfmark PMU: what all its events have in common. The rest is in each
+ * event's struct perfmark_kind.
+ */
+
+#include <linux/module.h>
+#include <linux/slab.h>
+
+#include "emit.h"
+#include "pmu.h"
+#include "task.h"
+
+DEFINE_PER_CPU(struct hlist_head[PERFMARK_NR_EVENTS], perfmark_active);
+
+static const struct perfmark_kind *const kinds[PERFMARK_NR_EVENTS] = {
+	[PERFMARK_EVENT_MARK] = &perfmark_mark_kind,
+	[PERFMARK_EVENT_GATE] = &perfmark_gate_kind,
+	[PERFMARK_EVENT_CLOCK] = &perfmark_clock_kind,
+	[PERFMARK_EVENT_RAW_TIME] = &perfmark_raw_time_kind,
+	[PERFMARK_EVENT_SLEEP] = &perfmark_sleep_kind,
+};
+
+static unsigned int event_index(const struct perf_event *event)
+{
+	return event->attr.config & PERFMARK_CONFIG_EVENT;
+}
+
+static int event_check(struct perf_event *event)
+{
+	const struct perf_event_attr *attr = &event->attr;
+	const struct perfmark_kind *kind;
+
+	if (attr->type != event->pmu->type && attr->type != PERFMARK_PERF_TYPE)
+		return -ENOENT;
+	if (event_index(event) >= ARRAY_SIZE(kinds))
+		return -EINVAL;
+
+	kind = kinds[event_index(event)];
+	if ((attr->config & ~(kind->config | PERFMARK_CONFIG_EVENT)) ||
+	    (attr->config1 & ~kind->config1) || attr->config2)
+		return -EINVAL;
+	/* Signals come from perf_event_overflow(), which a module cannot call. */
+	if (attr->sigtrap || has_branch_stack(event))
+		return -EOPNOTSUPP;
+	return 0;
+}
+
+/* A record is one sample, whatever period or frequency was asked for. */
+static void event_sample_all(struct perf_event *event)
+{
+	if (!is_sampling_event(event))
+		return;
+	event->attr.freq = 0;
+	event->attr.sample_period = 1;
+	event->hw.sample_period = 1;
+	event->hw.last_period = 1;
+}
+
+/*
+ * Between related threads perf switches by swapping their contexts, without a
+ * call to add or del, and events end up on a thread that is not their target.
+ * One side of every swap is an inherited context, and a pinned one is left alone.
+ */
+static void context_pin(struct perf_event_context *ctx, int delta)
+{
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&ctx->lock, flags);
+	ctx->pin_count += delta;
+	raw_spin_unlock_irqrestore(&ctx->lock, flags);
+}
+
+static void listener_link(struct perfmark_listener *listener)
+{
+	if (listener->event->parent) {
+		listener->pinned = perfmark_inheriting_context(listener->event);
+		context_pin(listener->pinned, 1);
+	}
+	raw_spin_lock(&perfmark_lock);
+	list_add_tail_rcu(&listener->node, &listener->task->listeners);
+	raw_spin_unlock(&perfmark_lock);
+}
+
+static void listener_unlink(struct perfmark_listener *listener)
+{
+	raw_spin_lock(&perfmark_lock);
+	list_del_rcu(&listener->node);
+	raw_spin_unlock(&perfmark_lock);
+	if (listener->pinned)
+		context_pin(listener->pinned, -1);
+}
+
+static void pmu_event_destroy(struct perf_event *event)
+{
+	struct perfmark_listener *listener = event->pmu_private;
+
+	if (listener->kind->destroy)
+		listener->kind->destroy(listener);
+	perfmark_emit_settle(listener);
+	if (listener->task) {
+		listener_unlink(listener);
+		perfmark_task_put(listener->task);
+	}
+	kfree_rcu(listener, rcu);
+}
+
+static int pmu_event_init(struct perf_event *event)
+{
+	struct perfmark_listener *listener;
+	int err;
+
+	err = event_check(event);
+	if (err)
+		return err;
+
+	listener = kzalloc(sizeof(*listener), GFP_KERNEL_ACCOUNT);
+	if (!listener)
+		return -ENOMEM;
+	listener->event = event;
+	listener->kind = kinds[event_index(event)];
+	listener->root = event->parent ? event->parent->pmu_private : listener;
+
+	if (event->attach_state & PERF_ATTACH_TASK) {
+		listener->task = perfmark_task_get(event->hw.target, event->parent);
+		err = PTR_ERR_OR_ZERO(listener->task);
+		if (err)
+			goto err_free;
+	}
+	err = listener->kind->init ? listener->kind->init(listener) : 0;
+	if (err)
+		goto err_task;
+	if (listener->task)
+		listener_link(listener);
+
+	event_sample_all(event);
+	event->pmu_private = listener;
+	event->destroy = pmu_event_destroy;
+	return 0;
+
+err_task:
+	if (listener->task)
+		perfmark_task_put(listener->task);
+err_free:
+	kfree(listener);
+	return err;
+}
+
+static void pmu_start(struct perf_event *event, int flags)
+{
+	event->hw.state = 0;
+}
+
+static void pmu_stop(struct perf_event *event, int flags)
+{
+	event->hw.state = PERF_HES_STOPPED;
+}
+
+static int pmu_add(struct perf_event *event, int flags)
+{
+	struct perfmark_listener *listener = event->pmu_private;
+
+	event->hw.state = flags & PERF_EF_START ? 0 : PERF_HES_STOPPED;
+	if (listener->kind->add)
+		listener->kind->add(listener);
+	hlist_add_head_rcu(&listener->active, this_cpu_ptr(&perfmark_active[event_index(event)]));
+	return 0;
+}
+
+static void pmu_del(struct perf_event *event, int flags)
+{
+	struct perfmark_listener *listener = event->pmu_private;
+
+	if (listener->kind->del)
+		listener->kind->del(listener);
+	hlist_del_rcu(&listener->active);
+	perfmark_emit_settle(listener);
+}
+
+static void pmu_read(struct perf_event *event)
+{
+	struct perfmark_listener *listener = event->pmu_private;
+
+	if (listener->kind->read)
+		listener->kind->read(listener);
+}
+
+static ssize_t string_show(struct device *dev, struct device_attribute *attr, char *page)
+{
+	struct perf_pmu_events_attr *events_attr = container_of(attr, typeof(*events_attr), attr);
+
+	return sysfs_emit(page, "%s\n", events_attr->event_str);
+}
+
+#define STRING_ATTR(name, string)					\
+	(&(struct perf_pmu_events_attr) {				\
+		.attr = __ATTR(name, 0444, string_show, NULL),		\
+		.event_str = string,					\
+	}.attr.attr)
+
+static struct attribute *format_attrs[] = {
+	STRING_ATTR(event, "config:0-7"),
+	STRING_ATTR(buffered, "config:8"),
+	STRING_ATTR(any_user, "config:9"),
+	STRING_ATTR(preempt, "config:10"),
+	STRING_ATTR(kstack, "config:11"),
+	STRING_ATTR(id, "config:16-21"),
+	STRING_ATTR(interval_ms, "config1:0-31"),
+	STRING_ATTR(threshold_us, "config1:0-31"),
+	NULL
+};
+
+static struct attribute *event_attrs[] = {
+	STRING_ATTR(mark, "event=0"),
+	STRING_ATTR(gate, "event=1"),
+	STRING_ATTR(clock, "event=2"),
+	STRING_ATTR(raw_time, "event=3"),
+	STRING_ATTR(sleep, "event=4"),
+	STRING_ATTR(sleep.unit, "ns"),
+	NULL
+};
+
+static const struct attribute_group format_group = { .name = "format", .attrs = format_attrs };
+static const struct attribute_group events_group = { .name = "events", .attrs = event_attrs };
+static const struct attribute_group *pmu_groups[] = { &format_group, &events_group, NULL };
+
+static struct pmu perfmark_pmu = {
+	.module = THIS_MODULE,
+	.task_ctx_nr = perf_sw_context,
+	/* For "perf record -k realtime"; perfmark_emit() keeps such events out of NMIs. */
+	.capabilities = PERF_PMU_CAP_NO_NMI,
+	.attr_groups = pmu_groups,
+	.event_init = pmu_event_init,
+	.add = pmu_add,
+	.del = pmu_del,
+	.start = pmu_start,
+	.stop = pmu_stop,
+	.read = pmu_read,
+};
+
+int perfmark_pmu_type(void)
+{
+	return perfmark_pmu.type;
+}
+
+int __init perfmark_pmu_init(void)
+{
+	return perf_pmu_register(&perfmark_pmu, "perfmark", -1);
+}
+
+void perfmark_pmu_exit(void)
+{
+	perf_pmu_unregister(&perfmark_pmu);
+}

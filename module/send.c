@@ -1,0 +1,285 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Marks for another thread's recordings. A sample takes the ids, registers and
+ * stack of whoever writes it, so a mark waits in its target's queue until the
+ * target is on a CPU.
+ */
+
+#include <linux/cred.h>
+#include <linux/irq_work.h>
+#include <linux/sched/task.h>
+#include <linux/slab.h>
+
+#include "mark.h"
+#include "probe.h"
+#include "send.h"
+#include "status.h"
+
+struct letter {
+	struct perfmark_postmark postmark;
+	u64 weight;
+	bool weighted;
+	u32 type;
+	u32 size;
+	u8 data[];
+};
+
+/**
+ * struct perfmark_queue - what waits for one thread
+ * @lock: guards the rest; taken under the runqueue's lock, and around delivery
+ * @nr_marks: in @letters
+ * @used: the bytes of @letters
+ * @nr_refused: marks that found no room
+ * @seq: the first mark's place in the sequence of those sent to the thread
+ * @letters: allocated ahead, because delivery cannot free
+ */
+struct perfmark_queue {
+	raw_spinlock_t lock;
+	u32 nr_marks;
+	u32 used;
+	u64 nr_refused;
+	u64 seq;
+	u8 letters[PERFMARK_QUEUE_BYTES] __aligned(8);
+};
+
+/* Guards switch_probed. */
+static DEFINE_MUTEX(switch_probe_mutex);
+static bool switch_probed;
+
+static size_t letter_size(u32 size)
+{
+	return ALIGN(offsetof(struct letter, data) + size, __alignof__(struct letter));
+}
+
+static bool has_mail(const struct perfmark_task *task)
+{
+	const struct perfmark_queue *queue = READ_ONCE(task->queue);
+
+	return queue && READ_ONCE(queue->nr_marks);
+}
+
+static void letter_deliver(const struct letter *letter, u64 seq)
+{
+	struct perfmark_record record = {
+		.source = PERFMARK_SOURCE_SENT,
+		.nr_marks = 1,
+		.type = letter->type,
+		.size = letter->size,
+		.data = letter->data,
+		.seq = seq,
+		.weight = letter->weight,
+		.weighted = letter->weighted,
+		.postmark = &letter->postmark,
+	};
+
+	perfmark_stamp(&record.stamp);
+	perfmark_mark_deliver(&record);
+}
+
+void perfmark_queue_deliver(struct perfmark_task *task)
+{
+	struct perfmark_queue *queue;
+	const struct letter *letter;
+	u32 offset;
+
+	if (!has_mail(task))
+		return;
+
+	queue = task->queue;
+	raw_spin_lock(&queue->lock);
+	/* First, so that these marks' own records tell of the loss. */
+	if (queue->nr_refused)
+		perfmark_mark_lose(PERFMARK_SOURCE_SENT, queue->nr_refused);
+	for (offset = 0; offset < queue->used; offset += letter_size(letter->size)) {
+		letter = (const void *)queue->letters + offset;
+		letter_deliver(letter, queue->seq++);
+	}
+	queue->seq += queue->nr_refused;
+	queue->nr_refused = 0;
+	queue->used = 0;
+	WRITE_ONCE(queue->nr_marks, 0);
+	raw_spin_unlock(&queue->lock);
+}
+
+static void deliver_to_current(void *unused)
+{
+	struct perfmark_task *task = perfmark_task_find(current);
+
+	if (task)
+		perfmark_queue_deliver(task);
+}
+
+static void deliver_from_irq_work(struct irq_work *work)
+{
+	deliver_to_current(NULL);
+}
+
+static DEFINE_PER_CPU(struct irq_work, deliveries) = IRQ_WORK_INIT_HARD(deliver_from_irq_work);
+
+/* By then the context switch is over, and all the thread's events are active. */
+void perfmark_queue_deliver_soon(struct perfmark_task *task)
+{
+	if (has_mail(task))
+		irq_work_queue(this_cpu_ptr(&deliveries));
+}
+
+/* CPU-wide listeners and the tracepoint get no call when a thread comes back. */
+static void switch_probe(void *unused, bool preempt, struct task_struct *prev,
+			 struct task_struct *next, unsigned int prev_state)
+{
+	struct perfmark_task *task;
+
+	if (!READ_ONCE(perfmark_nr_global))
+		return;
+	task = perfmark_task_find(next);
+	if (task)
+		perfmark_queue_deliver_soon(task);
+}
+
+/* It stays until the module goes: our own tracepoint's callbacks could not remove it. */
+static int switch_probe_attach(void)
+{
+	int err = 0;
+
+	if (READ_ONCE(switch_probed))
+		return 0;
+	mutex_lock(&switch_probe_mutex);
+	if (!switch_probed) {
+		err = perfmark_probe_get(PERFMARK_PROBE_SWITCH, switch_probe);
+		WRITE_ONCE(switch_probed, !err);
+	}
+	mutex_unlock(&switch_probe_mutex);
+	return err;
+}
+
+static struct perfmark_queue *queue_of(struct perfmark_task *task)
+{
+	struct perfmark_queue *queue = READ_ONCE(task->queue), *fresh;
+
+	if (queue)
+		return queue;
+	fresh = kvzalloc(sizeof(*fresh), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (!fresh)
+		return NULL;
+	raw_spin_lock_init(&fresh->lock);
+
+	queue = cmpxchg(&task->queue, NULL, fresh);
+	if (queue)
+		kvfree(fresh);
+	return queue ?: fresh;
+}
+
+void perfmark_queue_free(struct perfmark_queue *queue)
+{
+	kvfree(queue);
+}
+
+static int queue_add(struct perfmark_queue *queue, const struct perfmark_record *record)
+{
+	size_t size = letter_size(record->size);
+	struct letter *letter;
+	int err = 0;
+
+	raw_spin_lock_irq(&queue->lock);
+	if (queue->nr_marks == PERFMARK_QUEUE_MARKS || size > sizeof(queue->letters) - queue->used) {
+		queue->nr_refused++;
+		err = -ENOBUFS;
+	} else {
+		letter = (void *)queue->letters + queue->used;
+		letter->postmark.raw_ns = record->stamp.raw_ns;
+		perfmark_ids_of_current(&letter->postmark.ids);
+		letter->weight = record->weight;
+		letter->weighted = record->weighted;
+		letter->type = record->type;
+		letter->size = record->size;
+		memcpy(letter->data, record->data, record->size);
+		queue->used += size;
+		WRITE_ONCE(queue->nr_marks, queue->nr_marks + 1);
+	}
+	raw_spin_unlock_irq(&queue->lock);
+	return err;
+}
+
+static int post(struct perfmark_task *task, const struct perfmark_record *record)
+{
+	struct perfmark_queue *queue;
+	int err;
+
+	if (READ_ONCE(perfmark_nr_global))
+		err = switch_probe_attach() ?: perfmark_task_keep(task);
+	else if (READ_ONCE(task->audience.direct) || READ_ONCE(task->audience.buffered))
+		err = perfmark_task_keep(task);
+	else
+		return 0;
+	if (err)
+		return err;
+
+	queue = queue_of(task);
+	err = queue ? queue_add(queue, record) : -ENOMEM;
+	if (err)
+		return err;
+
+	/* If the target is not on that CPU, it has a switch to make, and will look then. */
+	smp_mb();
+	smp_call_function_single(task_cpu(task->thread), deliver_to_current, NULL, true);
+	return 0;
+}
+
+static bool may_send_to(struct task_struct *thread)
+{
+	const struct cred *cred;
+	bool same_user;
+
+	rcu_read_lock();
+	cred = __task_cred(thread);
+	same_user = uid_eq(cred->uid, current_euid()) && uid_eq(cred->euid, current_euid());
+	rcu_read_unlock();
+	return same_user || perfmon_capable();
+}
+
+static int send_to(struct task_struct *thread, const struct perfmark_record *record)
+{
+	struct perfmark_task *task;
+	int err;
+
+	if (READ_ONCE(thread->flags) & (PF_KTHREAD | PF_EXITING))
+		return -ESRCH;
+	if (!may_send_to(thread))
+		return -EPERM;
+
+	task = perfmark_task_get(thread, false);
+	if (IS_ERR(task))
+		return PTR_ERR(task);
+	err = post(task, record);
+	perfmark_task_put(task);
+	return err;
+}
+
+int perfmark_send(pid_t tid, struct perfmark_record *record)
+{
+	struct task_struct *thread;
+	int err;
+
+	local_irq_disable();
+	perfmark_stamp(&record->stamp);
+	local_irq_enable();
+
+	rcu_read_lock();
+	thread = get_pid_task(find_vpid(tid), PIDTYPE_PID);
+	rcu_read_unlock();
+	if (!thread)
+		return -ESRCH;
+	err = send_to(thread, record);
+	put_task_struct(thread);
+	return err;
+}
+
+void perfmark_send_exit(void)
+{
+	unsigned int cpu;
+
+	if (switch_probed)
+		perfmark_probe_put(PERFMARK_PROBE_SWITCH);
+	for_each_possible_cpu(cpu)
+		irq_work_sync(per_cpu_ptr(&deliveries, cpu));
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef PERFMARK_SEND_H
+#define PERFMARK_SEND_H
+
+#include <linux/sizes.h>
+
+#include "emit.h"
+#include "task.h"
+
+#define PERFMARK_QUEUE_MARKS	256
+#define PERFMARK_QUEUE_BYTES	(SZ_64K - SZ_256)
+
+/* Stamps @record, and queues it for the thread that the caller knows as @tid. */
+int perfmark_send(pid_t tid, struct perfmark_record *record);
+
+/* With interrupts off, for the current thread: now, or once they are on again. */
+void perfmark_queue_deliver(struct perfmark_task *task);
+void perfmark_queue_deliver_soon(struct perfmark_task *task);
+
+void perfmark_queue_free(struct perfmark_queue *queue);
+void perfmark_send_exit(void);
+
+#endif /* PERFMARK_SEND_H */

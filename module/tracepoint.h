@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef PERFMARK_TRACEPOINT_H
+#define PERFMARK_TRACEPOINT_H
+
+#include "emit.h"
+
+/* Passes one mark to perfmark:mark. */
+void perfmark_tracepoint(const struct perfmark_record *record);
+
+int perfmark_tracepoint_enable(void);
+void perfmark_tracepoint_disable(void);
+
+#endif /* PERFMARK_TRACEPOINT_H */
