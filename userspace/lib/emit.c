@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: MIT
+
+#include "emit.h"
+
+int perfmark_emit_direct(struct perfmark_mark_args *args, const struct perfmark_piece *pieces,
+			 unsigned int nr)
+{
+	struct perfmark_part parts[PERFMARK_MAX_PARTS];
+	unsigned int i;
+
+	if (nr == 1) {
+		if (pieces->size > PERFMARK_MAX_PAYLOAD)
+			return -EMSGSIZE;
+		args->data = (uintptr_t)pieces->data;
+		args->size = (uint32_t)pieces->size;
+	} else {
+		for (i = 0; i < nr; i++)
+			parts[i] = (struct perfmark_part) { (uintptr_t)pieces[i].data, pieces[i].size };
+		args->flags |= PERFMARK_MARK_PARTS;
+		args->data = (uintptr_t)parts;
+		args->size = nr;
+	}
+	return perfmark_device_ioctl(PERFMARK_IOC_MARK, args);
+}
+
+static bool is_nearly_full(const struct perfmark_buffer *buffer)
+{
+	return buffer->head + PERFMARK_SLOT_SIZE(PERFMARK_MAX_BUFFERED_PAYLOAD) > buffer->capacity;
+}
+
+static bool append_or_flush(struct perfmark_buffer *buffer, uint32_t type,
+			    const struct perfmark_piece *pieces, unsigned int nr)
+{
+	/* A flush would move the head from under the mark that this handler interrupted. */
+	if (buffer->busy)
+		return false;
+	if (is_nearly_full(buffer) && perfmark_device_ioctl(PERFMARK_IOC_FLUSH, NULL))
+		return false;
+	return perfmark_buffer_append(buffer, type, pieces, nr);
+}
+
+/* Whatever cannot be buffered goes directly, and the module keeps the two in order. */
+int perfmark_emit_slowly(uint32_t type, const struct perfmark_piece *pieces, unsigned int nr)
+{
+	struct perfmark_thread *thread = &perfmark_this_thread;
+	const struct perfmark_status *status = perfmark_status;
+	struct perfmark_mark_args args = { .type = type };
+	uint32_t mode = PERFMARK_MODE_DIRECT;
+
+	if (!__atomic_load_n(&status->listening, __ATOMIC_RELAXED))
+		return 0;
+	if (!thread->buffer && !thread->unbuffered &&
+	    __atomic_load_n(&status->buffering, __ATOMIC_RELAXED))
+		perfmark_thread_map_buffer(thread);
+	if (thread->buffer)
+		mode = __atomic_load_n(&thread->buffer->mode, __ATOMIC_RELAXED);
+
+	if (mode == PERFMARK_MODE_OFF ||
+	    (mode == PERFMARK_MODE_BUFFER && append_or_flush(thread->buffer, type, pieces, nr)))
+		return 0;
+	return perfmark_emit_direct(&args, pieces, nr);
+}

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What the library keeps for each thread.
+ */
+#ifndef PERFMARK_LIB_THREAD_H
+#define PERFMARK_LIB_THREAD_H
+
+#include <stdint.h>
+
+#include "device.h"
+
+#pragma GCC visibility push(hidden)
+
+/* Spans nested more deeply go without an id. */
+#define PERFMARK_SPAN_IDS	32
+
+/**
+ * struct perfmark_thread - one thread's state
+ * @epoch: the status page's, when the rest was last true
+ * @buffer: or NULL
+ * @depth: the spans that were opened while someone listened
+ * @last_id: of any span
+ * @ids: of the open ones
+ * @process: the status page's, when @buffer was mapped
+ * @unbuffered: mapping @buffer has failed, or the thread is exiting
+ * @mapping: it is being mapped; a signal handler must do without
+ */
+struct perfmark_thread {
+	uint64_t epoch;
+	struct perfmark_buffer *buffer;
+	uint32_t depth;
+	uint32_t last_id;
+	uint32_t ids[PERFMARK_SPAN_IDS];
+	uint64_t process;
+	bool unbuffered;
+	bool mapping;
+};
+
+/* Any other model may allocate at the first access, which a signal handler must not. */
+extern __thread struct perfmark_thread perfmark_this_thread
+	__attribute__((tls_model("initial-exec")));
+
+void perfmark_thread_renew(struct perfmark_thread *thread);
+int perfmark_thread_map_buffer(struct perfmark_thread *thread);
+
+static inline struct perfmark_thread *perfmark_thread(void)
+{
+	struct perfmark_thread *thread = &perfmark_this_thread;
+
+	if (__builtin_expect(thread->epoch != perfmark_status->epoch, 0))
+		perfmark_thread_renew(thread);
+	return thread;
+}
+
+/* Orders this thread against its signal handlers, and the module's interrupts. */
+static inline void perfmark_barrier(void)
+{
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
+#pragma GCC visibility pop
+
+#endif /* PERFMARK_LIB_THREAD_H */
