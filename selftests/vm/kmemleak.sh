@@ -7,23 +7,22 @@ set -euo pipefail
 
 kmemleak=/sys/kernel/debug/kmemleak
 
-# kmemleak names only what is five seconds old and unchanged since its last scan.
-scan()
-{
-	echo scan >$kmemleak
-	sleep 6
-	echo scan >$kmemleak
-	! grep . $kmemleak
-}
-
-# First while the report can name the module's functions, then without the
-# module, whose own variables may be all that points to a leak.
-if [[ -e /sys/module/perfmark ]]; then
-	scan
+# The module's own variables may be all that points to a leak, so it goes first.
+# The report then has addresses for its functions, hence the line from "modules".
+loaded=$(grep '^perfmark ' /proc/modules) || true
+if [[ $loaded ]]; then
 	for holder in /sys/module/perfmark/holders/*; do
 		[[ ! -e $holder ]] || rmmod "${holder##*/}"
 	done
 	rmmod perfmark
 fi
-scan
+
+# kmemleak names only what is five seconds old and unchanged since its last scan.
+echo scan >$kmemleak
+sleep 6
+echo scan >$kmemleak
+if grep . $kmemleak; then
+	echo "$loaded"
+	exit 1
+fi
 echo "kmemleak: no leak"
