@@ -10,10 +10,14 @@ export PERFMARK_COMMAND := $(value CMD)
 
 kernels_of = $(shell awk '!/^\#/ && $$2 ~ /$(1)/ { print $$1 }' selftests/vm/kernels)
 
-.PHONY: vm check test test-all stress fuzz
+.PHONY: demo vm check test test-all stress fuzz
+
+## demo: set up what is missing, boot a guest, record and decode a real program
+demo: export PERFMARK_COMMAND := examples/demo.sh
+demo: export TIMEOUT ?= 600
 
 ## vm: a shell or CMD=... in a guest with the module loaded; KERNEL=NAME or a kernel tree
-vm:
+demo vm:
 	@selftests/setup.sh guest
 	@selftests/prepare.sh '$(KERNEL)' >&2
 	@selftests/vm/boot.sh '$(KERNEL)' "$$PERFMARK_COMMAND"
@@ -43,6 +47,8 @@ check:
 stress: export SEED := $(or $(SEED),$(shell date +%s))
 stress: export TIMEOUT ?= 7200
 stress: export CPUS ?= 4
+# kmemleak visits every page.
+stress: export MEMORY ?= 1G
 stress:
 	@selftests/setup.sh guest
 	@selftests/prepare.sh debug $(stress_programs:build/selftests/%=%.c)
