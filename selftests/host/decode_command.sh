@@ -1,0 +1,148 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+#
+# decode, info and events on files, and the conventions of every command.
+
+# shellcheck source=selftests/lib/lib.sh
+. "$(dirname "$0")/../lib/lib.sh"
+
+recordings=$PERFMARK_SRC/selftests/recordings
+
+test_committed_recordings_decode_the_same_for_ever()
+{
+	local file count=0
+
+	for file in "$recordings"/*.perf; do
+		[[ $file != */unmarked.perf ]] || continue
+		perfmark decode -i "$file" --format json >actual
+		# A later version may add keys, but not change these.
+		assert_eq "$(wc -l <actual)" "$(wc -l <"${file%.perf}.jsonl")"
+		jq -en --slurpfile new actual --slurpfile old "${file%.perf}.jsonl" \
+			'[$new, $old] | transpose | all(.[0] + .[1] == .[0])' >/dev/null ||
+			fail "${file##*/}: $(diff actual "${file%.perf}.jsonl")"
+		count=$((count + 1))
+	done
+	assert_between $count 5 100
+}
+
+test_others_recordings_give_their_sample_counts()
+{
+	local file samples count=0
+
+	[[ ${PERFMARK_TEST_DATA:-} ]] || skip 'PERFMARK_TEST_DATA is not set'
+	while read -r file samples; do
+		run perfmark info --format json -i "$PERFMARK_TEST_DATA/$file"
+		assert_status 0
+		assert_contains "$out" "{\"samples\":$samples,\"marks\":0,"
+		assert_contains "$out" '"damaged":0,"cut_off":false'
+		count=$((count + 1))
+	done < <(tail -n +2 "$PERFMARK_TEST_DATA/expected.tsv")
+	assert_between $count 1 10000
+}
+
+test_file_reads_the_same_from_standard_input()
+{
+	local file=$recordings/tracepoint.perf expected
+
+	expected=$(perfmark decode -i "$file")
+	assert_contains "$expected" 'text hello 42'
+	assert_eq "$(perfmark decode -i - <"$file")" "$expected"
+	assert_eq "$(gzip <"$file" | zcat | perfmark decode -i -)" "$expected"
+	cp "$file" perf.data
+	assert_eq "$(perfmark decode)" "$expected"
+}
+
+test_info_gives_the_counts_in_text_and_json()
+{
+	run perfmark info -i "$recordings/direct.perf"
+	assert_status 0
+	assert_match "$out" $'clock     sched\n.*samples   17\nmarks     17\nlost      0\n'
+	assert_match "$out" ' 17 +17 +0  perfmark/mark/'
+	assert_eq "$(perfmark info -i "$recordings/lossy.perf" --format json | jq '.marks + .lost')" 300
+}
+
+test_recording_without_our_event_gets_the_command_that_works()
+{
+	run perfmark decode -i "$recordings/unmarked.perf"
+	assert_status 1
+	assert_contains "$err" 'perf record -R -e perfmark/mark/ --'
+	run perfmark info -i "$recordings/unmarked.perf"
+	assert_status 0
+}
+
+test_unreadable_input_is_named_with_its_cause()
+{
+	local case
+
+	: >empty
+	echo 'not a recording at all' >text
+	gzip <"$recordings/direct.perf" >packed
+	mkdir folder
+	for case in 'absent: No such file' 'empty: empty' 'text: not a perf.data' \
+		'packed: compressed with gzip' 'folder: a directory'; do
+		run perfmark decode -i "${case%%:*}"
+		assert_status 1
+		assert_eq "$out" ''
+		assert_contains "$err" "perfmark decode: $case"
+	done
+	run perfmark info -i $'bad\e[2Jname'
+	assert_contains "$err" 'bad\x1b[2Jname'
+}
+
+test_wrong_usage_exits_with_2()
+{
+	local words
+
+	for words in '' nonsense --nonsense 'decode --nonsense' 'decode -i' 'decode extra' \
+		'info --format xml' watch 'watch -p 0' 'watch -p 1x' 'watch -a -p 1' \
+		'events nonsense' 'events gate,id=64' 'events mark,id=1'; do
+		# shellcheck disable=SC2086 # several words
+		run perfmark $words
+		assert_status 2
+		assert_eq "$out" ''
+		assert_contains "$err" --help
+	done
+}
+
+test_every_command_has_help_with_an_example()
+{
+	local command
+
+	assert_match "$(perfmark --version)" '^perfmark [0-9]+\.[0-9]+\.[0-9]+$'
+	for command in $(perfmark --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p'); do
+		assert_match "$(perfmark "$command" --help)" "^Usage: perfmark $command.*Example"
+	done
+	assert_eq "$(perfmark help decode)" "$(perfmark decode -h)"
+}
+
+test_closed_pipe_is_quiet_and_a_full_disk_is_not()
+{
+	mkfifo pipe
+	# shellcheck disable=SC2094 # the reader is there only to let the writer open
+	exec 3<>pipe 4>pipe 3<&-
+	perfmark decode -i "$recordings/direct.perf" >&4 2>err
+	assert_eq "$(<err)" ''
+	run sh -c 'exec "$@" >/dev/full' sh perfmark decode -i "$recordings/direct.perf"
+	assert_status 1
+	assert_contains "$err" 'No space left on device'
+}
+
+# spelled VERSION EVENT
+spelled()
+{
+	printf '#!/bin/sh\necho "perf version %s"\n' "$1" >perf
+	chmod +x perf
+	PATH=$PWD:$PATH perfmark events "${@:2}"
+}
+
+test_events_are_spelled_for_the_installed_perf()
+{
+	assert_eq "$(spelled 6.1.187 gate,id=3)" 'perfmark/gate,id=3/'
+	assert_eq "$(spelled 6.12.122 gate)" '28781:1/name=gate/'
+	assert_eq "$(spelled 7.3 perfmark/gate,id=3/)" "28781:$((3 << 16 | 1))/name=gate/"
+	assert_eq "$(spelled unknown clock,interval_ms=10)" '28781:2/config1=10,name=clock/'
+	assert_eq "$(spelled 7.3 --format json | jq -r .event | xargs)" \
+		'perfmark/mark/ perfmark/mark,buffered=1/ perfmark/clock/ perfmark/raw_time/ perfmark/sleep/ perfmark/gate/ perfmark:mark'
+}
+
+run_tests

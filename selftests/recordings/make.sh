@@ -1,0 +1,48 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+#
+# Usage, in a guest: make.sh DIRECTORY
+#
+# Makes the recordings that DIRECTORY lacks, each with its decoding. Those that are
+# committed stand for released versions: add to them, and never make them again.
+
+set -euo pipefail
+
+# shellcheck source=selftests/lib/lib.sh
+. "$(dirname "$0")/../lib/lib.sh"
+# shellcheck source=selftests/lib/marks.sh
+. "$(dirname "$0")/../lib/marks.sh"
+
+target=$(realpath "$1")
+# A recording holds the paths of its programs, so run them from a neutral place.
+mkdir -p /tmp/recording
+cd /tmp/recording
+cp "$marker" "$(command -v perf)" .
+
+# record NAME OPTION...
+record()
+{
+	local file=$target/$1.perf
+
+	[[ ! -e $file ]] || return 0
+	if [[ $2 == --pipe ]]; then
+		./perf "${quick_record[@]:1}" --synth no -o - "${@:3}" >perf.data
+	else
+		./perf "${quick_record[@]:1}" --synth no "${@:2}"
+	fi
+	install -m 644 perf.data "$file"
+	[[ $1 == unmarked ]] || perfmark decode --format json >"${file%.perf}.jsonl"
+}
+
+all='./marker kinds; ./marker family'
+record direct -R -g -e "$direct" -- sh -c "$all"
+record buffered -R -e "$buffered" -e perfmark/clock/ -- sh -c "$all; ./marker relay 2 6"
+record tracepoint -e perfmark:mark -- sh -c "$all"
+record compressed-pipe --pipe -z -k mono -R -e "{$direct,page-faults}:S" -- ./marker kinds
+record container -R -e "$direct" -- unshare -pf -T --monotonic 1000 \
+	sh -c 'for text in "B|1|draw" "C|1|depth|3" E; do echo "$text" >/dev/perfmark; done'
+# shellcheck disable=SC2016 # for the inner shell
+record lossy -R -e "$direct" -m 1 -- \
+	taskset -c 0 sh -c 'kill -STOP $PPID; ./marker count 1 300; kill -CONT $PPID
+		until [ "$(stat -c %s perf.data)" -gt 4096 ]; do sleep 1; done; sleep 1'
+record unmarked -e page-faults -c 10 -- ./marker kinds
