@@ -33,11 +33,12 @@ test_killed_perf_leaves_its_whole_records_and_a_warning()
 {
 	local event size
 
-	for event in "$direct" perfmark:mark; do
+	for event in "$direct" "$tracepoint"; do
 		run "${quick_record[@]}" -R -e "$event" -- taskset -c 0 sh -c "
 			$marker count 1 3000
 			until [ \$(stat -c %s perf.data) -gt 200000 ]; do sleep 0.05; done
 			kill -KILL \$PPID"
+		assert_status 137
 		perfmark decode >marks 2>err
 		assert_contains "$(<err)" 'cut off'
 		size=$(wc -l <marks)
@@ -64,7 +65,7 @@ test_burst_into_a_tiny_ring_adds_up_on_both_paths()
 
 test_tracepoint_shows_its_text_to_perf_script_and_decodes_alike()
 {
-	"${quick_record[@]}" -e perfmark:mark -- sh -c "$marker kinds; $marker sizes"
+	"${quick_record[@]}" -e "$tracepoint" -- sh -c "$marker kinds; $marker sizes"
 	assert_contains "$(perf script)" 'hello 42'
 	decoded perf.data >marks
 	assert_eq "$(head -n 14 marks)" "$each_kind"
@@ -73,7 +74,7 @@ test_tracepoint_shows_its_text_to_perf_script_and_decodes_alike()
 
 test_mark_from_both_the_pmu_and_the_tracepoint_prints_once()
 {
-	"${quick_record[@]}" -R -e perfmark:mark -e "$buffered" -o - -- "$marker" kinds >perf.data
+	"${quick_record[@]}" -R -e "$tracepoint" -e "$buffered" -o - -- "$marker" kinds >perf.data
 	assert_eq "$(decoded perf.data)" "$each_kind"
 }
 
