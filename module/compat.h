@@ -31,7 +31,8 @@ static inline void perf_sample_save_raw_data(struct perf_sample_data *data,
 	data->sample_flags |= PERF_SAMPLE_RAW;
 }
 #elif !defined(HAVE_SAVE_RAW_DATA_EVENT)
-#define perf_sample_save_raw_data(data, event, raw) perf_sample_save_raw_data(data, raw)
+#define perf_sample_save_raw_data(data, event, raw) \
+	((void)(event), perf_sample_save_raw_data(data, raw))
 #endif
 
 #ifndef HAVE_PENDING_DISABLE_IRQ

@@ -15,6 +15,7 @@ static int __init perfmark_init(void)
 	int err;
 
 	perfmark_probe_init();
+	perfmark_send_init();
 	err = perfmark_drain_init();
 	if (err)
 		return err;

@@ -193,10 +193,10 @@ static ssize_t string_show(struct device *dev, struct device_attribute *attr, ch
 }
 
 #define STRING_ATTR(name, string)					\
-	(&(struct perf_pmu_events_attr) {				\
+	(&((struct perf_pmu_events_attr) {				\
 		.attr = __ATTR(name, 0444, string_show, NULL),		\
 		.event_str = string,					\
-	}.attr.attr)
+	}).attr.attr)
 
 static struct attribute *format_attrs[] = {
 	STRING_ATTR(event, "config:0-7"),

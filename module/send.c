@@ -42,6 +42,8 @@ struct perfmark_queue {
 	u8 letters[PERFMARK_QUEUE_BYTES] __aligned(8);
 };
 
+static DEFINE_PER_CPU(struct irq_work, deliveries);
+
 /* Guards switch_probed. */
 static DEFINE_MUTEX(switch_probe_mutex);
 static bool switch_probed;
@@ -113,8 +115,6 @@ static void deliver_from_irq_work(struct irq_work *work)
 {
 	deliver_to_current(NULL);
 }
-
-static DEFINE_PER_CPU(struct irq_work, deliveries) = IRQ_WORK_INIT_HARD(deliver_from_irq_work);
 
 /* By then the context switch is over, and all the thread's events are active. */
 void perfmark_queue_deliver_soon(struct perfmark_task *task)
@@ -219,8 +219,10 @@ static int post(struct perfmark_task *task, const struct perfmark_record *record
 	if (err)
 		return err;
 
-	/* If the target is not on that CPU, it has a switch to make, and will look then. */
+	/* Either the target finds the mark at its next switch or its exit, or this finds it. */
 	smp_mb();
+	if (READ_ONCE(task->thread->flags) & PF_EXITING)
+		return -ESRCH;
 	smp_call_function_single(task_cpu(task->thread), deliver_to_current, NULL, true);
 	return 0;
 }
@@ -272,6 +274,15 @@ int perfmark_send(pid_t tid, struct perfmark_record *record)
 	err = send_to(thread, record);
 	put_task_struct(thread);
 	return err;
+}
+
+/* The module loader would not relocate the function in a per-CPU initializer. */
+void __init perfmark_send_init(void)
+{
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu)
+		per_cpu(deliveries, cpu) = IRQ_WORK_INIT_HARD(deliver_from_irq_work);
 }
 
 void perfmark_send_exit(void)

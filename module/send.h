@@ -18,6 +18,8 @@ void perfmark_queue_deliver(struct perfmark_task *task);
 void perfmark_queue_deliver_soon(struct perfmark_task *task);
 
 void perfmark_queue_free(struct perfmark_queue *queue);
+
+void perfmark_send_init(void);
 void perfmark_send_exit(void);
 
 #endif /* PERFMARK_SEND_H */

@@ -41,7 +41,7 @@ extern "C" {
 
 /* The library compiles the inline calls once more, as its own symbols. */
 #ifndef PERFMARK_INLINE
-#define PERFMARK_INLINE static inline __attribute__((unused))
+#define PERFMARK_INLINE static inline
 #endif
 
 #pragma GCC visibility push(default)
@@ -83,7 +83,7 @@ int perfmark_do_prepare_thread(void);
 #endif
 
 #define PERFMARK_IF_LISTENING(call)	(__builtin_expect(PERFMARK_LISTENING, 0) ? (call) : 0)
-#define PERFMARK_STRING(string)		(string), ((string) ? strlen(string) : 0)
+#define PERFMARK_LENGTH(string)		((string) ? strlen(string) : 0)
 
 /**
  * perfmark_enabled() - is it worth preparing a mark?
@@ -110,7 +110,7 @@ PERFMARK_INLINE int perfmark_write(uint32_t type, const void *data, size_t size)
 /* Marks with text, as it is. */
 PERFMARK_INLINE int perfmark_text(const char *text)
 {
-	return PERFMARK_IF_LISTENING(perfmark_do_text(PERFMARK_STRING(text)));
+	return PERFMARK_IF_LISTENING(perfmark_do_text(text, PERFMARK_LENGTH(text)));
 }
 
 PERFMARK_INLINE int perfmark_text_n(const char *text, size_t size)
@@ -126,7 +126,8 @@ PERFMARK_INLINE int perfmark_text_n(const char *text, size_t size)
  */
 int perfmark_printf(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-static inline __attribute__((unused)) int perfmark_unchecked(int result)
+/* So that the compiler does not warn of a result that is unused. */
+static inline int perfmark_unchecked(int result)
 {
 	return result;
 }
@@ -147,7 +148,7 @@ PERFMARK_INLINE int perfmark_vprintf(const char *format, va_list args)
  */
 PERFMARK_INLINE int perfmark_begin(const char *name)
 {
-	return PERFMARK_IF_LISTENING(perfmark_do_begin(PERFMARK_STRING(name)));
+	return PERFMARK_IF_LISTENING(perfmark_do_begin(name, PERFMARK_LENGTH(name)));
 }
 
 PERFMARK_INLINE int perfmark_begin_n(const char *name, size_t size)
@@ -170,7 +171,7 @@ PERFMARK_INLINE int perfmark_arg_int_n(const char *key, size_t size, int64_t val
 
 PERFMARK_INLINE int perfmark_arg_int(const char *key, int64_t value)
 {
-	return PERFMARK_IF_LISTENING(perfmark_arg_int_n(PERFMARK_STRING(key), value));
+	return PERFMARK_IF_LISTENING(perfmark_arg_int_n(key, PERFMARK_LENGTH(key), value));
 }
 
 PERFMARK_INLINE int perfmark_arg_str_n(const char *key, size_t key_size, const char *value,
@@ -182,8 +183,9 @@ PERFMARK_INLINE int perfmark_arg_str_n(const char *key, size_t key_size, const c
 
 PERFMARK_INLINE int perfmark_arg_str(const char *key, const char *value)
 {
-	return PERFMARK_IF_LISTENING(perfmark_do_arg(PERFMARK_TYPE_ARG_STR, PERFMARK_STRING(key),
-						     PERFMARK_STRING(value)));
+	return PERFMARK_IF_LISTENING(perfmark_do_arg(PERFMARK_TYPE_ARG_STR, key,
+						     PERFMARK_LENGTH(key), value,
+						     PERFMARK_LENGTH(value)));
 }
 
 /**
@@ -196,7 +198,7 @@ PERFMARK_INLINE int perfmark_arg_str(const char *key, const char *value)
 PERFMARK_INLINE int perfmark_async_begin(const char *name, uint64_t id)
 {
 	return PERFMARK_IF_LISTENING(perfmark_do_named(PERFMARK_TYPE_ASYNC_BEGIN, id,
-						       PERFMARK_STRING(name)));
+						       name, PERFMARK_LENGTH(name)));
 }
 
 PERFMARK_INLINE int perfmark_async_begin_n(const char *name, size_t size, uint64_t id)
@@ -207,7 +209,7 @@ PERFMARK_INLINE int perfmark_async_begin_n(const char *name, size_t size, uint64
 PERFMARK_INLINE int perfmark_async_end(const char *name, uint64_t id)
 {
 	return PERFMARK_IF_LISTENING(perfmark_do_named(PERFMARK_TYPE_ASYNC_END, id,
-						       PERFMARK_STRING(name)));
+						       name, PERFMARK_LENGTH(name)));
 }
 
 PERFMARK_INLINE int perfmark_async_end_n(const char *name, size_t size, uint64_t id)
@@ -219,7 +221,7 @@ PERFMARK_INLINE int perfmark_async_end_n(const char *name, size_t size, uint64_t
 PERFMARK_INLINE int perfmark_async_enter(const char *name, uint64_t id)
 {
 	return PERFMARK_IF_LISTENING(perfmark_do_named(PERFMARK_TYPE_ASYNC_ENTER, id,
-						       PERFMARK_STRING(name)));
+						       name, PERFMARK_LENGTH(name)));
 }
 
 PERFMARK_INLINE int perfmark_async_enter_n(const char *name, size_t size, uint64_t id)
@@ -236,7 +238,7 @@ PERFMARK_INLINE int perfmark_async_leave(void)
 PERFMARK_INLINE int perfmark_counter(const char *name, int64_t value)
 {
 	return PERFMARK_IF_LISTENING(perfmark_do_named(PERFMARK_TYPE_COUNTER, (uint64_t)value,
-						       PERFMARK_STRING(name)));
+						       name, PERFMARK_LENGTH(name)));
 }
 
 PERFMARK_INLINE int perfmark_counter_n(const char *name, size_t size, int64_t value)
