@@ -3,7 +3,7 @@
 #
 # How fast perfmark decode is beside perf script, and how it scales. A guest makes
 # the recordings, once; the reading is timed on the host, in CPU time, so that a
-# busy machine matters less. They take 1.7 GB in build/bench.
+# busy machine matters less. They take 330 MB in build/bench.
 
 set -euo pipefail
 
@@ -13,20 +13,20 @@ directory=build/bench
 perfmark=build/bin/perfmark
 rounds=${ROUNDS:-7}
 
-# record COUNT: direct marks of 32 bytes. The 6.1 guest has Debian 12's own perf.
+# record NAME EVENT COUNT: marks of 32 bytes. The 6.1 guest has Debian 12's own perf.
 record()
 {
 	local file=$directory/decode-$1.data
 
 	if [[ ! -e $file ]]; then
-		echo "recording $1 marks" >&2
+		echo "recording $3 marks with $2" >&2
 		selftests/prepare.sh 6.1
 		TIMEOUT=3600 selftests/vm/boot.sh 6.1 "perf record -q -B -N -R -m 8M \
-			-e perfmark/mark/ -o $file.new -- \$PERFMARK_PROGS/marker flood $1"
+			-e $2 -o $file.new -- \$PERFMARK_PROGS/marker flood $3"
 		mv "$file.new" "$file"
 	fi
-	[[ $($perfmark info -i "$file" --format json) == *"\"marks\":$1,"* ]] || {
-		echo "$file does not hold $1 marks; remove it and try again" >&2
+	[[ $($perfmark info -i "$file" --format json) == *"\"marks\":$3,"* ]] || {
+		echo "$file does not hold $3 marks; remove it and try again" >&2
 		exit 1
 	}
 }
@@ -51,14 +51,16 @@ summarise()
 
 make -s userspace
 mkdir -p $directory
-record 1000000
-record 10000000
-small=$directory/decode-1000000.data
-large=$directory/decode-10000000.data
+record direct perfmark/mark/ 1000000
+record small perfmark/mark,buffered=1/ 1000000
+record large perfmark/mark,buffered=1/ 10000000
+direct=$directory/decode-direct.data
+small=$directory/decode-small.data
+large=$directory/decode-large.data
 
 for ((round = 0; round < rounds; round++)); do
-	for command in "$perfmark decode -i $small" "perf script -f -F comm,tid,time,event -i $small" \
-		"perf script -f -i $small" "$perfmark decode -i $large"; do
+	for command in "$perfmark decode -i $direct" "perf script -f -F comm,tid,time,event -i $direct" \
+		"perf script -f -i $direct" "$perfmark decode -i $small" "$perfmark decode -i $large"; do
 		# shellcheck disable=SC2086 # several words
 		seconds $command
 	done | xargs
@@ -66,10 +68,11 @@ done >"$directory/decode.times"
 
 # shellcheck disable=SC2016 # for awk
 {
-	summarise 'decode, million marks a second' '1 / $1' ''
+	summarise 'decode, million direct marks a second' '1 / $1' ''
 	summarise 'times the rate of perf script -F comm,tid,time,event' '$2 / $1' 'target: at least 4'
 	summarise 'times the rate of plain perf script' '$3 / $1' 'target: at least 4'
-	summarise 'time of ten million marks over one million' '$4 / $1' 'target: at most 11'
+	summarise 'decode, million buffered marks a second' '10 / $5' ''
+	summarise 'time of ten million of those over one million' '$5 / $4' 'target: at most 11'
 }
 command time -f %M -o "$directory/decode.memory" $perfmark decode -i $large >/dev/null
 awk '{ printf "%-52s %6.2f  %s\n", "peak memory for ten million, MB", $1 / 1024, "target: under 64" }' \

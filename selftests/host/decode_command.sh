@@ -14,7 +14,7 @@ test_committed_recordings_decode_the_same_for_ever()
 
 	for file in "$recordings"/*.perf; do
 		[[ $file != */unmarked.perf ]] || continue
-		perfmark decode -i "$file" --format json >actual
+		perfmark decode -i "$file" --all --format json >actual
 		# A later version may add keys, but not change these.
 		assert_eq "$(wc -l <actual)" "$(wc -l <"${file%.perf}.jsonl")"
 		jq -en --slurpfile new actual --slurpfile old "${file%.perf}.jsonl" \
@@ -59,6 +59,31 @@ test_info_gives_the_counts_in_text_and_json()
 	assert_match "$out" $'clock     sched\n.*samples   17\nmarks     17\nlost      0\n'
 	assert_match "$out" ' 17 +17 +0  perfmark/mark/'
 	assert_eq "$(perfmark info -i "$recordings/lossy.perf" --format json | jq '.marks + .lost')" 300
+}
+
+test_snapshots_and_sleeps_are_no_marks_and_print_only_on_request()
+{
+	local file=$recordings/buffered.perf
+
+	assert_eq "$(perfmark decode -i "$file" | wc -l)" 23
+	assert_contains "$(perfmark info -i "$file" --format json)" '"marks":23,'
+	assert_match "$(perfmark decode -i "$file" --all)" ' snapshot .* real_ns=[0-9]{19} '
+	assert_match "$(perfmark decode -i "$recordings/sleep.perf" --all)" \
+		' sleep interruptible blocked_ns=[0-9]{8,} '
+}
+
+test_example_in_the_manual_builds_against_the_shared_library_as_c_and_cxx()
+{
+	local compiler libraries=$PERFMARK_SRC/build/lib
+
+	sed '1,/^\.EX/d; /^\.EE/,$d; s/\\&//; s/\\-/-/g; s/\\e/\\/g' \
+		"$PERFMARK_SRC/Documentation/man/perfmark_reader_open.3" >example.c
+	cp "$recordings/direct.perf" perf.data
+	for compiler in 'gcc -std=c99' 'g++ -x c++'; do
+		$compiler -Wall -Wextra -Werror -I"$PERFMARK_SRC/userspace/decode/include" example.c \
+			-L"$libraries" -lperfmark-decode
+		assert_eq "$(LD_LIBRARY_PATH=$libraries ./a.out)" $'outer\nouter'
+	done
 }
 
 test_recording_without_our_event_gets_the_command_that_works()

@@ -31,7 +31,7 @@ record()
 		./perf "${quick_record[@]:1}" --synth no "${@:2}"
 	fi
 	install -m 644 perf.data "$file"
-	[[ $1 == unmarked ]] || perfmark decode --format json >"${file%.perf}.jsonl"
+	[[ $1 == unmarked ]] || perfmark decode --all --format json >"${file%.perf}.jsonl"
 }
 
 all='./marker kinds; ./marker family'
@@ -45,4 +45,5 @@ record container -R -e "$direct" -- unshare -pf -T --monotonic 1000 \
 record lossy -R -e "$direct" -m 1 -- \
 	taskset -c 0 sh -c 'kill -STOP $PPID; ./marker count 1 300; kill -CONT $PPID
 		until [ "$(stat -c %s perf.data)" -gt 4096 ]; do sleep 1; done; sleep 1'
+record sleep -R -e perfmark/sleep,threshold_us=50000/ -- sleep 0.1
 record unmarked -e page-faults -c 10 -- ./marker kinds

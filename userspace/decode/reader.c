@@ -12,8 +12,8 @@
  * inside a record. A file is in no hurry, so this much more is always held back.
  */
 #define FILE_SLACK (1 << 20)
-/* How long a live mark waits for older ones from other threads' buffers. */
-#define LIVE_HOLD_NS (50 * NSEC_PER_MSEC)
+/* How long a live mark waits for older ones: the module drains each buffer every 25 ms. */
+#define LIVE_HOLD_NS (35 * NSEC_PER_MSEC)
 
 #define OPEN_FLAGS (PERFMARK_READ_ALL | PM_READ_RECORDS | PM_READ_REWINDABLE)
 #define WATCH_FLAGS (PERFMARK_READ_ALL | PERFMARK_WATCH_DIRECT | PERFMARK_WATCH_ON_EXEC)
