@@ -6,6 +6,7 @@
 
 #include <perfmark.h>
 
+#include "counters/spans.h"
 #include "emit.h"
 
 static uint32_t innermost_id(const struct perfmark_thread *thread)
@@ -27,7 +28,7 @@ static struct perfmark_span_begin span_push(struct perfmark_thread *thread)
 	return span;
 }
 
-int perfmark_do_begin(const char *name, size_t size)
+static inline __attribute__((always_inline)) int mark_begin(const char *name, size_t size)
 {
 	struct perfmark_thread *thread = perfmark_thread();
 	/* Even one that cannot be written, because its end will come. */
@@ -37,7 +38,7 @@ int perfmark_do_begin(const char *name, size_t size)
 	return name ? perfmark_emit(thread, PERFMARK_TYPE_BEGIN, pieces, 2) : -EINVAL;
 }
 
-int perfmark_do_end(void)
+static inline __attribute__((always_inline)) int mark_end(void)
 {
 	struct perfmark_thread *thread = perfmark_thread();
 	const struct perfmark_span_end span = { .id = innermost_id(thread) };
@@ -48,6 +49,45 @@ int perfmark_do_end(void)
 	if (thread->depth)
 		thread->depth--;
 	return err;
+}
+
+static bool needs_mark(const struct pmc_thread *counted)
+{
+	return __atomic_load_n(&perfmark_status->listening, __ATOMIC_RELAXED) &&
+	       !(counted && pmc_span_is_rehearsal(counted));
+}
+
+/* The marks are made while the counters stand still, so a recorder changes no count. */
+static __attribute__((noinline)) int count_begin(const char *name, size_t size)
+{
+	struct pmc_thread *counted = pmc_span_before_begin();
+	bool marking = needs_mark(counted);
+	int err = marking ? mark_begin(name, size) : 0;
+
+	if (counted)
+		pmc_span_begin(counted, name, size, marking);
+	return err;
+}
+
+static __attribute__((noinline)) int count_end(void)
+{
+	struct pmc_thread *counted = pmc_span_before_end();
+	bool marking = needs_mark(counted);
+	int err = marking ? mark_end() : 0;
+
+	if (counted)
+		pmc_span_end(counted, marking);
+	return err;
+}
+
+int perfmark_do_begin(const char *name, size_t size)
+{
+	return __builtin_expect(pmc_counting, 0) ? count_begin(name, size) : mark_begin(name, size);
+}
+
+int perfmark_do_end(void)
+{
+	return __builtin_expect(pmc_counting, 0) ? count_end() : mark_end();
 }
 
 int perfmark_do_arg(uint32_t type, const char *key, size_t key_size, const void *value,

@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: MIT
+/* The grammar of a list of events: commas, braces, slashes and modifiers. */
+#include <ctype.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "event.h"
+
+#define BLANKS " \t\r\n"
+#define MAX_PRECISE 3
+
+void pmc_error_set(struct pmc_error *error, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(error->text, sizeof(error->text), format, args);
+	va_end(args);
+}
+
+void pmc_unavailable(struct pmc_event *event, int err, const char *format, ...)
+{
+	va_list args;
+
+	event->error = err;
+	va_start(args, format);
+	vsnprintf(event->reason, sizeof(event->reason), format, args);
+	va_end(args);
+}
+
+bool pmc_parse_number(const char *text, int base, uint64_t *value)
+{
+	char *end;
+
+	errno = 0;
+	*value = strtoull(text, &end, base);
+	return isxdigit((unsigned char)*text) && !*end && !errno;
+}
+
+/* P and S concern sampling only. */
+static const char modifier_letters[] = "ukhHGIDeWpPS";
+static const uint32_t modifier_flags[sizeof(modifier_letters)] = {
+	PMC_USER, PMC_KERNEL, PMC_HYPERVISOR, PMC_HOST, PMC_GUEST, PMC_NOT_IDLE,
+	PMC_PINNED, PMC_EXCLUSIVE, PMC_WEAK,
+};
+
+static bool are_modifiers(const char *text, size_t length)
+{
+	return length && strspn(text, modifier_letters) >= length;
+}
+
+static void apply_modifiers(struct pmc_event *event, const char *text, size_t length)
+{
+	for (size_t i = 0; i < length; i++) {
+		event->flags |= modifier_flags[strchr(modifier_letters, text[i]) - modifier_letters];
+		if (text[i] == 'p' && event->precise < MAX_PRECISE)
+			event->precise++;
+	}
+}
+
+static int find_name(struct pmc_event *event, const char *name, struct pmc_error *error)
+{
+	static int (*const finders[])(struct pmc_event *, const char *, struct pmc_error *) = {
+		pmc_find_builtin, pmc_find_cache, pmc_find_raw, pmc_find_breakpoint,
+		pmc_find_alias, pmc_find_pfm, pmc_find_tracepoint,
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(finders); i++) {
+		int err = finders[i](event, name, error);
+
+		if (err != -ENOENT)
+			return err;
+	}
+	return pmc_fail(error, -ENOENT, "unknown event '%s'; 'perf list' shows the names",
+			event->name);
+}
+
+/* NAME[:MODIFIERS] */
+static int resolve_name(struct pmc_event *event, char *text, struct pmc_error *error)
+{
+	char *colon = strrchr(text, ':');
+
+	if (colon && are_modifiers(colon + 1, strlen(colon + 1))) {
+		apply_modifiers(event, colon + 1, strlen(colon + 1));
+		*colon = '\0';
+	}
+	return find_name(event, text, error);
+}
+
+/* PMU/TERMS/[MODIFIERS] */
+static int resolve_terms(struct pmc_event *event, char *text, struct pmc_error *error)
+{
+	const char *pmu = strsep(&text, "/");
+	char *terms = strsep(&text, "/");
+
+	if (!text)
+		return pmc_fail(error, -EINVAL, "'%s' lacks its closing '/'", event->name);
+	text += *text == ':';
+	if (*text && !are_modifiers(text, strlen(text)))
+		return pmc_fail(error, -EINVAL, "unknown modifier in '%s'", event->name);
+	apply_modifiers(event, text, strlen(text));
+	return pmc_find_in_pmu(event, pmu, terms, error);
+}
+
+/* A breakpoint's slash comes before its length, and has no partner. */
+static bool has_terms(const char *text)
+{
+	return text[strcspn(text, ":,/{}")] == '/';
+}
+
+static size_t event_length(const char *text)
+{
+	const char *slash = has_terms(text) ? strchrnul(strchr(text, '/') + 1, '/') : text;
+
+	return slash - text + strcspn(slash, ",{}" BLANKS);
+}
+
+static void skip_blanks(const char **at)
+{
+	*at += strspn(*at, BLANKS);
+}
+
+static bool take(const char **at, char c)
+{
+	skip_blanks(at);
+	if (**at != c)
+		return false;
+	++*at;
+	return true;
+}
+
+static int parse_event(struct pmc_events *events, const char **at, struct pmc_error *error)
+{
+	struct pmc_event *event = &events->event[events->nr];
+	char text[sizeof(event->name)];
+	size_t length;
+
+	skip_blanks(at);
+	length = event_length(*at);
+	if (!length)
+		return pmc_fail(error, -EINVAL, "an event is missing %s%.40s%s",
+				**at ? "before '" : "at the end of the list", *at, **at ? "'" : "");
+	if (length >= sizeof(text))
+		return pmc_fail(error, -EINVAL, "the event '%.40s...' is longer than %zu bytes",
+				*at, sizeof(text) - 1);
+	if (events->nr == PERFMARK_MAX_EVENTS)
+		return pmc_fail(error, -EINVAL, "more than %d events", PERFMARK_MAX_EVENTS);
+	memset(event, 0, sizeof(*event));
+	memcpy(event->name, *at, length);
+	strcpy(text, event->name);
+	*at += length;
+	events->nr++;
+	return (has_terms(text) ? resolve_terms : resolve_name)(event, text, error);
+}
+
+/* After the brace: EVENT,...}[:MODIFIERS] */
+static int parse_group(struct pmc_events *events, const char **at, struct pmc_error *error)
+{
+	unsigned int first = events->nr;
+	size_t length = 0;
+
+	do {
+		int err = parse_event(events, at, error);
+
+		if (err)
+			return err;
+	} while (take(at, ','));
+	if (!take(at, '}'))
+		return pmc_fail(error, -EINVAL, "a '}' is missing after '%s'",
+				events->event[events->nr - 1].name);
+	if (take(at, ':')) {
+		length = strcspn(*at, "," BLANKS);
+		if (!are_modifiers(*at, length))
+			return pmc_fail(error, -EINVAL, "unknown modifier in '}:%.*s'",
+					(int)length, *at);
+	}
+	for (unsigned int i = first; i < events->nr; i++) {
+		events->event[i].group = first + 1;
+		apply_modifiers(&events->event[i], *at, length);
+	}
+	*at += length;
+	return 0;
+}
+
+int pmc_events_parse(struct pmc_events *events, const char *list, struct pmc_error *error)
+{
+	do {
+		int err = (take(&list, '{') ? parse_group : parse_event)(events, &list, error);
+
+		if (err)
+			return err;
+	} while (take(&list, ','));
+	if (*list)
+		return pmc_fail(error, -EINVAL, "a ',' is missing before '%.40s'", list);
+	return 0;
+}

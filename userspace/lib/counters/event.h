@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Events: from perf's spelling to what perf_event_open() needs. Names that begin
+ * with pmc_ are internal to libperfmark and the command.
+ */
+#ifndef PERFMARK_COUNTERS_EVENT_H
+#define PERFMARK_COUNTERS_EVENT_H
+
+#include <linux/perf_event.h>
+#include <perfmark/counters.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+#ifndef ARRAY_SIZE
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#endif
+#define PMC_PRINTF(string, first) __attribute__((format(printf, string, first)))
+
+enum pmc_event_flag {
+	/* From modifiers. With none of the first three, all modes count. */
+	PMC_USER	= 1 << 0,
+	PMC_KERNEL	= 1 << 1,
+	PMC_HYPERVISOR	= 1 << 2,
+	PMC_HOST	= 1 << 3,
+	PMC_GUEST	= 1 << 4,
+	PMC_NOT_IDLE	= 1 << 5,
+	PMC_PINNED	= 1 << 6,
+	PMC_EXCLUSIVE	= 1 << 7,
+	PMC_WEAK	= 1 << 8,
+	/* From the kind of event. */
+	PMC_IN_KERNEL	= 1 << 16,	/* would always be 0 without the kernel */
+	PMC_TIME	= 1 << 17,	/* nanoseconds, blind to modes */
+	PMC_WALL_CLOCK	= 1 << 18,	/* duration_time, which the kernel does not have */
+	PMC_CORE	= 1 << 19,	/* takes one of the CPU's counters */
+};
+
+#define PMC_MODES (PMC_USER | PMC_KERNEL | PMC_HYPERVISOR)
+
+/* Part of a ledger: no pointers, and one layout for 32 and 64 bits. */
+struct pmc_event {
+	uint64_t config[3];
+	uint32_t type;
+	uint32_t bp_type;
+	uint32_t flags;
+	uint32_t precise;
+	/* Events in the same braces share a number that is not 0. */
+	uint32_t group;
+	/* If not 0 it is not available, and ->reason says why. */
+	int32_t error;
+	char name[256];
+	char reason[208];
+};
+
+struct pmc_events {
+	uint32_t nr;
+	uint32_t reserved;
+	struct pmc_event event[PERFMARK_MAX_EVENTS];
+};
+
+/* The cause of a failure, in words. */
+struct pmc_error {
+	char text[500];
+};
+
+PMC_PRINTF(2, 3) void pmc_error_set(struct pmc_error *error, const char *format, ...);
+/* Words the cause and yields @err, a negative errno. */
+#define pmc_fail(error, err, ...) (pmc_error_set(error, __VA_ARGS__), (err))
+
+PMC_PRINTF(3, 4) void pmc_unavailable(struct pmc_event *event, int err, const char *format, ...);
+
+/* Appends @list's events. One that is well spelled but missing here is no failure. */
+int pmc_events_parse(struct pmc_events *events, const char *list, struct pmc_error *error);
+
+/*
+ * Tries each event on the calling thread. It settles whether the kernel is
+ * counted, and marks those that are not available.
+ */
+void pmc_events_probe(struct pmc_events *events);
+
+/* PERFMARK_COUNT_USER, _KERNEL and _NS, as they apply. */
+unsigned int pmc_event_traits(const struct pmc_event *event);
+void pmc_event_attr(const struct pmc_event *event, struct perf_event_attr *attr);
+/* Returns a descriptor or a negative errno. */
+int pmc_perf_open(struct perf_event_attr *attr, pid_t tid, int leader);
+
+/*
+ * The kinds of name, without modifiers. Each returns 0, -ENOENT if the name is
+ * not of its kind, or another error with words in @error.
+ */
+int pmc_find_builtin(struct pmc_event *event, const char *name, struct pmc_error *error);
+int pmc_find_cache(struct pmc_event *event, const char *name, struct pmc_error *error);
+int pmc_find_raw(struct pmc_event *event, const char *name, struct pmc_error *error);
+int pmc_find_breakpoint(struct pmc_event *event, const char *name, struct pmc_error *error);
+int pmc_find_tracepoint(struct pmc_event *event, const char *name, struct pmc_error *error);
+int pmc_find_alias(struct pmc_event *event, const char *name, struct pmc_error *error);
+int pmc_find_pfm(struct pmc_event *event, const char *name, struct pmc_error *error);
+/* PMU/TERMS/. It cuts @terms up. */
+int pmc_find_in_pmu(struct pmc_event *event, const char *pmu, char *terms,
+		    struct pmc_error *error);
+
+/* Where the PMUs are described; tests have their own. */
+extern const char *pmc_pmu_directory;
+
+/* The first line of the small file whose path @format gives. */
+PMC_PRINTF(3, 4) int pmc_read_line(char *line, size_t size, const char *format, ...);
+/* All of @text as a number; @base as for strtoull(). */
+bool pmc_parse_number(const char *text, int base, uint64_t *value);
+
+#endif
