@@ -77,20 +77,30 @@ int child_prepare(struct child *child, char **argv)
 	return 0;
 }
 
-int child_start(struct child *child)
+void child_go(struct child *child)
+{
+	running_child = child->pid;
+	cli_catch_signals();
+	send(child->socket, "", 1, MSG_NOSIGNAL);
+}
+
+int child_check_exec(struct child *child)
 {
 	ssize_t size;
 	int error;
 
-	running_child = child->pid;
-	cli_catch_signals();
-	send(child->socket, "", 1, MSG_NOSIGNAL);
 	size = TEMP_FAILURE_RETRY(read(child->socket, &error, sizeof(error)));
 	close(child->socket);
 	if (size != sizeof(error))
 		return 0;
 	cli_error("cannot run %s: %s", child->name, strerror(error));
 	return child_wait(child);
+}
+
+int child_start(struct child *child)
+{
+	child_go(child);
+	return child_check_exec(child);
 }
 
 void child_cancel(struct child *child)

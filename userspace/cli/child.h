@@ -32,6 +32,9 @@ void cli_catch_signals(void);
 int child_prepare(struct child *child, char **argv);
 /* Lets it exec, and catches signals. Returns 0, or 126 or 127 after a message. */
 int child_start(struct child *child);
+/* Its two halves, for a tracer: the second blocks until the exec. */
+void child_go(struct child *child);
+int child_check_exec(struct child *child);
 /* Ends a prepared child without running it. */
 void child_cancel(struct child *child);
 /* Does not block. */

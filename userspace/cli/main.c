@@ -13,6 +13,7 @@ static const struct command {
 	{ "decode", cmd_decode, "print the marks of a recording in time order" },
 	{ "info", cmd_info, "say what a recording holds: events, samples, marks, losses" },
 	{ "watch", cmd_watch, "print marks as they are made" },
+	{ "stat", cmd_stat, "count events for a command and for each of its spans" },
 	{ "events", cmd_events, "list the perf events, spelled for the installed perf" },
 };
 

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Starting the command so that none of the starting is counted. It is traced
+ * only that far, and runs free once the counters are on it.
+ */
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "stat.h"
+#include "tracee.h"
+
+#define TRACE_OPTIONS (PTRACE_O_TRACEEXEC | PTRACE_O_TRACEFORK | PTRACE_O_TRACESYSGOOD)
+
+static bool file_grants_privilege(const char *path)
+{
+	struct stat file;
+
+	return (!stat(path, &file) && file.st_mode & (S_ISUID | S_ISGID)) ||
+	       getxattr(path, "security.capability", NULL, 0) > 0;
+}
+
+/* Traced by an ordinary user, such a program would run without it. */
+static bool gains_privilege(const char *name)
+{
+	const char *directory = getenv("PATH") ?: "/bin:/usr/bin";
+	char path[PATH_MAX];
+
+	if (strchr(name, '/'))
+		return file_grants_privilege(name);
+	while (*directory) {
+		int length = (int)strcspn(directory, ":");
+
+		snprintf(path, sizeof(path), "%.*s%s%s", length, directory, length ? "/" : "", name);
+		if (!access(path, X_OK))
+			return file_grants_privilege(path);
+		directory += length + !!directory[length];
+	}
+	return false;
+}
+
+static int do_without_tracing(struct stat_job *job, const char *why)
+{
+	if (job->from == STAT_FROM_MAIN)
+		return cli_error("cannot stop %s at main: %s", job->command[0], why);
+	cli_warn("counting from within exec, as perf does: %s", why);
+	job->from = STAT_FROM_EXEC;
+	return 0;
+}
+
+static int ended_early(struct stat_job *job)
+{
+	int status = child_wait(&job->child);
+
+	cli_error("%s ended before %s", job->command[0],
+		  job->from == STAT_FROM_MAIN ? "main" : "its first instruction");
+	return status ?: EXIT_FAILURE;
+}
+
+int stat_launch_hold(struct stat_job *job)
+{
+	pid_t pid = job->child.pid;
+	int err, status;
+
+	if (job->from != STAT_FROM_START && job->from != STAT_FROM_MAIN)
+		return 0;
+	if (geteuid() && gains_privilege(job->command[0]))
+		return cli_error("%s gains privilege, and the kernel then takes the counters off it; run as root",
+				 job->command[0]);
+	if (ptrace(PTRACE_SEIZE, pid, 0, (long)TRACE_OPTIONS))
+		return do_without_tracing(job, "ptrace is not allowed here");
+
+	child_go(&job->child);
+	err = tracee_run_to_start(pid);
+	status = child_check_exec(&job->child);
+	if (status)
+		return status;
+	if (!err && job->from == STAT_FROM_MAIN)
+		err = tracee_run_to_main(pid);
+	if (err == -ESRCH)
+		return ended_early(job);
+	if (err)
+		return cli_error("cannot find main in %s, which takes a 64-bit program with glibc's start-up code; try without --from main",
+				 job->command[0]);
+	return 0;
+}
+
+int stat_launch_release(struct stat_job *job)
+{
+	if (job->from != STAT_FROM_START && job->from != STAT_FROM_MAIN)
+		return child_start(&job->child);
+	ptrace(PTRACE_DETACH, job->child.pid, 0, 0);
+	return 0;
+}

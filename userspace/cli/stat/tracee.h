@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+/* Taking a child that we have seized with ptrace to its first instruction, or to main(). */
+#ifndef PERFMARK_STAT_TRACEE_H
+#define PERFMARK_STAT_TRACEE_H
+
+#include <sys/types.h>
+
+/*
+ * Each leaves it stopped there and returns 0, or a negative errno: -ESRCH if it
+ * has ended, and can be reaped. Its signals reach it as usual.
+ */
+int tracee_run_to_start(pid_t pid);
+/* From the start. -ENOENT if it does not get to main() as glibc's programs do. */
+int tracee_run_to_main(pid_t pid);
+
+#endif

@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: MIT
+/* The counts of the whole command, or of the tasks that we attach to. */
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "stat.h"
+
+static struct pmc_tasks tasks;
+/* Who each set's thread is, noted while it lives. */
+static struct pmc_sample *owners;
+
+static pid_t process_of(pid_t tid)
+{
+	char path[32], line[256];
+	pid_t pid = 0;
+	FILE *status;
+
+	snprintf(path, sizeof(path), "/proc/%d/status", tid);
+	status = fopen(path, "re");
+	if (!status)
+		return 0;
+	while (!pid && fgets(line, sizeof(line), status))
+		if (!strncmp(line, "Tgid:", 5))
+			pid = (pid_t)strtol(line + 5, NULL, 10);
+	fclose(status);
+	return pid;
+}
+
+static int add_process(pid_t pid, struct pmc_error *error)
+{
+	int err = pmc_tasks_add_process(&tasks, pid, PMC_INHERIT_ALL, error);
+	struct pmc_threads frozen;
+
+	if (err != -EAGAIN)
+		return err;
+	if (!stat_freeze(&frozen, pid))
+		err = pmc_tasks_add_process(&tasks, pid, PMC_INHERIT_ALL, error);
+	stat_thaw(&frozen);
+	return err;
+}
+
+static int refuse_doubles(size_t first_new)
+{
+	for (size_t i = first_new; i < tasks.nr; i++)
+		for (size_t j = 0; j < first_new; j++)
+			if (tasks.sets[i]->tid == tasks.sets[j]->tid)
+				return cli_error("thread %d is named twice, and would count twice",
+						 tasks.sets[i]->tid);
+	return 0;
+}
+
+static int add_target(const struct stat_target *target)
+{
+	size_t first_new = tasks.nr;
+	struct pmc_error error;
+
+	if (target->is_process ? add_process(target->id, &error) :
+				 pmc_tasks_add_thread(&tasks, target->id, 0, &error))
+		return cli_error("%s", error.text);
+	return refuse_doubles(first_new);
+}
+
+static int add_targets(const struct stat_job *job)
+{
+	struct rlimit limit;
+	int status = 0;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+	for (size_t i = 0; !status && i < job->nr_targets; i++)
+		status = add_target(&job->targets[i]);
+	if (status)
+		return status;
+	owners = calloc(tasks.nr, sizeof(*owners));
+	if (!owners)
+		return cli_error("out of memory");
+	for (size_t i = 0; i < tasks.nr; i++) {
+		owners[i].tid = tasks.sets[i]->tid;
+		owners[i].pid = process_of(owners[i].tid);
+		pmc_read_line(owners[i].comm, sizeof(owners[i].comm), "/proc/%d/comm", owners[i].tid);
+	}
+	return 0;
+}
+
+static int add_command(const struct stat_job *job)
+{
+	unsigned int flags = PMC_INHERIT_ALL;
+	struct pmc_error error;
+	int err;
+
+	if (job->from == STAT_FROM_EXEC && !job->control)
+		flags |= PMC_START_ON_EXEC;
+	/* By main(), a constructor may have started threads. */
+	if (job->from == STAT_FROM_MAIN)
+		err = pmc_tasks_add_process(&tasks, job->child.pid, flags, &error);
+	else
+		err = pmc_tasks_add_thread(&tasks, job->child.pid, flags, &error);
+	return err ? cli_error("%s", error.text) : 0;
+}
+
+int stat_whole_switch(pid_t id, bool start)
+{
+	int err = -ESRCH;
+
+	for (size_t i = 0; i < tasks.nr; i++) {
+		struct pmc_set *set = tasks.sets[i];
+
+		if (id && set->tid != id && set->pid != id)
+			continue;
+		err = start ? pmc_set_start(set) : pmc_set_stop(set);
+		if (err)
+			break;
+	}
+	return err;
+}
+
+static int attach(struct stat_job *job)
+{
+	int status, err;
+
+	tasks.events = &job->plan.events;
+	status = job->nr_targets ? add_targets(job) : add_command(job);
+	if (status)
+		return status;
+	err = job->control ? 0 : pmc_tasks_switch(&tasks, true);
+	if (err)
+		return cli_error("cannot start the counters: %s", strerror(-err));
+	if (job->nr_targets)
+		cli_note("attached to %zu thread%s", tasks.nr, cli_plural(tasks.nr));
+	return 0;
+}
+
+static int add_sample(struct stat_job *job, struct pmc_tasks *part, struct pmc_sample sample)
+{
+	struct pmc_reading readings[PERFMARK_MAX_EVENTS];
+	int err = pmc_tasks_read(part, readings);
+
+	for (size_t i = 0; i < part->nr; i++)
+		sample.calls = pm_max(sample.calls, part->sets[i]->starts);
+	sample.total = readings;
+	return err ?: pmc_totals_add(&job->totals, &sample);
+}
+
+static int collect(struct stat_job *job)
+{
+	int err = pmc_tasks_switch(&tasks, false);
+
+	if (owners && job->totals.per_thread) {
+		for (size_t i = 0; !err && i < tasks.nr; i++)
+			err = add_sample(job, &(struct pmc_tasks){ tasks.events, &tasks.sets[i], 1 },
+					 owners[i]);
+	} else if (!err) {
+		err = add_sample(job, &tasks, (struct pmc_sample){ 0 });
+	}
+	if (err)
+		return cli_error("cannot read the counters: %s",
+				 err == -EBUSY ? "a pinned event lost its counter" : strerror(-err));
+	return 0;
+}
+
+static void release(void)
+{
+	pmc_tasks_truncate(&tasks, 0);
+	free(owners);
+	owners = NULL;
+}
+
+const struct stat_source stat_whole = {
+	.attach = attach,
+	.collect = collect,
+	.release = release,
+};
