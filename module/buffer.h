@@ -6,6 +6,7 @@
 #include <linux/refcount.h>
 #include <linux/sizes.h>
 
+#include "clock.h"
 #include "task.h"
 
 #define PERFMARK_BUFFER_SIZE		PAGE_ALIGN(SZ_32K)
@@ -38,6 +39,8 @@ void perfmark_buffer_release(struct perfmark_task *task);
 
 /* Delivers what the current thread, @task, has in its buffer. Not from an NMI. */
 void perfmark_drain(struct perfmark_task *task);
+/* The same with interrupts off since @now: what comes later is not earlier than that. */
+void perfmark_drain_at(struct perfmark_task *task, const struct perfmark_stamp *now);
 
 int perfmark_drain_init(void);
 void perfmark_drain_exit(void);

@@ -285,12 +285,6 @@ static int device_mmap(struct file *file, struct vm_area_struct *vma)
 	return -EINVAL;
 }
 
-static int device_flush(struct file *file, fl_owner_t owner)
-{
-	perfmark_emit_settle_current();
-	return 0;
-}
-
 static const struct file_operations device_fops = {
 	.owner = THIS_MODULE,
 	.open = stream_open,
@@ -298,7 +292,6 @@ static const struct file_operations device_fops = {
 	.unlocked_ioctl = device_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
 	.mmap = device_mmap,
-	.flush = device_flush,
 };
 
 static struct miscdevice device = {

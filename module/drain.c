@@ -168,11 +168,13 @@ static bool encode_batch(struct drain *drain, struct scratch *scratch,
 	return valid;
 }
 
-/* Returns false if the slots from @ring->tail to @head are not all valid. */
-static bool drain_slots(struct perfmark_task *task, struct perfmark_ring *ring, u32 head)
+/* Returns false if the slots from the ring's tail to @head are not all valid. */
+static bool drain_slots(struct perfmark_task *task, u32 head, const struct perfmark_stamp *now)
 {
 	struct scratch *scratch = this_cpu_ptr(scratches);
+	const struct perfmark_ring *ring = task->ring;
 	struct perfmark_record record = {
+		.stamp = *now,
 		.source = PERFMARK_SOURCE_BUFFER,
 		.data = scratch->entries,
 	};
@@ -183,15 +185,12 @@ static bool drain_slots(struct perfmark_task *task, struct perfmark_ring *ring, 
 	    !IS_ALIGNED(head | ring->tail, sizeof(u64)))
 		return false;
 
-	perfmark_stamp(&record.stamp);
 	drain = (struct drain) {
 		.slot = ring->shared->slots + ring->tail / sizeof(u64),
 		.end = ring->shared->slots + head / sizeof(u64),
-		.max_age = max_t(s64, record.stamp.raw_ns - ring->floor_ns, 0),
-		.now = record.stamp.raw_ns + perfmark_time_offsets().mono_ns,
+		.max_age = max_t(s64, now->raw_ns - ring->floor_ns, 0),
+		.now = now->raw_ns + perfmark_time_offsets().mono_ns,
 	};
-	ring->floor_ns = record.stamp.raw_ns;
-
 	while (valid && drain.slot < drain.end) {
 		valid = encode_batch(&drain, scratch, &record);
 		record.seq = task->seq;
@@ -202,25 +201,40 @@ static bool drain_slots(struct perfmark_task *task, struct perfmark_ring *ring, 
 	return valid;
 }
 
-void perfmark_drain(struct perfmark_task *task)
+void perfmark_drain_at(struct perfmark_task *task, const struct perfmark_stamp *now)
 {
-	struct perfmark_ring *ring = READ_ONCE(task->ring);
-	unsigned long flags;
+	struct perfmark_ring *ring = task->ring;
 	u32 head;
 
 	if (!ring)
 		return;
-
-	local_irq_save(flags);
 	head = READ_ONCE(ring->shared->head);
-	if (head == ring->tail) {
-		ring->floor_ns = ktime_get_raw_fast_ns();
-	} else if (!drain_slots(task, ring, head)) {
+	if (head != ring->tail && !drain_slots(task, head, now)) {
 		/* There is no telling how many marks the rest was: count it as one. */
 		task->seq++;
 		perfmark_mark_lose(PERFMARK_SOURCE_BUFFER, 1);
 	}
 	ring->tail = head;
+	ring->floor_ns = now->raw_ns;
+}
+
+void perfmark_drain(struct perfmark_task *task)
+{
+	struct perfmark_ring *ring = READ_ONCE(task->ring);
+	struct perfmark_stamp now;
+	unsigned long flags;
+
+	if (!ring)
+		return;
+
+	local_irq_save(flags);
+	/* Most context switches find it empty, and need only one clock. */
+	if (READ_ONCE(ring->shared->head) == ring->tail) {
+		ring->floor_ns = ktime_get_raw_fast_ns();
+	} else {
+		perfmark_stamp(&now);
+		perfmark_drain_at(task, &now);
+	}
 	local_irq_restore(flags);
 }
 

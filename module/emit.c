@@ -9,7 +9,6 @@
 #include <linux/sched/task_stack.h>
 
 #include "emit.h"
-#include "task.h"
 
 /* All that comes before the data. */
 struct head {
@@ -214,16 +213,28 @@ void perfmark_emit_settle(struct perfmark_listener *listener)
 		atomic64_xchg(&root->event->lost_samples, lost);
 }
 
-/* A thread's exit record comes after its last del, but before its files are closed. */
-void perfmark_emit_settle_current(void)
+static int settle_on_wakeup(struct wait_queue_entry *entry, unsigned int mode, int flags, void *key)
 {
-	struct perfmark_listener *listener;
-	struct perfmark_task *task;
+	perfmark_emit_settle(container_of(entry, struct perfmark_listener, wakeups));
+	return 0;
+}
 
-	rcu_read_lock();
-	task = perfmark_task_find(current);
-	if (task)
-		list_for_each_entry_rcu(listener, &task->listeners, node)
-			perfmark_emit_settle(listener);
-	rcu_read_unlock();
+/*
+ * A thread's exit record comes after its last del. An inherited event is then
+ * destroyed, but all that happens to a root is that its reader is woken.
+ */
+void perfmark_emit_attach(struct perfmark_listener *listener)
+{
+	if (listener->root != listener)
+		return;
+	init_waitqueue_func_entry(&listener->wakeups, settle_on_wakeup);
+	add_wait_queue(&listener->event->waitq, &listener->wakeups);
+}
+
+void perfmark_emit_detach(struct perfmark_listener *listener)
+{
+	if (listener->root == listener)
+		remove_wait_queue(&listener->event->waitq, &listener->wakeups);
+	else
+		perfmark_emit_settle(listener);
 }

@@ -45,7 +45,8 @@ void perfmark_emit(struct perfmark_listener *listener, const struct perfmark_rec
 
 void perfmark_emit_lost(struct perfmark_listener *listener, u64 nr_marks);
 void perfmark_emit_settle(struct perfmark_listener *listener);
-void perfmark_emit_settle_current(void);
+void perfmark_emit_attach(struct perfmark_listener *listener);
+void perfmark_emit_detach(struct perfmark_listener *listener);
 
 /* The current thread as it sees itself. */
 static inline void perfmark_own_ids(u32 *pid, u32 *tid, u32 *pid_ns)

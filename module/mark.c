@@ -65,10 +65,8 @@ int perfmark_mark_direct(struct perfmark_record *record)
 		return PTR_ERR(task);
 
 	local_irq_disable();
-	/* The thread's earlier marks go first. */
-	if (task->ring)
-		perfmark_drain(task);
 	perfmark_stamp(&record->stamp);
+	perfmark_drain_at(task, &record->stamp);
 	if (record->source == PERFMARK_SOURCE_DIRECT)
 		record->seq = task->seq++;
 	perfmark_mark_deliver(record);
@@ -158,6 +156,7 @@ static void mark_del(struct perfmark_listener *listener)
 
 const struct perfmark_kind perfmark_mark_kind = {
 	.config = PERFMARK_CONFIG_BUFFERED,
+	.config2 = 1,
 	.init = mark_init,
 	.destroy = mark_destroy,
 	.add = mark_add,

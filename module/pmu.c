@@ -38,7 +38,7 @@ static int event_check(struct perf_event *event)
 
 	kind = kinds[event_index(event)];
 	if ((attr->config & ~(kind->config | PERFMARK_CONFIG_EVENT)) ||
-	    (attr->config1 & ~kind->config1) || attr->config2)
+	    (attr->config1 & ~kind->config1) || (attr->config2 & ~kind->config2))
 		return -EINVAL;
 	/* Signals come from perf_event_overflow(), which a module cannot call. */
 	if (attr->sigtrap || has_branch_stack(event))
@@ -97,7 +97,7 @@ static void pmu_event_destroy(struct perf_event *event)
 
 	if (listener->kind->destroy)
 		listener->kind->destroy(listener);
-	perfmark_emit_settle(listener);
+	perfmark_emit_detach(listener);
 	if (listener->task) {
 		listener_unlink(listener);
 		perfmark_task_put(listener->task);
@@ -133,6 +133,7 @@ static int pmu_event_init(struct perf_event *event)
 	if (listener->task)
 		listener_link(listener);
 
+	perfmark_emit_attach(listener);
 	event_sample_all(event);
 	event->pmu_private = listener;
 	event->destroy = pmu_event_destroy;
@@ -200,6 +201,8 @@ static ssize_t string_show(struct device *dev, struct device_attribute *attr, ch
 
 static struct attribute *format_attrs[] = {
 	STRING_ATTR(event, "config:0-7"),
+	/* As an event's name it would stop perf 6.1 from parsing "perfmark:mark". */
+	STRING_ATTR(mark, "config2:0"),
 	STRING_ATTR(buffered, "config:8"),
 	STRING_ATTR(any_user, "config:9"),
 	STRING_ATTR(preempt, "config:10"),
@@ -211,7 +214,6 @@ static struct attribute *format_attrs[] = {
 };
 
 static struct attribute *event_attrs[] = {
-	STRING_ATTR(mark, "event=0"),
 	STRING_ATTR(gate, "event=1"),
 	STRING_ATTR(clock, "event=2"),
 	STRING_ATTR(raw_time, "event=3"),

@@ -18,6 +18,7 @@
  * @node: in @task->listeners; without a task, its kind's to use
  * @active: in this CPU's perfmark_active, between add and del
  * @lost: in the root: the marks that did not reach the ring
+ * @wakeups: in the root: brings perf's own count of losses up to @lost
  * @clock: for a clock event
  * @gate: for a gate
  * @sleep: for a sleep event
@@ -32,6 +33,7 @@ struct perfmark_listener {
 	struct list_head node;
 	struct hlist_node active;
 	atomic64_t lost;
+	struct wait_queue_entry wakeups;
 	union {
 		struct {
 			u64 due_ns;		/* in the root */
@@ -59,6 +61,7 @@ struct perfmark_listener {
  * struct perfmark_kind - one value of enum perfmark_event
  * @config: the bits of attr.config that it takes, besides PERFMARK_CONFIG_EVENT
  * @config1: those of attr.config1
+ * @config2: those of attr.config2
  * @init: may sleep, and may hold the context mutex of a forking thread
  * @destroy: undoes @init; may sleep, and may hold that of an exiting thread
  * @add: the event is about to be active on this CPU
@@ -71,6 +74,7 @@ struct perfmark_listener {
 struct perfmark_kind {
 	u64 config;
 	u64 config1;
+	u64 config2;
 	int (*init)(struct perfmark_listener *listener);
 	void (*destroy)(struct perfmark_listener *listener);
 	void (*add)(struct perfmark_listener *listener);

@@ -7,7 +7,7 @@
 marker=$PERFMARK_PROGS/marker
 direct=perfmark/mark/
 buffered=perfmark/mark,buffered=1/
-tracepoint='perfmark:mar?'
+tracepoint=perfmark:mark
 # Build ids and BPF events cost seconds under emulation, and no mark needs them.
 quick_record=(perf record -q --no-buildid --no-buildid-cache --no-bpf-event)
 

@@ -30,7 +30,7 @@
 
 /* The low byte of attr.config. */
 enum perfmark_event {
-	PERFMARK_EVENT_MARK	= 0,
+	PERFMARK_EVENT_MARK	= 0,	/* attr.config2: 0 or 1, to the same effect */
 	PERFMARK_EVENT_GATE	= 1,
 	PERFMARK_EVENT_CLOCK	= 2,	/* attr.config1: interval_ms, or 0 */
 	PERFMARK_EVENT_RAW_TIME	= 3,
