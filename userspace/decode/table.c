@@ -93,6 +93,19 @@ void *pm_table_next(const struct pm_table *table, size_t *position)
 	return NULL;
 }
 
+void **pm_table_sorted(const struct pm_table *table, int (*compare)(const void *, const void *))
+{
+	void **values = calloc(table->count + 1, sizeof(*values));
+	size_t position = 0;
+
+	if (!values)
+		return NULL;
+	for (size_t i = 0; i < table->count; i++)
+		values[i] = pm_table_next(table, &position);
+	qsort(values, table->count, sizeof(*values), compare);
+	return values;
+}
+
 void pm_table_clear(struct pm_table *table, void (*free_value)(void *))
 {
 	for (size_t i = 0; free_value && i < table->capacity; i++)

@@ -22,6 +22,8 @@ int pm_table_put(struct pm_table *table, uint64_t key, void *value);
 void *pm_table_remove(struct pm_table *table, uint64_t key);
 /* The values, in an order that differs between runs, then NULL. Start *@position at 0. */
 void *pm_table_next(const struct pm_table *table, size_t *position);
+/* The values and then NULL, in an array to free; NULL if memory is short. @compare is qsort()'s. */
+void **pm_table_sorted(const struct pm_table *table, int (*compare)(const void *, const void *));
 /* Leaves it empty. @free_value may be NULL. */
 void pm_table_clear(struct pm_table *table, void (*free_value)(void *));
 

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Waits in known ways.
+ *
+ *	sleeper two		100 and 300 ms in two functions; prints what each took
+ *	sleeper threads N	two threads that each nap N times
+ *	sleeper weights		weighted marks from three call sites
+ *	sleeper huge		a weight of 2^62, and then 100 plain marks
+ */
+/* build-flags: -O1 -fno-optimize-sibling-calls */
+#include <perfmark.h>
+#include <pthread.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#define MS 1000000L
+#define APART __attribute__((noinline))
+
+static int64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC_RAW, &now);
+	return now.tv_sec * 1000 * MS + now.tv_nsec;
+}
+
+/* The C library has no frame pointers, so an unwinder that uses them misses this caller. */
+static APART void nap(long ns)
+{
+	struct timespec length = { .tv_nsec = ns };
+
+	nanosleep(&length, NULL);
+}
+
+static APART void short_sleep(void)
+{
+	int64_t start = now_ns();
+
+	nap(100 * MS);
+	printf("short_sleep %lld\n", (long long)(now_ns() - start));
+}
+
+static APART void long_sleep(void)
+{
+	int64_t start = now_ns();
+
+	nap(300 * MS);
+	printf("long_sleep %lld\n", (long long)(now_ns() - start));
+}
+
+static void *nap_often(void *count)
+{
+	for (long i = 0; i < *(long *)count; i++)
+		nap((1 + i % 5) * MS);
+	return NULL;
+}
+
+static APART void weigh(uint64_t weight, int count)
+{
+	for (int i = 0; i < count; i++)
+		perfmark_write_weighted(weight, 0, "weight", sizeof("weight"));
+}
+
+static APART void one_heavy(void)
+{
+	weigh(6000, 1);
+}
+
+static APART void few_middling(void)
+{
+	weigh(1000, 3);
+}
+
+static APART void many_light(void)
+{
+	weigh(10, 100);
+}
+
+int main(int argc, char **argv)
+{
+	const char *mode = argc > 1 ? argv[1] : "";
+	long count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
+	pthread_t thread;
+
+	if (!strcmp(mode, "two")) {
+		short_sleep();
+		long_sleep();
+	} else if (!strcmp(mode, "threads") && !pthread_create(&thread, NULL, nap_often, &count)) {
+		nap_often(&count);
+		pthread_join(thread, NULL);
+	} else if (!strcmp(mode, "weights")) {
+		many_light();
+		few_middling();
+		one_heavy();
+	} else if (!strcmp(mode, "huge")) {
+		weigh(1ULL << 62, 1);
+		for (int i = 0; i < 100; i++)
+			perfmark_text("after");
+	} else {
+		return 2;
+	}
+	return 0;
+}
