@@ -10,6 +10,7 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
+	{ "record", cmd_record, "run perf record with the right events and options" },
 	{ "decode", cmd_decode, "print the marks of a recording in time order" },
 	{ "info", cmd_info, "say what a recording holds: events, samples, marks, losses" },
 	{ "watch", cmd_watch, "print marks as they are made" },

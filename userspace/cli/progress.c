@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: MIT
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cli.h"
+#include "progress.h"
+
+#define FIRST_DELAY_MS 500
+#define INTERVAL_MS 100
+
+static int shown_width;
+
+static int64_t now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	return now.tv_sec * 1000 + now.tv_nsec / NSEC_PER_MSEC;
+}
+
+void progress_show(const char *what, int percent)
+{
+	static int64_t due_ms;
+	int64_t now = now_ms();
+	char amount[16] = "...";
+
+	due_ms = due_ms ?: now + FIRST_DELAY_MS;
+	if (now < due_ms)
+		return;
+	due_ms = now + INTERVAL_MS;
+	if (!isatty(STDERR_FILENO))
+		return;
+	if (percent >= 0)
+		snprintf(amount, sizeof(amount), " %3d%%", percent);
+	progress_clear();
+	shown_width = fprintf(stderr, "perfmark %s: %s%s", cli_command, what, amount);
+}
+
+void progress_clear(void)
+{
+	if (shown_width > 0)
+		fprintf(stderr, "\r%*s\r", shown_width, "");
+	shown_width = 0;
+}
