@@ -33,6 +33,11 @@ static inline uint64_t pm_max(uint64_t a, uint64_t b)
 	return a > b ? a : b;
 }
 
+static inline int pm_compare(uint64_t a, uint64_t b)
+{
+	return (a > b) - (a < b);
+}
+
 /* Sums and differences of numbers from a file stop at the ends of the range. */
 static inline uint64_t pm_add(uint64_t a, uint64_t b)
 {

@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: MIT
+/* What a span carries besides its times: arguments and counters. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "spans.h"
+
+/*
+ * perf keeps a running total for each descriptor, and a thread has one on each
+ * CPU. Only the difference of two readings of the same one means anything.
+ */
+struct pm_thread_counts {
+	uint64_t descriptor;
+	uint64_t nr_moves;
+	/* The thread's last mark had a reading. */
+	bool is_fresh;
+	uint64_t reading[PM_SPAN_MAX_COUNTERS];
+	uint64_t sum[PM_SPAN_MAX_COUNTERS];
+};
+
+static void charge(struct pm_spans *spans, struct pm_span *span, ptrdiff_t bytes)
+{
+	span->bytes += bytes;
+	spans->bytes += bytes;
+}
+
+static ptrdiff_t arg_bytes(const struct pm_span_arg *arg)
+{
+	return (ptrdiff_t)(sizeof(*arg) + arg->key_size + arg->text_size + 1);
+}
+
+static bool has_key(const struct pm_span_arg *arg, const char *key, size_t key_size)
+{
+	return arg->key_size == key_size && !memcmp(arg->key, key, key_size);
+}
+
+int pm_span_set_arg(struct pm_spans *spans, struct pm_span *span, const struct perfmark_mark *mark)
+{
+	size_t text_size = mark->kind == PERFMARK_KIND_ARG_STR ? mark->text_size : 0, count = 0;
+	struct pm_span_arg **link = &span->args, *arg;
+
+	for (; *link && !has_key(*link, mark->name, mark->name_size); link = &(*link)->next)
+		count++;
+	if (count == PM_SPAN_MAX_ARGS) {
+		spans->nr_dropped_args++;
+		return 0;
+	}
+	arg = calloc(1, sizeof(*arg) + mark->name_size + text_size + 1);
+	if (!arg)
+		return -ENOMEM;
+	arg->value = mark->value;
+	arg->key_size = mark->name_size;
+	arg->text_size = text_size;
+	memcpy(arg->key, mark->name, mark->name_size);
+	if (mark->kind == PERFMARK_KIND_ARG_STR)
+		arg->text = memcpy(arg->key + arg->key_size, mark->text, text_size);
+	charge(spans, span, arg_bytes(arg));
+	if (*link) {
+		arg->next = (*link)->next;
+		charge(spans, span, -arg_bytes(*link));
+		free(*link);
+	}
+	*link = arg;
+	return 0;
+}
+
+static const struct pm_span_arg *find_outwards(const struct pm_span *span, const char *key,
+					       size_t key_size)
+{
+	for (; span; span = span->parent)
+		for (const struct pm_span_arg *arg = span->args; arg; arg = arg->next)
+			if (has_key(arg, key, key_size))
+				return arg;
+	return NULL;
+}
+
+const struct pm_span_arg *pm_span_find_arg(const struct pm_span *span, const char *key,
+					   size_t key_size)
+{
+	const struct pm_span_arg *arg = find_outwards(span, key, key_size);
+
+	if (arg || span->flags & PM_SPAN_ASYNC || !span->thread)
+		return arg;
+	return find_outwards(span->thread->entered, key, key_size);
+}
+
+/* The first group that comes along is the one that is followed. */
+static bool is_our_group(struct pm_spans *spans, const struct pm_record *record)
+{
+	size_t count = pm_min(record->sample.nr_counters - 1, PM_SPAN_MAX_COUNTERS);
+
+	if (spans->nr_counters && spans->nr_counters != count)
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		const struct pm_event *event =
+			pm_meta_event_by_id(spans->reader->meta, pm_sample_counter(record, i + 1).id);
+
+		if (!event || (spans->nr_counters && event != spans->counters[i]))
+			return false;
+		spans->counters[i] = event;
+	}
+	spans->nr_counters = count;
+	spans->has_more_counters |= count < record->sample.nr_counters - 1;
+	return true;
+}
+
+int pm_spans_read_counters(struct pm_spans *spans, struct pm_span_thread *thread,
+			   const struct pm_item *item)
+{
+	const struct pm_record *record = item->record;
+	struct pm_thread_counts *counts = thread->counts;
+	uint64_t descriptor;
+
+	if (item->mark->source != PERFMARK_SOURCE_DIRECT || record->sample.nr_counters < 2 ||
+	    !is_our_group(spans, record)) {
+		if (counts)
+			counts->is_fresh = false;
+		return 0;
+	}
+	counts = counts ?: calloc(1, sizeof(*counts));
+	if (!counts)
+		return -ENOMEM;
+	thread->counts = counts;
+	descriptor = pm_sample_counter(record, 0).id;
+	for (size_t i = 0; i < spans->nr_counters; i++) {
+		uint64_t value = pm_sample_counter(record, i + 1).value;
+
+		if (descriptor == counts->descriptor)
+			counts->sum[i] += pm_sub(value, counts->reading[i]);
+		counts->reading[i] = value;
+	}
+	counts->nr_moves += descriptor != counts->descriptor;
+	counts->descriptor = descriptor;
+	counts->is_fresh = true;
+	return 0;
+}
+
+/* Until its end, a span's counts are its thread's sums at its begin, and then the moves. */
+int pm_span_start_counts(struct pm_spans *spans, struct pm_span *span)
+{
+	const struct pm_thread_counts *counts = span->thread->counts;
+	size_t size = spans->nr_counters * sizeof(*span->counts);
+
+	if (!counts || !counts->is_fresh)
+		return 0;
+	span->counts = malloc(size + sizeof(*span->counts));
+	if (!span->counts)
+		return -ENOMEM;
+	memcpy(span->counts, counts->sum, size);
+	span->counts[spans->nr_counters] = counts->nr_moves;
+	charge(spans, span, (ptrdiff_t)size);
+	return 0;
+}
+
+void pm_span_stop_counts(struct pm_spans *spans, struct pm_span *span)
+{
+	const struct pm_thread_counts *counts = span->thread->counts;
+
+	if (!span->counts)
+		return;
+	for (size_t i = 0; i < spans->nr_counters; i++)
+		span->counts[i] = counts->sum[i] - span->counts[i];
+	if (span->counts[spans->nr_counters] != counts->nr_moves)
+		span->flags |= PM_SPAN_MIGRATED;
+	if (!counts->is_fresh) {
+		free(span->counts);
+		span->counts = NULL;
+	}
+}
+
+void pm_span_free(struct pm_spans *spans, struct pm_span *span)
+{
+	struct pm_span_arg *next;
+
+	for (struct pm_span_arg *arg = span->args; arg; arg = next) {
+		next = arg->next;
+		free(arg);
+	}
+	spans->bytes -= span->bytes;
+	free(span->counts);
+	free(span);
+}
