@@ -169,6 +169,27 @@ TEST_F(marks, mark_from_both_the_pmu_and_the_tracepoint_comes_once_and_whole)
 	EXPECT_EQ(0, SUMMARY(lost));
 }
 
+TEST_F(marks, records_that_perf_stored_twice_count_once)
+{
+	const struct synth_mark buffered[] = { SYNTH_TEXT(100, "a"), SYNTH_TEXT(100, "b") };
+
+	synth_mark_event(self->synth, true);
+	for (int i = 0; i < 2; i++) {
+		synth_batch(self->synth, (struct synth_batch){
+			.head = { .source = PERFMARK_SOURCE_BUFFER, .tid = 1 },
+			.marks = buffered, .nr_marks = 2 });
+		put(self, 0, HEAD(.tid = 1, .seq = 2), SYNTH_TEXT(200, "c"));
+		put(self, 0, HEAD(.tid = 1, .source = PERFMARK_SOURCE_KERNEL), SYNTH_TEXT(300, "d"));
+		synth_round(self->synth);
+	}
+	put(self, 0, HEAD(.tid = 1, .source = PERFMARK_SOURCE_KERNEL, .sched_ns = 1310),
+	    SYNTH_TEXT(300, "e"));
+	EXPECT_STREQ("abcde", read_texts(self));
+	EXPECT_EQ(5, SUMMARY(marks));
+	EXPECT_EQ(5, self->reader->tally.accounts[0].marks);
+	EXPECT_EQ(0, SUMMARY(lost));
+}
+
 TEST_F(marks, loss_told_four_ways_by_two_events_counts_once)
 {
 	synth_mark_event(self->synth, false);

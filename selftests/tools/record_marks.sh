@@ -31,7 +31,8 @@ test_each_listener_gets_one_sample_a_mark_whatever_the_rate_with_perfs_own_time(
 	assert_match "$(perfmark info --format json)" '"samples":200,"marks":200,"lost":0,'
 	perfmark decode -i rate.data >marks
 	assert_counted marks 1 200
-	assert_eq "$(perf script -f -i rate.data --ns -F time | tr -d ' :')" "$(cut -d ' ' -f 1 marks)"
+	assert_eq "$(perf script -f -i rate.data --ns -F time | tr -d ' :' | uniq)" \
+		"$(cut -d ' ' -f 1 marks)"
 }
 
 test_sample_has_the_stack_of_the_caller()

@@ -22,6 +22,7 @@ struct pm_carrier {
 	uint64_t listener;
 	/* Set if it came through the tracepoint. */
 	const struct pm_mark_format *format;
+	uint32_t event;
 	int32_t pid;
 	int32_t tid;
 	int32_t cpu;

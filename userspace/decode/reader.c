@@ -174,6 +174,7 @@ static int queue_batch(struct perfmark_reader *reader, const struct pm_record *r
 		.time = time_of(record, batch),
 		.listener = record->id ?: record->event->index,
 		.format = format,
+		.event = record->event->index,
 		.pid = format ? record->pid : (int32_t)batch->head.pid,
 		.tid = format ? record->tid : (int32_t)batch->head.tid,
 		.cpu = format ? record->cpu : (int32_t)batch->head.cpu,
@@ -360,8 +361,10 @@ static int deliver_mark(struct perfmark_reader *reader, uint64_t time, struct pm
 	open = pm_merge_take(&reader->merge, time, &is_late);
 	describe(mark, open);
 	result = pm_threads_take_mark(&reader->threads, mark, open->carrier->listener);
-	if (result <= 0)
-		return result;
+	if (result == PM_MARK_IS_REPEAT && mark->source != PERFMARK_SOURCE_MODULE)
+		reader->tally.accounts[open->carrier->event].marks--;
+	if (result != PM_MARK_IS_NEW)
+		return result < 0 ? result : 0;
 	mark->time_ns = time;
 	mark->data = pm_batch_payload(&open->batch, reader->merge.scratch);
 	pm_mark_parse(mark, &reader->parsers);

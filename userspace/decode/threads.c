@@ -25,7 +25,9 @@ struct pm_thread {
 	struct sequence sent;
 	/* Enough of the last mark to know it again. */
 	uint32_t last_source;
+	uint32_t last_type;
 	uint64_t last_raw_ns;
+	uint64_t last_sched_ns;
 	uint64_t last_seq;
 	uint64_t last_listener;
 };
@@ -147,18 +149,36 @@ static void follow(struct pm_threads *threads, struct sequence *sequence, struct
 	sequence->next = mark->seq + 1;
 }
 
+/* Copies of a mark have one time, so they come together. */
+static enum pm_novelty judge(const struct pm_thread *thread, const struct perfmark_mark *mark,
+			     uint64_t listener)
+{
+	if (mark->raw_ns != thread->last_raw_ns || mark->source != thread->last_source ||
+	    mark->seq > thread->last_seq)
+		return PM_MARK_IS_NEW;
+	if (listener != thread->last_listener)
+		return PM_MARK_IS_COPY;
+	/* Without a sequence, a coarse raw clock alone cannot tell two marks apart. */
+	if (mark->source > PERFMARK_SOURCE_SENT &&
+	    (mark->sched_ns != thread->last_sched_ns || mark->type != thread->last_type))
+		return PM_MARK_IS_NEW;
+	return PM_MARK_IS_REPEAT;
+}
+
 int pm_threads_take_mark(struct pm_threads *threads, struct perfmark_mark *mark, uint64_t listener)
 {
 	/* A recorder in a container sees the threads outside it all as 0. */
 	uint64_t key = (uint32_t)mark->tid ?: (uint64_t)mark->pid_ns << 32 | (uint32_t)mark->ns_tid;
 	struct pm_thread *thread = get_thread(threads, key);
+	enum pm_novelty novelty;
 
 	if (!thread)
 		return -ENOMEM;
-	/* Copies of a mark have one time, so they come together. */
-	if (mark->raw_ns == thread->last_raw_ns && listener != thread->last_listener &&
-	    mark->source == thread->last_source && mark->seq <= thread->last_seq)
-		return 0;
+	novelty = judge(thread, mark, listener);
+	if (novelty != PM_MARK_IS_NEW)
+		return novelty;
+	thread->last_type = mark->type;
+	thread->last_sched_ns = mark->sched_ns;
 	thread->last_source = mark->source;
 	thread->last_raw_ns = mark->raw_ns;
 	thread->last_seq = mark->seq;
@@ -168,7 +188,7 @@ int pm_threads_take_mark(struct pm_threads *threads, struct perfmark_mark *mark,
 		follow(threads, &thread->own, mark);
 	else if (mark->source == PERFMARK_SOURCE_SENT)
 		follow(threads, &thread->sent, mark);
-	return 1;
+	return PM_MARK_IS_NEW;
 }
 
 void pm_threads_clear(struct pm_threads *threads)

@@ -23,10 +23,15 @@ struct pm_threads {
 /* Follows COMM, FORK and EXIT. Returns 0 or -ENOMEM. */
 int pm_threads_take_record(struct pm_threads *threads, const struct pm_record *record);
 
-/*
- * Sets the mark's ->comm and PERFMARK_FOLLOWS_GAP. Returns 1; 0 if another
- * listener than @listener has already brought it; or -ENOMEM.
- */
+enum pm_novelty {
+	PM_MARK_IS_NEW,
+	/* Another listener has brought it already. */
+	PM_MARK_IS_COPY,
+	/* This one has: perf 6.1 has been seen to store the end of a round again in the next. */
+	PM_MARK_IS_REPEAT,
+};
+
+/* Returns one of those or -ENOMEM. Sets a new mark's ->comm and PERFMARK_FOLLOWS_GAP. */
 int pm_threads_take_mark(struct pm_threads *threads, struct perfmark_mark *mark, uint64_t listener);
 
 /* "" if unknown. Valid until the next record or mark. */
