@@ -39,6 +39,7 @@ record direct -R -g -e "$direct" -- sh -c "$all"
 record buffered -R -e "$buffered" -e perfmark/clock/ -- sh -c "$all; ./marker relay 2 6"
 record tracepoint -e perfmark:mark -- sh -c "$all"
 record compressed-pipe --pipe -z -k mono -R -e "{$direct,page-faults}:S" -- ./marker kinds
+# shellcheck disable=SC2016 # for the inner shell
 record container -R -e "$direct" -- unshare -pf -T --monotonic 1000 \
 	sh -c 'for text in "B|1|draw" "C|1|depth|3" E; do echo "$text" >/dev/perfmark; done'
 # shellcheck disable=SC2016 # for the inner shell
