@@ -5,8 +5,21 @@
 
 #define NOPS(count) ({ asm volatile(".rept " #count "; nop; .endr" : : : "memory"); })
 
-int main(void)
+/* 100 million instructions, over which multiplexed counters take many turns. */
+static void spin(void)
 {
+	long rounds = 50000000;
+
+	perfmark_begin("spin");
+	asm volatile("1: subs %0, %0, #1; b.ne 1b" : "+r"(rounds) : : "cc");
+	perfmark_end();
+}
+
+int main(int argc, char **argv)
+{
+	if (argc > 1 && !strcmp(argv[1], "spin"))
+		spin();
+
 	perfmark_begin("empty");
 	perfmark_end();
 

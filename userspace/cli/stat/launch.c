@@ -21,11 +21,14 @@ static bool file_grants_privilege(const char *path)
 {
 	struct stat file;
 
-	return (!stat(path, &file) && file.st_mode & (S_ISUID | S_ISGID)) ||
-	       getxattr(path, "security.capability", NULL, 0) > 0;
+	if (stat(path, &file))
+		return false;
+	return (file.st_mode & S_ISUID && file.st_uid != geteuid()) ||
+	       (file.st_mode & S_ISGID && file.st_gid != getegid()) ||
+	       (geteuid() && getxattr(path, "security.capability", NULL, 0) > 0);
 }
 
-/* Traced by an ordinary user, such a program would run without it. */
+/* Its exec drops all counters; and traced by an ordinary user, it would run unprivileged. */
 static bool gains_privilege(const char *name)
 {
 	const char *directory = getenv("PATH") ?: "/bin:/usr/bin";
@@ -67,11 +70,13 @@ int stat_launch_hold(struct stat_job *job)
 	pid_t pid = job->child.pid;
 	int err, status;
 
-	if (job->from != STAT_FROM_START && job->from != STAT_FROM_MAIN)
+	if (job->from == STAT_FROM_ATTACH)
 		return 0;
-	if (geteuid() && gains_privilege(job->command[0]))
-		return cli_error("%s gains privilege, and the kernel then takes the counters off it; run as root",
+	if ((geteuid() || job->from == STAT_FROM_EXEC) && gains_privilege(job->command[0]))
+		return cli_error("%s runs with other privileges, so only root can count it, and not --from exec",
 				 job->command[0]);
+	if (job->from == STAT_FROM_EXEC)
+		return 0;
 	if (ptrace(PTRACE_SEIZE, pid, 0, (long)TRACE_OPTIONS))
 		return do_without_tracing(job, "ptrace is not allowed here");
 

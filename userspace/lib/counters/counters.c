@@ -95,7 +95,8 @@ static void rehearse(int set, struct counters *counters)
 	perfmark_counters_read(set, &count, 1, sizeof(count));
 	perfmark_counters_stop(set);
 	perfmark_counters_reset(set);
-	counters->tasks.sets[0]->starts = 0;
+	for (size_t i = 0; i < counters->tasks.nr; i++)
+		counters->tasks.sets[i]->starts = 0;
 }
 
 static int open_set(const char *list, const struct perfmark_counters_options *options,

@@ -60,13 +60,20 @@ extern "C" {
 
 extern uint32_t perfmark_page[PERFMARK_PAGE_SIZE / sizeof(uint32_t)];
 
+/* Binding a call at its first use would count in the first span. */
+#if defined(__GNUC__) && !defined(__clang__)
+#define PERFMARK_BIND_NOW	__attribute__((noplt))
+#else
+#define PERFMARK_BIND_NOW
+#endif
+
 int perfmark_do_write(uint32_t type, const void *data, size_t size);
 int perfmark_do_write_weighted(uint64_t weight, uint32_t type, const void *data, size_t size);
 int perfmark_do_send(pid_t tid, uint64_t weight, uint32_t type, const void *data, size_t size);
 int perfmark_do_text(const char *text, size_t size);
 int perfmark_do_vprintf(const char *format, va_list args) __attribute__((format(printf, 1, 0)));
-int perfmark_do_begin(const char *name, size_t size);
-int perfmark_do_end(void);
+PERFMARK_BIND_NOW int perfmark_do_begin(const char *name, size_t size);
+PERFMARK_BIND_NOW int perfmark_do_end(void);
 int perfmark_do_arg(uint32_t type, const char *key, size_t key_size, const void *value,
 		    size_t value_size);
 int perfmark_do_named(uint32_t type, uint64_t value, const char *name, size_t size);
