@@ -340,4 +340,6 @@ const char *perfmark_version(void);
 }
 #endif
 
+#include <perfmark/clock.h>
+
 #endif /* PERFMARK_H */

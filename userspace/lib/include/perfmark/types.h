@@ -22,6 +22,8 @@
 #define PERFMARK_TYPE_ASYNC_ENTER	7	/* uint64_t id, name */
 #define PERFMARK_TYPE_ASYNC_LEAVE	8	/* nothing */
 #define PERFMARK_TYPE_COUNTER		9	/* int64_t value, name */
+#define PERFMARK_TYPE_CLOCK_READING	10	/* perfmark_clock_reading, name */
+#define PERFMARK_TYPE_TRACK_SPAN	11	/* perfmark_track_span_head, clock, track, name */
 
 /* This type and all above it belong to applications. */
 #define PERFMARK_TYPE_APPLICATION	256
@@ -52,6 +54,34 @@ struct perfmark_span_end {
 struct perfmark_span_arg {
 	uint32_t id;
 	uint32_t key_size;
+};
+
+/**
+ * struct perfmark_clock_reading - what a clock of the program's own showed
+ * @ticks: its value
+ * @before_ns: CLOCK_MONOTONIC_RAW before it was read, in the thread's time namespace
+ * @after_ns: and after
+ * @hz: its nominal rate, or 0
+ */
+struct perfmark_clock_reading {
+	uint64_t ticks;
+	uint64_t before_ns;
+	uint64_t after_ns;
+	uint64_t hz;
+};
+
+/**
+ * struct perfmark_track_span_head - a finished span on a named track
+ * @begin: in nanoseconds of a system clock, or ticks of a named one
+ * @end: likewise
+ * @clock_size: the bytes of the clock's name, which follows
+ * @track_size: the bytes of the track's, which follows that
+ */
+struct perfmark_track_span_head {
+	uint64_t begin;
+	uint64_t end;
+	uint32_t clock_size;
+	uint32_t track_size;
 };
 
 #endif /* PERFMARK_TYPES_H */
