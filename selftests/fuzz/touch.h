@@ -16,7 +16,8 @@ static inline uint64_t touch(const void *data, size_t size)
 static inline uint64_t touch_mark(const struct perfmark_mark *mark)
 {
 	return touch(mark->data, mark->size) + touch(mark->name, mark->name_size) +
-	       touch(mark->text, mark->text_size) + strlen(mark->comm) +
+	       touch(mark->text, mark->text_size) + touch(mark->track, mark->track_size) +
+	       touch(mark->clock, mark->clock_size) + strlen(mark->comm) +
 	       strlen(perfmark_kind_name(mark->kind));
 }
 

@@ -258,6 +258,8 @@ static int take_record(struct perfmark_reader *reader, const struct pm_record *r
 	}
 	if (record->type == PM_RECORD_FINISHED_ROUND)
 		finish_round(reader);
+	if (record->type == PERF_RECORD_FORK || record->type == PM_RECORD_THREAD_MAP)
+		pm_tally_threads(&reader->tally, record);
 	if (record->type >= PM_RECORD_USER_START)
 		return 0;
 	if (reader->tally.meta_version != reader->meta->version &&

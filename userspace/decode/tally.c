@@ -103,6 +103,26 @@ void pm_tally_loss(struct pm_tally *tally, const struct pm_record *record)
 	}
 }
 
+void pm_tally_threads(struct pm_tally *tally, const struct pm_record *record)
+{
+	struct pm_bytes map = pm_record_body(record->header);
+
+	/* perf makes up a fork without a time for each task that ran before it did. */
+	if (record->type == PERF_RECORD_FORK)
+		tally->has_new_threads |= record->time != 0;
+	else if (pm_take_u64(&map))
+		tally->is_cpu_wide = (int32_t)pm_take_u64(&map) == -1;
+}
+
+/* Up to version 6.12, perf turns inheritance off for a group whose samples read it. */
+static bool misses_threads(const struct pm_tally *tally, const struct pm_meta *meta)
+{
+	for (size_t i = 0; tally->has_new_threads && !tally->is_cpu_wide && i < meta->nr_events; i++)
+		if (meta->events[i]->attr.sample_type & PERF_SAMPLE_READ && !meta->events[i]->attr.inherit)
+			return true;
+	return false;
+}
+
 struct perfmark_summary pm_tally_sum(const struct pm_tally *tally, const struct pm_meta *meta,
 				     uint64_t missing, bool is_cut_off)
 {
@@ -136,6 +156,8 @@ struct perfmark_summary pm_tally_sum(const struct pm_tally *tally, const struct 
 	}
 	if (is_cut_off)
 		sum.flags |= PERFMARK_SUMMARY_CUT_OFF;
+	if (misses_threads(tally, meta))
+		sum.flags |= PERFMARK_SUMMARY_MISSED_THREADS;
 	return sum;
 }
 

@@ -34,6 +34,9 @@ struct pm_tally {
 	size_t capacity;
 	uint64_t meta_version;
 	bool has_buffered;
+	/* perf watched CPUs, not tasks. */
+	bool is_cpu_wide;
+	bool has_new_threads;
 	/* All but ->lost, ->lost_samples and ->flags are kept up to date. */
 	struct perfmark_summary counts;
 	struct pm_table lost_by_id;
@@ -45,6 +48,9 @@ int pm_tally_batch(struct pm_tally *tally, const struct pm_record *record,
 		   const struct pm_batch *batch);
 /* For PERF_RECORD_LOST and PERF_RECORD_LOST_SAMPLES. */
 void pm_tally_loss(struct pm_tally *tally, const struct pm_record *record);
+
+/* For PERF_RECORD_FORK and PM_RECORD_THREAD_MAP. */
+void pm_tally_threads(struct pm_tally *tally, const struct pm_record *record);
 
 /* @missing is what the gaps in the threads' sequences add up to. */
 struct perfmark_summary pm_tally_sum(const struct pm_tally *tally, const struct pm_meta *meta,

@@ -51,7 +51,7 @@ static int64_t scan_fraction(const char **text)
 	return value;
 }
 
-static bool scan_zone(const char **text, int *seconds_east)
+bool pm_time_scan_zone(const char **text, int *seconds_east)
 {
 	const char *at = *text;
 	int sign, hours, minutes = 0;
@@ -92,7 +92,7 @@ static bool scan_time_of_day(const char **text, struct tm *tm, int64_t *fraction
 	return true;
 }
 
-static bool is_real_date(const struct tm *tm)
+bool pm_time_is_real_date(const struct tm *tm)
 {
 	struct tm day = { .tm_year = tm->tm_year, .tm_mon = tm->tm_mon, .tm_mday = tm->tm_mday };
 
@@ -114,8 +114,9 @@ int pm_time_scan_date(const char *text, struct pm_time_value *value)
 	tm.tm_year -= 1900;
 	tm.tm_mon--;
 	value->is_date = true;
-	value->has_zone = scan_time_of_day(&at, &tm, &fraction) && scan_zone(&at, &seconds_east);
-	if (!is_real_date(&tm))
+	value->has_zone = scan_time_of_day(&at, &tm, &fraction) &&
+			  pm_time_scan_zone(&at, &seconds_east);
+	if (!pm_time_is_real_date(&tm))
 		return -EINVAL;
 	seconds = value->has_zone ? timegm(&tm) - seconds_east : mktime(&tm);
 	if (__builtin_mul_overflow(seconds, NSEC_PER_SEC, &value->ns) ||

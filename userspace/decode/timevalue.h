@@ -3,6 +3,8 @@
 #ifndef PERFMARK_TIMEVALUE_H
 #define PERFMARK_TIMEVALUE_H
 
+#include <time.h>
+
 #include "util.h"
 
 struct pm_time_value {
@@ -26,5 +28,10 @@ int pm_time_parse(const char *text, struct pm_time_value *value);
  * point. Returns its length, -EINVAL or -ERANGE.
  */
 int pm_time_scan_date(const char *text, struct pm_time_value *value);
+
+/* Takes "Z", "+01", "+01:00", " +0100" or " UTC" from the start of *@text, if it is there. */
+bool pm_time_scan_zone(const char **text, int *seconds_east);
+/* Whether the calendar has that day, and the day that time. */
+bool pm_time_is_real_date(const struct tm *tm);
 
 #endif

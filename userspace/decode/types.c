@@ -86,6 +86,27 @@ static void parse_counter(struct perfmark_mark *mark, struct pm_bytes *payload)
 	take_name(mark, payload, payload->left);
 }
 
+static void parse_clock_reading(struct perfmark_mark *mark, struct pm_bytes *payload)
+{
+	pm_take(payload, sizeof(struct perfmark_clock_reading));
+	take_name(mark, payload, payload->left);
+}
+
+static void parse_track_span(struct perfmark_mark *mark, struct pm_bytes *payload)
+{
+	struct perfmark_track_span_head span;
+
+	pm_take_copy(payload, &span, sizeof(span));
+	mark->begin = span.begin;
+	mark->end = span.end;
+	mark->clock = pm_take(payload, span.clock_size);
+	mark->clock_size = span.clock_size;
+	mark->track = pm_take(payload, span.track_size);
+	mark->track_size = span.track_size;
+	take_name(mark, payload, payload->left);
+	payload->overrun |= span.end < span.begin;
+}
+
 /* A program can write these types too, but cannot claim the module as their source. */
 static void take_from_module(struct perfmark_mark *mark, struct pm_bytes *payload, size_t size)
 {
@@ -118,6 +139,8 @@ static const struct {
 	[PERFMARK_TYPE_ASYNC_ENTER] = { PERFMARK_KIND_ASYNC_ENTER, parse_async },
 	[PERFMARK_TYPE_ASYNC_LEAVE] = { PERFMARK_KIND_ASYNC_LEAVE, parse_nothing },
 	[PERFMARK_TYPE_COUNTER] = { PERFMARK_KIND_COUNTER, parse_counter },
+	[PERFMARK_TYPE_CLOCK_READING] = { PERFMARK_KIND_CLOCK_READING, parse_clock_reading },
+	[PERFMARK_TYPE_TRACK_SPAN] = { PERFMARK_KIND_TRACK_SPAN, parse_track_span },
 	[PERFMARK_TYPE_SNAPSHOT] = { PERFMARK_KIND_SNAPSHOT, parse_snapshot },
 	[PERFMARK_TYPE_SLEEP] = { PERFMARK_KIND_SLEEP, parse_sleep },
 };
@@ -139,6 +162,8 @@ const char *perfmark_kind_name(uint32_t kind)
 		[PERFMARK_KIND_INSTANT] = "instant",
 		[PERFMARK_KIND_SNAPSHOT] = "snapshot",
 		[PERFMARK_KIND_SLEEP] = "sleep",
+		[PERFMARK_KIND_CLOCK_READING] = "clock_reading",
+		[PERFMARK_KIND_TRACK_SPAN] = "track_span",
 	};
 
 	return kind < ARRAY_SIZE(names) ? names[kind] : NULL;

@@ -45,6 +45,8 @@ enum perfmark_kind {
 	PERFMARK_KIND_INSTANT,		/* name */
 	PERFMARK_KIND_SNAPSHOT,		/* data begins with a struct perfmark_snapshot */
 	PERFMARK_KIND_SLEEP,		/* data begins with a struct perfmark_sleep */
+	PERFMARK_KIND_CLOCK_READING,	/* name; data begins with a struct perfmark_clock_reading */
+	PERFMARK_KIND_TRACK_SPAN,	/* name, track, clock, begin, end */
 };
 
 /* sched_ns was read with the mark. A buffered mark has none. */
@@ -88,6 +90,12 @@ enum perfmark_kind {
  * @name_size: the bytes at @name
  * @text: by @kind, else NULL; any bytes, and not terminated
  * @text_size: the bytes at @text
+ * @track: by @kind, as @name
+ * @track_size: the bytes at @track
+ * @clock: by @kind, as @name
+ * @clock_size: the bytes at @clock
+ * @begin: by @kind, in @clock
+ * @end: likewise
  */
 struct perfmark_mark {
 	uint64_t time_ns;
@@ -120,6 +128,12 @@ struct perfmark_mark {
 	size_t name_size;
 	const char *text;
 	size_t text_size;
+	const char *track;
+	size_t track_size;
+	const char *clock;
+	size_t clock_size;
+	uint64_t begin;
+	uint64_t end;
 };
 
 /* The recording ends early, as a killed perf leaves it. Its whole records were read. */
@@ -130,6 +144,8 @@ struct perfmark_mark {
 #define PERFMARK_SUMMARY_LACKS_RAW	(1U << 2)
 /* More marks may be missing than @lost says. */
 #define PERFMARK_SUMMARY_LOST_AT_LEAST	(1U << 3)
+/* Threads or processes began that a ":S" group did not follow. */
+#define PERFMARK_SUMMARY_MISSED_THREADS	(1U << 4)
 
 /**
  * struct perfmark_summary - what has been read; final once the marks have ended
