@@ -2,14 +2,17 @@
 #include <stdlib.h>
 
 #include "cli.h"
+#include "clocks.h"
 #include "print.h"
 #include "recording.h"
 
 static const char help[] =
-	"Usage: perfmark decode [-i FILE] [--format text|json] [--all]\n"
+	"Usage: perfmark decode [-i FILE] [--clock C] [--format text|json] [--all]\n"
 	"Print the marks of a recording in time order.\n"
 	"\n"
 	"  -i, --input FILE   the recording (default perf.data; - is standard input)\n"
+	"      --clock C      times in perf (default), sched, raw, mono, boot, real, tai\n"
+	"                     or a clock that the program named\n"
 	"      --format FMT   text, or json for one object a line\n"
 	"      --all          clock snapshots and sleeps too\n"
 	"\n"
@@ -19,6 +22,7 @@ static const char help[] =
 
 struct options {
 	const char *path;
+	const char *clock;
 	unsigned int flags;
 	bool json;
 };
@@ -27,6 +31,7 @@ static struct options parse_options(int argc, char **argv)
 {
 	static const struct option longs[] = {
 		{ "input", required_argument, NULL, 'i' },
+		{ "clock", required_argument, NULL, 'c' },
 		{ "format", required_argument, NULL, 'f' },
 		{ "all", no_argument, NULL, 'A' },
 		{}
@@ -37,6 +42,8 @@ static struct options parse_options(int argc, char **argv)
 	while ((option = cli_getopt(argc, argv, "i:", longs, help)) != -1) {
 		if (option == 'i')
 			options.path = optarg;
+		else if (option == 'c')
+			options.clock = optarg;
 		else if (option == 'f')
 			options.json = cli_format_is_json(optarg);
 		else
@@ -46,24 +53,48 @@ static struct options parse_options(int argc, char **argv)
 	return options;
 }
 
+/* Only another clock takes a first pass, and so the whole of a pipe. */
+static int open_input(const struct options *options, struct clocks *clocks, int *clock)
+{
+	if (options->clock && strcmp(options->clock, "perf"))
+		return clocks_open(clocks, options->flags) ?:
+		       clocks_choose(clocks, "--clock", options->clock, clock);
+	clocks->reader = recording_open(options->path, options->flags);
+	return clocks->reader ? 0 : EXIT_FAILURE;
+}
+
+static int print_marks(const struct options *options, struct clocks *clocks, int clock)
+{
+	int result = 0, err = 0, status;
+	bool printed = false;
+	struct pm_item item;
+
+	while (!out_stdout.error && (result = pm_reader_next(clocks->reader, &item)) > 0) {
+		struct pm_clock_view to = { clock, &item.batch->time_ns };
+
+		if (clock == PERFMARK_CLOCK_PERF)
+			print_mark(&out_stdout, item.mark, (int64_t)item.mark->time_ns,
+				   options->json);
+		else
+			err = clocks_print_mark(clocks, &item, to, options->json);
+		if (err)
+			return clocks_failed(clocks, err);
+		printed = true;
+	}
+	if (out_flush(&out_stdout))
+		return EXIT_SUCCESS;
+	clocks_report(clocks);
+	status = recording_report(clocks->reader, options->path, result);
+	return status || printed ? status : recording_advise(clocks->reader, options->path);
+}
+
 int cmd_decode(int argc, char **argv)
 {
 	struct options options = parse_options(argc, argv);
-	struct perfmark_reader *reader = recording_open(options.path, options.flags);
-	const struct perfmark_mark *mark;
-	int result = 0, status = EXIT_SUCCESS;
-	bool printed = false;
+	struct clocks clocks = { .path = options.path };
+	int clock = PERFMARK_CLOCK_PERF;
+	int status = open_input(&options, &clocks, &clock) ?: print_marks(&options, &clocks, clock);
 
-	if (!reader)
-		return EXIT_FAILURE;
-	while (!out_stdout.error && (result = perfmark_reader_next(reader, &mark)) > 0) {
-		print_mark(&out_stdout, mark, (int64_t)mark->time_ns, options.json);
-		printed = true;
-	}
-	if (!out_flush(&out_stdout))
-		status = recording_report(reader, options.path, result);
-	if (!status && !printed)
-		status = recording_advise(reader, options.path);
-	perfmark_reader_free(reader);
+	clocks_close(&clocks);
 	return status;
 }

@@ -5,15 +5,18 @@
 
 #include "child.h"
 #include "cli.h"
+#include "clocks_live.h"
 #include "print.h"
 #include "recording.h"
 
 static const char help[] =
-	"Usage: perfmark watch [--format text|json] [--direct] (-p PID | -a | -- COMMAND...)\n"
+	"Usage: perfmark watch [OPTION...] (-p PID | -a | -- COMMAND...)\n"
 	"Print marks as they are made. Needs the module, but no perf.\n"
 	"\n"
 	"  -p, --pid PID      a running process, its threads and its new children\n"
 	"  -a, --all-cpus     the whole machine, until Ctrl-C or the end of COMMAND (root)\n"
+	"      --clock C      times in perf (default), sched, raw, mono, boot, real, tai\n"
+	"                     or a clock that the program names\n"
 	"      --direct       have each mark written at once, at the cost of a system call\n"
 	"      --format FMT   text, or json for one object a line\n"
 	"\n"
@@ -24,6 +27,8 @@ struct options {
 	/* -1 for the whole machine; 0 for the command. */
 	pid_t pid;
 	char **command;
+	/* NULL for perf's. */
+	const char *clock;
 	unsigned int flags;
 	bool json;
 };
@@ -33,6 +38,7 @@ static struct options parse_options(int argc, char **argv)
 	static const struct option longs[] = {
 		{ "pid", required_argument, NULL, 'p' },
 		{ "all-cpus", no_argument, NULL, 'a' },
+		{ "clock", required_argument, NULL, 'c' },
 		{ "direct", no_argument, NULL, 'd' },
 		{ "format", required_argument, NULL, 'f' },
 		{}
@@ -43,6 +49,8 @@ static struct options parse_options(int argc, char **argv)
 	while ((option = cli_getopt(argc, argv, "p:a", longs, help)) != -1) {
 		if (option == 'f')
 			options.json = cli_format_is_json(optarg);
+		else if (option == 'c')
+			options.clock = strcmp(optarg, "perf") ? optarg : NULL;
 		else if (option == 'd')
 			options.flags |= PERFMARK_WATCH_DIRECT;
 		else if (options.pid)
@@ -71,16 +79,23 @@ static void allow_many_files(void)
 	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-static int print_live(struct perfmark_reader *reader, struct child *child, bool json)
+static int print_live(struct perfmark_reader *reader, struct child *child, struct live_clock *clock,
+		      bool json)
 {
-	const struct perfmark_mark *mark;
+	struct pm_item item;
 	int result;
 
-	while ((result = perfmark_reader_next(reader, &mark)) > 0 || result == -EAGAIN) {
+	while ((result = pm_reader_next(reader, &item)) > 0 || result == -EAGAIN) {
 		if (result > 0) {
-			print_mark(&out_stdout, mark, (int64_t)mark->time_ns, json);
+			if (!clock->name)
+				print_mark(&out_stdout, item.mark, (int64_t)item.mark->time_ns,
+					   json);
+			else if (live_clock_print(clock, reader->meta, &item, json))
+				return EXIT_FAILURE;
 			continue;
 		}
+		if (clock->name && live_clock_poll(clock))
+			return EXIT_FAILURE;
 		if (out_flush(&out_stdout))
 			return EXIT_SUCCESS;
 		/* A command gets our signals, and may well mark as it shuts down. */
@@ -93,19 +108,22 @@ static int print_live(struct perfmark_reader *reader, struct child *child, bool 
 static int watch(const struct options *options, struct child *child)
 {
 	struct perfmark_reader *reader = perfmark_reader_new();
+	struct live_clock clock = { .name = options->clock };
 	int status = EXIT_SUCCESS;
 
 	allow_many_files();
 	cli_catch_signals();
 	if (perfmark_reader_watch(reader, child ? options->pid ?: child->pid : options->pid,
-				  options->flags)) {
+				  options->flags))
 		status = cli_error("%s", perfmark_reader_error(reader));
-		if (child)
-			child_cancel(child);
-	} else if (child) {
+	else if (clock.name)
+		status = live_clock_start(&clock);
+	if (child && status)
+		child_cancel(child);
+	else if (child)
 		status = child_start(child);
-	}
-	status = status ?: print_live(reader, child, options->json);
+	status = status ?: print_live(reader, child, &clock, options->json);
+	live_clock_finish(&clock);
 	perfmark_reader_free(reader);
 	return status;
 }

@@ -15,6 +15,7 @@ static const struct command {
 	{ "info", cmd_info, "say what a recording holds: events, samples, marks, losses" },
 	{ "watch", cmd_watch, "print marks as they are made" },
 	{ "stat", cmd_stat, "count events for a command and for each of its spans" },
+	{ "time", cmd_time, "translate between clocks, and merge logs with marks" },
 	{ "events", cmd_events, "list the perf events, spelled for the installed perf" },
 };
 

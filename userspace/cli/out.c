@@ -164,11 +164,16 @@ void json_id(struct out *out, const char *key, uint64_t id)
 	out_char(out, '"');
 }
 
-void json_time(struct out *out, int64_t ns)
+void json_seconds(struct out *out, const char *key, int64_t ns)
 {
-	json_i64(out, "time_ns", ns);
-	json_key(out, "time");
+	json_key(out, key);
 	out_char(out, '"');
 	out_seconds(out, ns);
 	out_char(out, '"');
+}
+
+void json_time(struct out *out, int64_t ns)
+{
+	json_i64(out, "time_ns", ns);
+	json_seconds(out, "time", ns);
 }

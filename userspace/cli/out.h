@@ -138,6 +138,8 @@ void json_str(struct out *out, const char *key, const char *string);
 void json_hex(struct out *out, const char *key, const void *data, size_t size);
 /* A decimal string, because JavaScript rounds large numbers. */
 void json_id(struct out *out, const char *key, uint64_t id);
+/* A string of seconds with nine decimals. */
+void json_seconds(struct out *out, const char *key, int64_t ns);
 /* "time_ns" and its string twin "time", which is in seconds. */
 void json_time(struct out *out, int64_t ns);
 

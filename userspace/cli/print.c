@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
+#include <inttypes.h>
 #include <linux/perfmark_record.h>
+#include <perfmark/types.h>
 #include <stdio.h>
 
 #include "../decode/threads.h"
@@ -10,7 +12,7 @@
 /* The id only pairs a thread's marks: a person has no use for it. */
 #define HAS_SPAN_ID (1U << 2)
 
-/* A number in the payload of one of the module's own types. */
+/* A number in a payload that begins with a structure. */
 struct detail {
 	const char *key;
 	uint8_t offset;
@@ -41,6 +43,13 @@ static const struct detail sleep_details[] = {
 	{}
 };
 
+static const struct detail reading_details[] = {
+	DETAIL(perfmark_clock_reading, "hz", hz),
+	DETAIL(perfmark_clock_reading, "before_ns", before_ns),
+	DETAIL(perfmark_clock_reading, "after_ns", after_ns),
+	{}
+};
+
 /* What a kind has beside its name and text. */
 static const struct layout {
 	unsigned int has;
@@ -56,6 +65,7 @@ static const struct layout {
 	[PERFMARK_KIND_COUNTER] = { HAS_VALUE, NULL },
 	[PERFMARK_KIND_SNAPSHOT] = { 0, snapshot_details },
 	[PERFMARK_KIND_SLEEP] = { 0, sleep_details },
+	[PERFMARK_KIND_CLOCK_READING] = { 0, reading_details },
 };
 
 static const struct layout *layout_of(const struct perfmark_mark *mark)
@@ -85,6 +95,31 @@ static const char *sleep_state(const struct perfmark_mark *mark)
 	if (sleep.flags & PERFMARK_SLEEP_IOWAIT)
 		return "iowait";
 	return sleep.state < ARRAY_SIZE(names) ? names[sleep.state] : "unknown";
+}
+
+static uint64_t ticks_of(const struct perfmark_mark *mark)
+{
+	static const struct detail ticks = DETAIL(perfmark_clock_reading, "ticks", ticks);
+
+	return read_detail(mark, &ticks);
+}
+
+static void put_track_span(struct out *out, const struct perfmark_mark *mark)
+{
+	out_str(out, " track=");
+	out_text(out, mark->track, mark->track_size);
+	out_str(out, " clock=");
+	out_text(out, mark->clock, mark->clock_size);
+	out_printf(out, " begin=%" PRIu64 " end=%" PRIu64, mark->begin, mark->end);
+}
+
+/* Ticks are strings, as ids are: they may well need all 64 bits. */
+static void put_track_span_keys(struct out *out, const struct perfmark_mark *mark)
+{
+	json_text(out, "track", mark->track, mark->track_size);
+	json_text(out, "clock", mark->clock, mark->clock_size);
+	json_id(out, "begin", mark->begin);
+	json_id(out, "end", mark->end);
 }
 
 static void put_ids(struct out *out, int32_t pid, int32_t tid)
@@ -158,6 +193,10 @@ static void put_meaning(struct out *out, const struct perfmark_mark *mark)
 	}
 	if (mark->kind == PERFMARK_KIND_SLEEP)
 		out_printf(out, " %s", sleep_state(mark));
+	if (mark->kind == PERFMARK_KIND_CLOCK_READING)
+		out_printf(out, " ticks=%" PRIu64, ticks_of(mark));
+	if (mark->kind == PERFMARK_KIND_TRACK_SPAN)
+		put_track_span(out, mark);
 	for (const struct detail *detail = layout->details; detail && detail->key; detail++) {
 		out_printf(out, " %s=", detail->key);
 		out_u64(out, read_detail(mark, detail));
@@ -253,6 +292,10 @@ static void put_meaning_keys(struct out *out, const struct perfmark_mark *mark)
 		json_u64(out, "depth", mark->depth);
 	if (mark->kind == PERFMARK_KIND_SLEEP)
 		json_str(out, "state", sleep_state(mark));
+	if (mark->kind == PERFMARK_KIND_CLOCK_READING)
+		json_id(out, "ticks", ticks_of(mark));
+	if (mark->kind == PERFMARK_KIND_TRACK_SPAN)
+		put_track_span_keys(out, mark);
 	for (const struct detail *detail = layout->details; detail && detail->key; detail++)
 		json_u64(out, detail->key, read_detail(mark, detail));
 	/* JSON cannot hold the bytes that are not UTF-8, so the payload comes too. */

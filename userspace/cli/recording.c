@@ -72,6 +72,9 @@ int recording_report(struct perfmark_reader *reader, const char *path, int resul
 	else if (reader->file && reader->file->has_damaged_feature)
 		cli_warn("%s: cut off or damaged in the part that describes its events", name);
 	report_losses(reader, name, summary);
+	if (summary->flags & PERFMARK_SUMMARY_MISSED_THREADS)
+		cli_warn("%s: its \":S\" group missed the threads and processes that began while it was recorded; attach with -p once they run, or use -a",
+			 name);
 	if (summary->damaged)
 		cli_warn("%s: %" PRIu64 " damaged record%s skipped", name, summary->damaged,
 			 cli_plural(summary->damaged));
