@@ -57,7 +57,7 @@ struct pm_log;
  * name is in the environment's TZ until the log is closed: open one at a time.
  */
 int pm_log_open(int fd, const struct pm_log_options *options, struct pm_error *error,
-		struct pm_log **log);
+		struct pm_log **result);
 /* Returns 1 and a line, 0 at the end, or a negative errno. */
 int pm_log_next(struct pm_log *log, struct pm_log_line *line);
 /* NULL is fine. */

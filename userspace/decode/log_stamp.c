@@ -199,13 +199,12 @@ bool pm_stamp_find(const char *line, const char *key, unsigned int forms, struct
 	struct search search = { key, forms, NOT_FOUND, stamp };
 	const char *start = skip_decoration(line);
 
-	if (*start == '{') {
+	if (*start == '{')
 		search_json(&search, start);
-	} else if (key || start[strcspn(start, "= \t")] == '=') {
+	else if (key || start[strcspn(start, "= \t")] == '=')
 		search_pairs(&search, start);
-	} else {
+	else
 		search_start(&search, line, start);
-	}
 	if (key || *start == '{' || (search.rank != NOT_FOUND && stamp->form < PM_STAMP_LATER_DATE))
 		return search.rank != NOT_FOUND;
 	/* What is indented goes on from the line above, whatever dates it mentions. */

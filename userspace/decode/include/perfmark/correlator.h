@@ -171,7 +171,7 @@ int perfmark_correlator_convert(struct perfmark_correlator *correlator, int from
 
 /* -ENODATA if the clock is the reference itself, or it or @cpu has no fit. */
 int perfmark_correlator_fit(struct perfmark_correlator *correlator, int clock, int cpu,
-			    const struct perfmark_fit **fit);
+			    const struct perfmark_fit **result);
 /* In time order; -ENOENT beyond the last. */
 int perfmark_correlator_step(struct perfmark_correlator *correlator, int clock, int cpu,
 			     uint64_t index, const struct perfmark_step **step);
