@@ -18,6 +18,7 @@ features := \
 	$(call have,SAVE_RAW_DATA_EVENT,linux/perf_event.h,^[[:space:]]*if .!.event->attr.sample_type & PERF_SAMPLE_RAW) \
 	$(call have,ONE_PERF_CONTEXT,linux/sched.h,perf_event_ctxp;) \
 	$(call have,PENDING_DISABLE_IRQ,linux/perf_event.h,pending_disable_irq) \
+	$(call have,PERF_TIME_CTX,linux/perf_event.h,struct perf_time_ctx) \
 	$(call have,HRTIMER_SETUP,linux/hrtimer.h,void hrtimer_setup) \
 	$(call have,VM_FLAGS_MOD,linux/mm.h,void vm_flags_mod) \
 	$(call have,EXIT_GROUP_DEAD,trace/events/sched.h,bool group_dead) \

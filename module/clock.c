@@ -125,23 +125,32 @@ static void clock_emit(struct perfmark_listener *listener)
 	perfmark_emit(listener, &record);
 }
 
-static void clock_poll(struct perfmark_listener *listener)
+/* Returns the time until the next snapshot. */
+static u64 clock_poll(struct perfmark_listener *listener)
 {
 	const u64 *due_ns = &listener->root->clock.due_ns;
 	u64 now_ns = ktime_get_mono_fast_ns();
 
 	if (now_ns >= READ_ONCE(*due_ns))
 		clock_emit(listener);
-	/* Time spent here does not count, so many listeners cannot take over the CPU. */
-	perfmark_tick_within(max_t(s64, READ_ONCE(*due_ns) - now_ns, NSEC_PER_MSEC));
+	return max_t(s64, READ_ONCE(*due_ns) - now_ns, NSEC_PER_MSEC);
 }
 
+/* The wait starts when all are done, so however many there are, the CPU gets a rest. */
 void perfmark_clock_tick(void)
 {
 	struct perfmark_listener *listener;
+	u64 delay_ns = U64_MAX;
 
 	perfmark_for_each_active(listener, PERFMARK_EVENT_CLOCK)
-		clock_poll(listener);
+		delay_ns = min(delay_ns, clock_poll(listener));
+	if (delay_ns != U64_MAX)
+		perfmark_tick_within(delay_ns);
+}
+
+static void clock_add(struct perfmark_listener *listener)
+{
+	perfmark_tick_within(clock_poll(listener));
 }
 
 /* One at the very end, so that a short program's life lies between two. */
@@ -153,7 +162,8 @@ static void clock_del(struct perfmark_listener *listener)
 
 const struct perfmark_kind perfmark_clock_kind = {
 	.config1 = U32_MAX,
-	.add = clock_poll,
+	.writes = true,
+	.add = clock_add,
 	.del = clock_del,
 };
 

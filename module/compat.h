@@ -39,6 +39,16 @@ static inline void perf_sample_save_raw_data(struct perf_sample_data *data,
 #define pending_disable_irq pending_irq
 #endif
 
+/* The local_clock() at which perf last brought a context's own clock up to date. */
+static inline u64 perfmark_context_stamp(const struct perf_event_context *ctx)
+{
+#ifdef HAVE_PERF_TIME_CTX
+	return ctx->time.stamp;
+#else
+	return ctx->timestamp;
+#endif
+}
+
 #ifndef HAVE_HRTIMER_SETUP
 static inline void hrtimer_setup(struct hrtimer *timer,
 				 enum hrtimer_restart (*function)(struct hrtimer *),

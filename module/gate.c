@@ -317,6 +317,9 @@ static int gate_init(struct perfmark_listener *listener)
 	/* As a member it would switch nothing but itself. */
 	if (event->group_leader != event)
 		return -EINVAL;
+	/* An early PREEMPT_RT kernel leaves a veto to a thread, which may be long in coming. */
+	if (IS_ENABLED(CONFIG_PREEMPT_RT) && !irq_work_is_hard(&event->pending_disable_irq))
+		return -EOPNOTSUPP;
 	if (event->parent)
 		return 0;
 

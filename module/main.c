@@ -9,11 +9,13 @@
 #include "send.h"
 #include "task.h"
 #include "tick.h"
+#include "tracepoint.h"
 
 static int __init perfmark_init(void)
 {
 	int err;
 
+	perfmark_tracepoint_init();
 	perfmark_probe_init();
 	perfmark_send_init();
 	err = perfmark_drain_init();

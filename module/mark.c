@@ -129,6 +129,8 @@ static int mark_init(struct perfmark_listener *listener)
 static void mark_destroy(struct perfmark_listener *listener)
 {
 	mark_listen(listener, -1);
+	if (listener->task && !perfmark_status_is_watched(listener->task))
+		perfmark_queue_discard(listener->task);
 }
 
 /*
@@ -157,6 +159,7 @@ static void mark_del(struct perfmark_listener *listener)
 const struct perfmark_kind perfmark_mark_kind = {
 	.config = PERFMARK_CONFIG_BUFFERED,
 	.config2 = 1,
+	.writes = true,
 	.init = mark_init,
 	.destroy = mark_destroy,
 	.add = mark_add,

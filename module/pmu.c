@@ -71,15 +71,34 @@ static void context_pin(struct perf_event_context *ctx, int delta)
 	raw_spin_unlock_irqrestore(&ctx->lock, flags);
 }
 
-static void listener_link(struct perfmark_listener *listener)
+/* Records are written with interrupts off, and perf's throttling does not see them. */
+static bool is_one_too_many(const struct perfmark_listener *listener)
 {
+	const struct perfmark_listener *other;
+	unsigned int nr = 0;
+
+	if (listener->event->parent || !listener->kind->writes)
+		return false;
+	list_for_each_entry(other, &listener->task->listeners, node)
+		nr += other->kind == listener->kind && other->event->cpu == listener->event->cpu;
+	return nr >= PERFMARK_MAX_LISTENERS;
+}
+
+static int listener_link(struct perfmark_listener *listener)
+{
+	int err = 0;
+
 	if (listener->event->parent) {
 		listener->pinned = perfmark_inheriting_context(listener->event);
 		context_pin(listener->pinned, 1);
 	}
 	raw_spin_lock(&perfmark_lock);
-	list_add_tail_rcu(&listener->node, &listener->task->listeners);
+	if (is_one_too_many(listener))
+		err = -EBUSY;
+	else
+		list_add_tail_rcu(&listener->node, &listener->task->listeners);
 	raw_spin_unlock(&perfmark_lock);
+	return err;
 }
 
 static void listener_unlink(struct perfmark_listener *listener)
@@ -130,8 +149,9 @@ static int pmu_event_init(struct perf_event *event)
 	err = listener->kind->init ? listener->kind->init(listener) : 0;
 	if (err)
 		goto err_task;
-	if (listener->task)
-		listener_link(listener);
+	err = listener->task ? listener_link(listener) : 0;
+	if (err)
+		goto err_kind;
 
 	perfmark_emit_attach(listener);
 	event_sample_all(event);
@@ -139,6 +159,9 @@ static int pmu_event_init(struct perf_event *event)
 	event->destroy = pmu_event_destroy;
 	return 0;
 
+err_kind:
+	if (listener->kind->destroy)
+		listener->kind->destroy(listener);
 err_task:
 	if (listener->task)
 		perfmark_task_put(listener->task);

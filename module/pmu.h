@@ -7,6 +7,9 @@
 
 #define PERFMARK_NR_EVENTS	(PERFMARK_EVENT_SLEEP + 1)
 
+/* Of one kind that writes records, for one thread and one value of perf's cpu. */
+#define PERFMARK_MAX_LISTENERS	16
+
 /**
  * struct perfmark_listener - one perf event of this PMU
  * @event: it
@@ -62,6 +65,7 @@ struct perfmark_listener {
  * @config: the bits of attr.config that it takes, besides PERFMARK_CONFIG_EVENT
  * @config1: those of attr.config1
  * @config2: those of attr.config2
+ * @writes: its events write records
  * @init: may sleep, and may hold the context mutex of a forking thread
  * @destroy: undoes @init; may sleep, and may hold that of an exiting thread
  * @add: the event is about to be active on this CPU
@@ -75,6 +79,7 @@ struct perfmark_kind {
 	u64 config;
 	u64 config1;
 	u64 config2;
+	bool writes;
 	int (*init)(struct perfmark_listener *listener);
 	void (*destroy)(struct perfmark_listener *listener);
 	void (*add)(struct perfmark_listener *listener);

@@ -78,6 +78,14 @@ static void letter_deliver(const struct letter *letter, u64 seq)
 	perfmark_mark_deliver(&record);
 }
 
+static void queue_empty(struct perfmark_queue *queue)
+{
+	queue->seq += queue->nr_refused;
+	queue->nr_refused = 0;
+	queue->used = 0;
+	WRITE_ONCE(queue->nr_marks, 0);
+}
+
 void perfmark_queue_deliver(struct perfmark_task *task)
 {
 	struct perfmark_queue *queue;
@@ -96,11 +104,17 @@ void perfmark_queue_deliver(struct perfmark_task *task)
 		letter = (const void *)queue->letters + offset;
 		letter_deliver(letter, queue->seq++);
 	}
-	queue->seq += queue->nr_refused;
-	queue->nr_refused = 0;
-	queue->used = 0;
-	WRITE_ONCE(queue->nr_marks, 0);
+	queue_empty(queue);
 	raw_spin_unlock(&queue->lock);
+}
+
+void perfmark_queue_discard(struct perfmark_task *task)
+{
+	if (!has_mail(task))
+		return;
+	raw_spin_lock_irq(&task->queue->lock);
+	queue_empty(task->queue);
+	raw_spin_unlock_irq(&task->queue->lock);
 }
 
 static void deliver_to_current(void *unused)
@@ -141,7 +155,7 @@ static int switch_probe_attach(void)
 {
 	int err = 0;
 
-	if (READ_ONCE(switch_probed))
+	if (!READ_ONCE(perfmark_nr_global) || READ_ONCE(switch_probed))
 		return 0;
 	mutex_lock(&switch_probe_mutex);
 	if (!switch_probed) {
@@ -205,12 +219,9 @@ static int post(struct perfmark_task *task, const struct perfmark_record *record
 	struct perfmark_queue *queue;
 	int err;
 
-	if (READ_ONCE(perfmark_nr_global))
-		err = switch_probe_attach() ?: perfmark_task_keep(task);
-	else if (READ_ONCE(task->audience.direct) || READ_ONCE(task->audience.buffered))
-		err = perfmark_task_keep(task);
-	else
+	if (!perfmark_status_is_watched(task))
 		return 0;
+	err = switch_probe_attach() ?: perfmark_task_keep(task);
 	if (err)
 		return err;
 

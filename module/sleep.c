@@ -50,8 +50,22 @@ static unsigned long nr_switches(void)
 	return current->nvcsw + current->nivcsw;
 }
 
-static void sleeper_leave(struct perfmark_sleeper *sleeper)
+/*
+ * When perf began to switch the thread's events, in raw time. task-clock stops and
+ * starts at these very instants, so sleeps and it add up to wall time.
+ */
+static u64 switch_ns(const struct perfmark_listener *listener, const struct perfmark_stamp *now)
 {
+	s64 ago = now->sched_ns - perfmark_context_stamp(listener->event->ctx);
+
+	return now->raw_ns - max_t(s64, ago, 0);
+}
+
+static void sleeper_leave(struct perfmark_listener *listener)
+{
+	struct perfmark_sleeper *sleeper = &listener->task->sleeper;
+	struct perfmark_stamp now;
+
 	/* perf also calls del to rearrange events, and once for each of them. */
 	if (sleeper->switches == nr_switches()) {
 		sleeper->left &= !sleeper->running;
@@ -63,7 +77,8 @@ static void sleeper_leave(struct perfmark_sleeper *sleeper)
 	/* The thread's state would not do: it can be preempted on its way to sleep. */
 	sleeper->preempted = sleeper->nvcsw == current->nvcsw;
 	sleeper->flags = current->in_iowait ? PERFMARK_SLEEP_IOWAIT : 0;
-	sleeper->left_ns = ktime_get_raw_fast_ns();
+	perfmark_stamp(&now);
+	sleeper->left_ns = switch_ns(listener, &now);
 	sleeper->runtime_ns = current->se.sum_exec_runtime;
 }
 
@@ -148,20 +163,21 @@ static void sleep_add(struct perfmark_listener *listener)
 	struct perfmark_sleeper *sleeper = &listener->task->sleeper;
 	struct perfmark_sleep sleep;
 	struct perfmark_stamp now;
-	u64 start_ns, length_ns;
+	u64 start_ns, end_ns, length_ns;
 
 	if (!sleeper_return(sleeper) ||
 	    (sleeper->preempted && !perfmark_listener_has(listener, PERFMARK_CONFIG_PREEMPT)))
 		return;
 
 	perfmark_stamp(&now);
+	end_ns = switch_ns(listener, &now);
 	/* It may have been another listener that saw the thread leave. */
-	start_ns = min(max(sleeper->left_ns, listener->root->sleep.since_ns), now.raw_ns);
-	length_ns = now.raw_ns - start_ns;
+	start_ns = min(max(sleeper->left_ns, listener->root->sleep.since_ns), end_ns);
+	length_ns = end_ns - start_ns;
 	local64_add(length_ns, &listener->event->count);
 
 	if (length_ns >= listener->event->attr.config1 * NSEC_PER_USEC) {
-		describe(&sleep, listener, start_ns, now.raw_ns);
+		describe(&sleep, listener, start_ns, end_ns);
 		sleep_emit(listener, &sleep, &now);
 		return;
 	}
@@ -203,7 +219,7 @@ static void report_last(struct perfmark_listener *listener)
 
 static void sleep_del(struct perfmark_listener *listener)
 {
-	sleeper_leave(&listener->task->sleeper);
+	sleeper_leave(listener);
 	if (current->flags & PF_EXITING)
 		report_last(listener);
 }
@@ -237,6 +253,7 @@ static void sleep_destroy(struct perfmark_listener *listener)
 const struct perfmark_kind perfmark_sleep_kind = {
 	.config = PERFMARK_CONFIG_PREEMPT | PERFMARK_CONFIG_KSTACK,
 	.config1 = U32_MAX,
+	.writes = true,
 	.init = sleep_init,
 	.destroy = sleep_destroy,
 	.add = sleep_add,

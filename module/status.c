@@ -21,7 +21,8 @@ static void publish(struct perfmark_process *process)
 	if (listening && !status->listening)
 		WRITE_ONCE(status->epoch, status->epoch + 1);
 	WRITE_ONCE(status->buffering, !!audience->buffered);
-	WRITE_ONCE(status->listening, listening);
+	/* A program that sees this sees the new epoch. */
+	smp_store_release(&status->listening, listening);
 }
 
 void perfmark_status_set_mode(struct perfmark_task *task)

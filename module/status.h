@@ -10,6 +10,12 @@ extern unsigned int perfmark_nr_global;
 /* A listener to @task's marks, or with NULL to everyone's, comes (+1) or goes (-1). */
 void perfmark_status_listen(struct perfmark_task *task, bool buffered, int delta);
 
+static inline bool perfmark_status_is_watched(const struct perfmark_task *task)
+{
+	return READ_ONCE(perfmark_nr_global) || READ_ONCE(task->audience.direct) ||
+	       READ_ONCE(task->audience.buffered);
+}
+
 struct perfmark_status *perfmark_status_alloc(void);
 int perfmark_status_mmap(struct vm_area_struct *vma);
 

@@ -63,6 +63,8 @@ static void task_join_locked(struct perfmark_task *task)
 
 	if (!process || task->process)
 		return;
+	/* No sooner: a fork() that fails frees its task_struct, whoever holds it. */
+	get_task_struct(task->thread);
 	process->refs++;
 	list_add_tail(&task->sibling, &process->tasks);
 	/* Gates follow this pointer from the scheduler. */
@@ -79,7 +81,8 @@ static void process_insert_locked(struct perfmark_process *process)
 	perfmark_status_start(process);
 
 	rcu_read_lock();
-	for_each_thread(current, thread) {
+	/* for_each_thread() names tasklist_lock to lockdep, and that is not exported. */
+	list_for_each_entry_rcu(thread, &current->signal->thread_head, thread_node) {
 		task = perfmark_task_find(thread);
 		if (task)
 			task_join_locked(task);
@@ -142,7 +145,8 @@ static void task_free(struct rcu_head *rcu)
 
 	perfmark_queue_free(task->queue);
 	perfmark_gates_free(&task->gates);
-	put_task_struct(task->thread);
+	if (task->process)
+		put_task_struct(task->thread);
 	kfree(task);
 }
 
@@ -175,7 +179,7 @@ static struct perfmark_task *task_get_or_insert(struct task_struct *thread,
 	task = perfmark_task_find(thread);
 	if (!task && fresh) {
 		task = fresh;
-		task->thread = get_task_struct(thread);
+		task->thread = thread;
 		INIT_LIST_HEAD(&task->listeners);
 		hash_add_rcu(perfmark_tasks, &task->hash, (unsigned long)thread);
 		if (!forking)

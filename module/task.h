@@ -52,7 +52,8 @@ struct perfmark_process {
 /**
  * struct perfmark_task - a thread that is watched, or has used the device
  * @hash: in perfmark_tasks
- * @thread: the key, referenced
+ * @thread: the key. Referenced once there is a @process; until then each of @refs
+ *	keeps it alive by other means.
  * @refs: one for each of @listeners, one while @kept, and passing ones
  * @kept: until the thread exits
  * @process: set once, as soon as both exist and the thread's fork() is complete

@@ -7,6 +7,7 @@
 /* Passes one mark to perfmark:mark. */
 void perfmark_tracepoint(const struct perfmark_record *record);
 
+void perfmark_tracepoint_init(void);
 int perfmark_tracepoint_enable(void);
 void perfmark_tracepoint_disable(void);
 

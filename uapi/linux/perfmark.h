@@ -148,6 +148,7 @@ struct perfmark_clock_args {
 #define PERFMARK_GATE_OPEN	(1U << 0)	/* else close */
 #define PERFMARK_GATE_PROCESS	(1U << 1)	/* else the calling thread's gate */
 
+/* Opens nest. Gates last through exec(); those of a new thread or process are closed. */
 struct perfmark_gate_args {
 	__u32 id;
 	__u32 flags;
