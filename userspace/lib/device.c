@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: MIT
 
-#include <errno.h>
 #include <fcntl.h>
 #include <perfmark.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "device.h"
 
@@ -20,7 +17,7 @@ uint32_t perfmark_page[PERFMARK_PAGE_SIZE / sizeof(uint32_t)]
 static const struct perfmark_status nobody;
 const struct perfmark_status *perfmark_status = &nobody;
 
-static int device_fd = -1;
+int perfmark_device_fd = -1;
 static dev_t device_number;
 static size_t buffer_size;
 static bool always_enter;
@@ -34,34 +31,6 @@ static int sys_open(void)
 static void sys_close(int fd)
 {
 	syscall(SYS_close, fd);
-}
-
-/* A gate's region includes the way out of and into this, so it is kept short. */
-static inline int sys_ioctl(int fd, unsigned long request, void *argument)
-{
-#if defined(__x86_64__)
-	long result;
-
-	asm volatile("syscall"
-		     : "=a"(result)
-		     : "0"((long)SYS_ioctl), "D"((long)fd), "S"(request), "d"(argument)
-		     : "rcx", "r11", "memory");
-	return (int)result;
-#elif defined(__aarch64__)
-	register long x8 asm("x8") = SYS_ioctl;
-	register long x0 asm("x0") = fd;
-	register unsigned long x1 asm("x1") = request;
-	register void *x2 asm("x2") = argument;
-
-	asm volatile("svc #0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2) : "memory");
-	return (int)x0;
-#else
-	int saved = errno;
-	int result = syscall(SYS_ioctl, fd, request, argument) ? -errno : 0;
-
-	errno = saved;
-	return result;
-#endif
 }
 
 /* A program may close any descriptor, and its number may then be any file's. */
@@ -91,7 +60,7 @@ static int check_module(int fd)
 
 	if (fstat(fd, &st))
 		return -errno;
-	if (!S_ISCHR(st.st_mode) || sys_ioctl(fd, PERFMARK_IOC_QUERY, &query))
+	if (!S_ISCHR(st.st_mode) || perfmark_sys_ioctl(fd, PERFMARK_IOC_QUERY, &query))
 		return -ENODEV;
 	if (query.abi_version != PERFMARK_ABI_VERSION)
 		return -EPROTONOSUPPORT;
@@ -103,7 +72,7 @@ static int check_module(int fd)
 /* Returns a descriptor of the device. An old one that is not is left to its new owner. */
 static int device_open(void)
 {
-	int old = __atomic_load_n(&device_fd, __ATOMIC_ACQUIRE);
+	int old = __atomic_load_n(&perfmark_device_fd, __ATOMIC_ACQUIRE);
 	int fd, err;
 
 	if (old >= 0 && is_device(old))
@@ -114,8 +83,8 @@ static int device_open(void)
 	if (fd < 0)
 		return fd;
 	err = check_module(fd);
-	if (!err && __atomic_compare_exchange_n(&device_fd, &old, fd, false, __ATOMIC_ACQ_REL,
-						__ATOMIC_ACQUIRE))
+	if (!err && __atomic_compare_exchange_n(&perfmark_device_fd, &old, fd, false,
+						__ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
 		return fd;
 	sys_close(fd);
 	return err ?: old;
@@ -177,29 +146,18 @@ void perfmark_device_always_enter(void)
 	perfmark_page[0] = 1;
 }
 
-static __attribute__((noinline, cold)) int ioctl_again(int err, int fd, unsigned long request,
-						       void *argument)
+int perfmark_device_ioctl_failed(int err, int fd, unsigned long request, void *argument)
 {
 	int saved = errno;
 
+	if (fd < 0)
+		return -ENODEV;
 	if (!is_device(fd)) {
 		fd = device_open();
-		err = fd < 0 ? fd : sys_ioctl(fd, request, argument);
+		err = fd < 0 ? fd : perfmark_sys_ioctl(fd, request, argument);
 	}
 	errno = saved;
 	return err;
-}
-
-/* No other file knows these requests, so trying first is harmless, and is the fast way. */
-int perfmark_device_ioctl(unsigned long request, void *argument)
-{
-	int fd = __atomic_load_n(&device_fd, __ATOMIC_RELAXED);
-	int err;
-
-	if (fd < 0)
-		return -ENODEV;
-	err = sys_ioctl(fd, request, argument);
-	return err ? ioctl_again(err, fd, request, argument) : 0;
 }
 
 int perfmark_device_map_buffer(struct perfmark_buffer **buffer)

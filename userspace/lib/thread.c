@@ -100,7 +100,17 @@ static void thread_forked(void)
 	if (thread->buffer)
 		(void)mmap(thread->buffer, perfmark_device_buffer_size(), PROT_READ | PROT_WRITE,
 			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+	/* Claim the status page, or a child of vfork() could put its own in this address space. */
+	(void)__atomic_load_n(&perfmark_status->listening, __ATOMIC_RELAXED);
 	errno = saved;
+}
+
+/* A plug-in that has the static library in it may be unloaded while its threads live. */
+static void __attribute__((destructor(102))) thread_fini(void)
+{
+	if (have_exit_key)
+		pthread_key_delete(exit_key);
+	have_exit_key = false;
 }
 
 static void __attribute__((constructor(102))) thread_init(void)

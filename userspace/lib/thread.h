@@ -47,6 +47,8 @@ static inline struct perfmark_thread *perfmark_thread(void)
 {
 	struct perfmark_thread *thread = &perfmark_this_thread;
 
+	/* The caller has seen that someone listens; the epoch was written before that. */
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	if (__builtin_expect(thread->epoch != perfmark_status->epoch, 0))
 		perfmark_thread_renew(thread);
 	return thread;
