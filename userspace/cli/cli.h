@@ -18,10 +18,13 @@
  */
 int cmd_decode(int argc, char **argv);
 int cmd_events(int argc, char **argv);
+int cmd_export(int argc, char **argv);
+int cmd_filter(int argc, char **argv);
 int cmd_info(int argc, char **argv);
 int cmd_stat(int argc, char **argv);
 int cmd_record(int argc, char **argv);
 int cmd_time(int argc, char **argv);
+int cmd_report(int argc, char **argv);
 int cmd_watch(int argc, char **argv);
 
 /* The running command, which messages begin with; NULL before one is chosen. */

@@ -11,6 +11,9 @@ static const struct command {
 	const char *summary;
 } commands[] = {
 	{ "record", cmd_record, "run perf record with the right events and options" },
+	{ "report", cmd_report, "add up spans: how often, how long, running or waiting" },
+	{ "filter", cmd_filter, "write a perf.data with only the samples inside chosen spans" },
+	{ "export", cmd_export, "write folded stacks or a timeline" },
 	{ "decode", cmd_decode, "print the marks of a recording in time order" },
 	{ "info", cmd_info, "say what a recording holds: events, samples, marks, losses" },
 	{ "watch", cmd_watch, "print marks as they are made" },

@@ -134,6 +134,15 @@ static inline void json_bool(struct out *out, const char *key, bool value)
 
 /* Untrusted text; each byte that is not UTF-8 becomes U+FFFD. NULL gives null. */
 void json_text(struct out *out, const char *key, const char *text, size_t size);
+
+/* An untrusted key, for the value that follows with a @key of NULL. */
+static inline void json_text_key(struct out *out, const char *key, size_t size)
+{
+	json_text(out, NULL, key, size);
+	out_char(out, ':');
+	out->needs_comma = false;
+}
+
 void json_str(struct out *out, const char *key, const char *string);
 void json_hex(struct out *out, const char *key, const void *data, size_t size);
 /* A decimal string, because JavaScript rounds large numbers. */

@@ -87,7 +87,7 @@ struct pm_counter pm_sample_counter(const struct pm_record *record, uint32_t ind
 {
 	uint64_t format = record->event->attr.read_format;
 	const uint64_t *word = record->sample.counters;
-	struct pm_counter counter = {};
+	struct pm_counter counter = { .place = word };
 
 	if (!(format & PERF_FORMAT_GROUP))
 		counter.value = *word++;
@@ -97,6 +97,7 @@ struct pm_counter pm_sample_counter(const struct pm_record *record, uint32_t ind
 		counter.time_running = *word++;
 	if (format & PERF_FORMAT_GROUP) {
 		word += index * counter_words(format);
+		counter.place = word;
 		counter.value = *word++;
 	}
 	if (format & PERF_FORMAT_ID)

@@ -90,6 +90,8 @@ struct pm_counter {
 	uint64_t value;
 	uint64_t time_enabled;
 	uint64_t time_running;
+	/* Where the record has ->value. */
+	const uint64_t *place;
 };
 
 /* @header must be aligned to 8, with ->size bytes readable and at least a header's worth. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What a span carries besides its times: arguments and counters. */
+/* What is kept besides the pairing: arguments, counters, and when chosen spans were open. */
 #include <errno.h>
 #include <stdlib.h>
 
@@ -16,6 +16,16 @@ struct pm_thread_counts {
 	bool is_fresh;
 	uint64_t reading[PM_SPAN_MAX_COUNTERS];
 	uint64_t sum[PM_SPAN_MAX_COUNTERS];
+};
+
+#define MAX_STRETCHES 65536
+
+struct pm_stretch {
+	uint64_t begin;
+	/* UINT64_MAX while it lasts. */
+	uint64_t end;
+	/* The length of all that came before it. */
+	uint64_t sum_ns;
 };
 
 static void charge(struct pm_spans *spans, struct pm_span *span, ptrdiff_t bytes)
@@ -168,14 +178,64 @@ void pm_span_stop_counts(struct pm_spans *spans, struct pm_span *span)
 	}
 }
 
+static struct pm_stretch *stretch(const struct pm_spans *spans, uint64_t number)
+{
+	return &spans->stretches[number % MAX_STRETCHES];
+}
+
+int pm_spans_open_chosen(struct pm_spans *spans, uint64_t time)
+{
+	struct pm_stretch last = {};
+
+	if (spans->nr_open_chosen++)
+		return 0;
+	spans->stretches = spans->stretches ?: calloc(MAX_STRETCHES, sizeof(last));
+	if (!spans->stretches)
+		return -ENOMEM;
+	if (spans->nr_stretches)
+		last = *stretch(spans, spans->nr_stretches - 1);
+	*stretch(spans, spans->nr_stretches++) = (struct pm_stretch){
+		pm_max(time, last.end), UINT64_MAX, last.sum_ns + pm_sub(last.end, last.begin)
+	};
+	return 0;
+}
+
+void pm_spans_close_chosen(struct pm_spans *spans, uint64_t time)
+{
+	if (!--spans->nr_open_chosen && spans->nr_stretches)
+		stretch(spans, spans->nr_stretches - 1)->end = time;
+}
+
+static uint64_t chosen_before(const struct pm_spans *spans, uint64_t time)
+{
+	uint64_t low = pm_sub(spans->nr_stretches, MAX_STRETCHES), high = spans->nr_stretches;
+	const struct pm_stretch *found;
+
+	while (high - low > 1) {
+		uint64_t middle = low + (high - low) / 2;
+
+		*(stretch(spans, middle)->begin <= time ? &low : &high) = middle;
+	}
+	found = stretch(spans, low);
+	return found->sum_ns + pm_sub(pm_min(time, found->end), found->begin);
+}
+
+uint64_t pm_spans_chosen_ns(const struct pm_spans *spans, uint64_t begin, uint64_t end)
+{
+	return spans->nr_stretches ? pm_sub(chosen_before(spans, end), chosen_before(spans, begin)) : 0;
+}
+
+void pm_span_free_args(struct pm_span_arg *args)
+{
+	for (struct pm_span_arg *next; args; args = next) {
+		next = args->next;
+		free(args);
+	}
+}
+
 void pm_span_free(struct pm_spans *spans, struct pm_span *span)
 {
-	struct pm_span_arg *next;
-
-	for (struct pm_span_arg *arg = span->args; arg; arg = next) {
-		next = arg->next;
-		free(arg);
-	}
+	pm_span_free_args(span->args);
 	spans->bytes -= span->bytes;
 	free(span->counts);
 	free(span);

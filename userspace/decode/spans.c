@@ -53,7 +53,7 @@ static struct pm_span *new_span(struct pm_spans *spans, const struct perfmark_ma
 	memcpy(span->comm, mark->comm, strnlen(mark->comm, sizeof(span->comm) - 1));
 	if (is_chosen(spans->chosen, span->serial)) {
 		span->flags |= PM_SPAN_CHOSEN | PM_SPAN_IN_CHOSEN;
-		spans->nr_open_chosen++;
+		note(spans, pm_spans_open_chosen(spans, span->begin_time));
 	}
 	*(spans->newest ? &spans->newest->newer : &spans->oldest) = span;
 	spans->newest = span;
@@ -80,7 +80,8 @@ static void retire(struct pm_spans *spans, struct pm_span *span)
 {
 	if (spans->ops->end)
 		note(spans, spans->ops->end(spans, span));
-	spans->nr_open_chosen -= !!(span->flags & PM_SPAN_CHOSEN);
+	if (span->flags & PM_SPAN_CHOSEN)
+		pm_spans_close_chosen(spans, span->end_time);
 	*(span->older ? &span->older->newer : &spans->oldest) = span->newer;
 	*(span->newer ? &span->newer->older : &spans->newest) = span->older;
 	pm_span_free(spans, span);
@@ -469,5 +470,6 @@ void pm_spans_clear(struct pm_spans *spans)
 {
 	pm_table_clear(&spans->threads, free_thread);
 	pm_dict_clear(&spans->asyncs, NULL);
+	free(spans->stretches);
 	pm_sleeps_clear(&spans->sleeps);
 }

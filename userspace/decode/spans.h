@@ -63,7 +63,8 @@ struct pm_span {
 	struct pm_span *parent;
 	struct pm_span_arg *args;
 	/* The caller's. */
-	void *data;
+	void *row;
+	void *notes;
 
 	/* These are known at its end. */
 	uint64_t end_time;
@@ -90,7 +91,8 @@ struct pm_span_thread {
 	/* Its innermost span, and the async span that it has entered. */
 	struct pm_span *top;
 	struct pm_span *entered;
-	/* When it was last known to be running. */
+	/* When it last marked, and when it was last known to be running. */
+	uint64_t mark_time;
 	uint64_t last_time;
 
 	/* The rest is private. */
@@ -102,8 +104,7 @@ struct pm_span_thread {
 	uint64_t entered_time;
 	struct pm_split waited_at_entry;
 	struct pm_span_thread *next_entered;
-	/* Its last mark, and the last before marks went missing. */
-	uint64_t mark_time;
+	/* Its last mark before marks went missing, and the first span after. */
 	uint64_t gap_time;
 	uint64_t gap_serial;
 	struct pm_thread_counts *counts;
@@ -154,6 +155,9 @@ struct pm_spans {
 	struct pm_span *oldest, *newest;
 	size_t bytes;
 	int failure;
+	/* A ring of the latest times in which a chosen span was open. */
+	struct pm_stretch *stretches;
+	uint64_t nr_stretches;
 };
 
 #define PM_SPANS_READ (PM_READ_RECORDS | PERFMARK_READ_ALL)
@@ -166,9 +170,15 @@ int pm_spans_take(struct pm_spans *spans, const struct pm_item *item);
 int pm_spans_finish(struct pm_spans *spans);
 void pm_spans_clear(struct pm_spans *spans);
 
+/* For how much of that past time some chosen span was open, within the last 65,536 such times. */
+uint64_t pm_spans_chosen_ns(const struct pm_spans *spans, uint64_t begin, uint64_t end);
+
 /* The span's own argument, or else that of the nearest span around it; NULL if there is none. */
 const struct pm_span_arg *pm_span_find_arg(const struct pm_span *span, const char *key,
 					   size_t key_size);
+
+/* For a caller that has taken a span's arguments at its end. */
+void pm_span_free_args(struct pm_span_arg *args);
 
 static inline bool pm_thread_is_in_chosen(const struct pm_span_thread *thread)
 {
@@ -192,11 +202,13 @@ static inline void pm_split_add(struct pm_split *sum, const struct pm_split *spl
 	sum->sleep_ns = pm_add(sum->sleep_ns, split->sleep_ns);
 }
 
-/* For spans.c: span_data.c keeps arguments and counters. These return 0 or -ENOMEM. */
+/* For spans.c: span_data.c keeps arguments, counters and stretches. These return 0 or -ENOMEM. */
 int pm_span_set_arg(struct pm_spans *spans, struct pm_span *span, const struct perfmark_mark *mark);
 int pm_spans_read_counters(struct pm_spans *spans, struct pm_span_thread *thread,
 			   const struct pm_item *item);
 int pm_span_start_counts(struct pm_spans *spans, struct pm_span *span);
+int pm_spans_open_chosen(struct pm_spans *spans, uint64_t time);
+void pm_spans_close_chosen(struct pm_spans *spans, uint64_t time);
 void pm_span_stop_counts(struct pm_spans *spans, struct pm_span *span);
 void pm_span_free(struct pm_spans *spans, struct pm_span *span);
 

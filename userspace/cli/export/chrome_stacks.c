@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Sampled stacks as a flame chart: a frame that stays from sample to sample is one
+ * slice. The format has a place for samples, but viewers ignore either those or
+ * all the rest.
+ */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "export.h"
+
+#define MAX_CHARTS 4096
+
+struct chart {
+	int32_t pid;
+	int32_t tid;
+	uint64_t end_ns;
+	/* The open slices: their names joined by ';', and when each began. */
+	struct text frames;
+	uint64_t *begins;
+	size_t depth;
+	size_t capacity;
+};
+
+struct charts {
+	struct export *export;
+	struct pm_table by_tid;
+	int status;
+};
+
+/* Ends all slices whose names are not within the first @kept bytes. */
+static void close_slices(struct out *out, struct chart *chart, size_t kept)
+{
+	struct text *frames = &chart->frames;
+
+	while (frames->size > kept) {
+		const char *separator = memrchr(frames->at, ';', frames->size);
+		size_t start = separator ? separator + 1 - frames->at : 0;
+		uint64_t begin_ns = chart->begins[--chart->depth];
+
+		trace_open(out, 'X', "stack", frames->at + start, frames->size - start);
+		trace_place(out, chart->pid, TRACE_STACK_TRACKS + chart->tid, (int64_t)begin_ns);
+		trace_micros(out, "dur", (int64_t)(chart->end_ns - begin_ns));
+		json_close(out, '}');
+		frames->size = pm_sub(start, 1);
+	}
+}
+
+/* The bytes of the whole frames with which both begin. */
+static size_t common_frames(const struct text *a, const struct text *b)
+{
+	size_t common = 0;
+
+	for (size_t i = 0; i <= a->size && i <= b->size; i++) {
+		int one = i < a->size ? a->at[i] : ';', other = i < b->size ? b->at[i] : ';';
+
+		if (one != other)
+			break;
+		if (one == ';')
+			common = i;
+	}
+	return common;
+}
+
+/*
+ * A viewer tells from their times alone which slice is inside which, so each
+ * begins a nanosecond after the one around it.
+ */
+static int open_slices(struct chart *chart, const struct text *frames, uint64_t begin_ns,
+		       uint64_t end_ns)
+{
+	for (size_t i = chart->frames.size; i < frames->size; i++) {
+		if (i && frames->at[i] != ';')
+			continue;
+		if (pm_reserve(&chart->begins, &chart->capacity, chart->depth + 1, sizeof(begin_ns)))
+			return -ENOMEM;
+		chart->begins[chart->depth++] = pm_min(begin_ns++, end_ns);
+	}
+	text_add(&chart->frames, frames->at + chart->frames.size, frames->size - chart->frames.size);
+	chart->end_ns = end_ns;
+	return 0;
+}
+
+static int by_tid(const void *a, const void *b)
+{
+	return pm_compare((*(struct chart *const *)a)->tid, (*(struct chart *const *)b)->tid);
+}
+
+static void free_chart(void *value)
+{
+	struct chart *chart = value;
+
+	free(chart->frames.at);
+	free(chart->begins);
+	free(chart);
+}
+
+static int close_charts(struct charts *charts)
+{
+	void **all = pm_table_sorted(&charts->by_tid, by_tid);
+	int err = all ? 0 : -ENOMEM;
+
+	for (size_t i = 0; all && all[i]; i++)
+		close_slices(charts->export->out, all[i], 0);
+	free(all);
+	pm_table_clear(&charts->by_tid, free_chart);
+	return err;
+}
+
+static struct chart *get_chart(struct charts *charts, const struct stack_note *note)
+{
+	struct chart *chart = pm_table_get(&charts->by_tid, (uint32_t)note->tid);
+	struct text name = {};
+
+	if (chart)
+		return chart;
+	if (charts->by_tid.count == MAX_CHARTS && close_charts(charts))
+		return NULL;
+	chart = calloc(1, sizeof(*chart));
+	if (!chart || pm_table_put(&charts->by_tid, (uint32_t)note->tid, chart)) {
+		free(chart);
+		return NULL;
+	}
+	chart->pid = note->pid;
+	chart->tid = note->tid;
+	text_addf(&name, "%s %d stacks",
+		  pm_threads_name(&charts->export->walk.clocks.reader->threads, note->tid), note->tid);
+	trace_name(charts->export->out, "thread_name", note->pid, TRACE_STACK_TRACKS + note->tid,
+		   name.at, name.size);
+	free(name.at);
+	return chart;
+}
+
+static int draw(struct out *out, struct chart *chart, const struct stack_note *note,
+		const struct text *frames)
+{
+	/* Samples come a little late now and then, which is no gap. */
+	uint64_t slack = note->leaf ? 0 : (note->end_ns - note->begin_ns) / 2;
+	bool follows = chart->depth && pm_sub(note->begin_ns, chart->end_ns) <= slack;
+
+	if (note->end_ns <= chart->end_ns)
+		return 0;
+	close_slices(out, chart, follows ? common_frames(&chart->frames, frames) : 0);
+	return open_slices(chart, frames, follows ? chart->end_ns : note->begin_ns, note->end_ns);
+}
+
+static bool take_stack(const struct stack_note *note, const struct text *frames, void *context)
+{
+	struct charts *charts = context;
+	struct chart *chart = get_chart(charts, note);
+
+	if (!chart || draw(charts->export->out, chart, note, frames))
+		charts->status = walk_failed(&charts->export->walk, -ENOMEM);
+	return !charts->status && !charts->export->out->error;
+}
+
+int trace_stacks(struct export *export)
+{
+	struct charts charts = { .export = export };
+	int status = stacks_resolve(&export->stacks, take_stack, &charts) ?: charts.status;
+
+	if (close_charts(&charts) && !status)
+		return walk_failed(&export->walk, -ENOMEM);
+	return status;
+}

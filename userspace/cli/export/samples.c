@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: MIT
+/* Which samples an export shows, and what each stands for. */
+#include "export.h"
+
+/* "cycles" also names "cycles:u" and "cycles/period=1/". */
+bool export_names_event(const struct export *export, const struct pm_event *event)
+{
+	size_t length = strlen(export->event);
+
+	return !strncmp(event->name, export->event, length) &&
+	       (strchr(":/,", event->name[length]) || (length && event->name[length - 1] == '/'));
+}
+
+/* The first such event, and its twins on a machine with two kinds of CPU. */
+static bool is_cpu_event(const struct export *export, const struct pm_event *event)
+{
+	const struct pm_event_role *roles = export->spans.sleeps.roles.of_event;
+	struct pm_event *const *first = export->walk.clocks.reader->meta->events;
+
+	if (roles[event->index].role != PM_ROLE_PROFILE)
+		return false;
+	while (roles[(*first)->index].role != PM_ROLE_PROFILE)
+		first++;
+	return (*first)->attr.type == event->attr.type &&
+	       (uint32_t)(*first)->attr.config == (uint32_t)event->attr.config;
+}
+
+bool export_is_sample(const struct export *export, const struct pm_item *item)
+{
+	const struct pm_record *record = item->record;
+
+	if (!(export->kinds & EXPORT_CPU) || record->type != PERF_RECORD_SAMPLE ||
+	    (item->mark && item->mark->source == PERFMARK_SOURCE_BUFFER))
+		return false;
+	return export->event ? export_names_event(export, record->event) :
+			       is_cpu_event(export, record->event);
+}
+
+uint64_t export_sample_ns(const struct pm_record *sample)
+{
+	const struct perf_event_attr *attr = &sample->event->attr;
+
+	if (attr->type == PERF_TYPE_SOFTWARE &&
+	    (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK))
+		return sample->sample.period;
+	return attr->freq && attr->sample_freq ? NSEC_PER_SEC / attr->sample_freq : 0;
+}
+
+const char *export_wait_leaf(const struct perfmark_wait *wait)
+{
+	if (wait->flags & PERFMARK_WAIT_SKIPPED)
+		return "[short sleeps]";
+	return wait->state == PERFMARK_SLEEP_PREEMPTED ? "[preempted]" : "[asleep]";
+}

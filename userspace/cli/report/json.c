@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <stdlib.h>
+
+#include "report.h"
+
+/* What was not measured is null, never 0. */
+static void json_known(struct out *out, const char *key, bool is_known, uint64_t value)
+{
+	if (is_known)
+		json_u64(out, key, value);
+	else
+		json_str(out, key, NULL);
+}
+
+static void put_distribution(struct out *out, const struct histogram *histogram)
+{
+	json_known(out, "min_ns", histogram->count, histogram->min);
+	json_known(out, "mean_ns", histogram->count, histogram_mean(histogram));
+	json_known(out, "p50_ns", histogram->count, histogram_percentile(histogram, 500));
+	json_known(out, "p99_ns", histogram->count, histogram_percentile(histogram, 990));
+	json_known(out, "p999_ns", histogram->count, histogram_percentile(histogram, 999));
+	json_known(out, "max_ns", histogram->count, histogram->max);
+}
+
+static void put_waits(struct out *out, bool is_known, const struct pm_split *split)
+{
+	json_known(out, "runnable_ns", is_known, split->runnable_ns);
+	json_known(out, "blocked_ns", is_known, split->blocked_ns);
+	json_known(out, "sleep_ns", is_known, split->sleep_ns);
+}
+
+static void put_split(struct out *out, bool is_known, const struct pm_split *split)
+{
+	json_known(out, "running_ns", is_known, split->running_ns);
+	put_waits(out, is_known, split);
+}
+
+static void put_instance(struct out *out, const struct report *report,
+			 const struct report_instance *instance)
+{
+	const struct report_notes *notes = instance->notes;
+	const struct pm_span *span = &instance->span;
+
+	json_open(out, NULL, '{');
+	json_time(out, (int64_t)span->begin_time);
+	json_u64(out, "duration_ns", span->duration_ns);
+	json_i64(out, "pid", span->pid);
+	json_i64(out, "tid", span->tid);
+	json_str(out, "comm", span->comm);
+	if (span->flags & PM_SPAN_ASYNC)
+		json_id(out, "id", span->id);
+	json_bool(out, "cut_off", span->flags & PM_SPAN_CUT_OFF);
+	put_split(out, report_has_sleeps(report) && span_has_split(span), &span->split);
+	json_open(out, "args", '{');
+	json_span_args(out, span->args);
+	json_close(out, '}');
+	json_open(out, "marks", '[');
+	for (size_t i = 0; notes && i < notes->nr_kept; i++) {
+		json_open(out, NULL, '{');
+		json_time(out, (int64_t)notes->kept[i].time);
+		json_text(out, "text", notes->kept[i].text, notes->kept[i].size);
+		json_close(out, '}');
+	}
+	json_close(out, ']');
+	json_u64(out, "more_marks", notes ? notes->count - notes->nr_kept : 0);
+	json_close(out, '}');
+}
+
+static void put_detail(struct out *out, const struct report *report,
+		       const struct report_detail *detail)
+{
+	json_open(out, "histogram", '[');
+	for (size_t i = 0; i < REPORT_NR_BARS; i++) {
+		if (!detail->bars[i])
+			continue;
+		json_open(out, NULL, '{');
+		json_u64(out, "from_ns", report_bar_start(i));
+		json_known(out, "to_ns", i + 1 < REPORT_NR_BARS, report_bar_start(i + 1));
+		json_u64(out, "calls", detail->bars[i]);
+		json_close(out, '}');
+	}
+	json_close(out, ']');
+	json_open(out, "slowest", '[');
+	for (size_t i = 0; i < detail->nr_slowest; i++)
+		put_instance(out, report, detail->slowest[i]);
+	json_close(out, ']');
+}
+
+static void put_counts(struct out *out, const struct report *report, const struct report_span *row)
+{
+	json_open(out, "counts", '{');
+	for (size_t i = 0; i < report->spans.nr_counters; i++) {
+		const char *event = report->spans.counters[i]->name;
+
+		json_text_key(out, event, strlen(event));
+		json_known(out, NULL, row->nr_counted, row->counts[i]);
+	}
+	json_close(out, '}');
+	json_bool(out, "counts_are_exact", !row->nr_migrated && row->nr_counted == row->durations.count);
+}
+
+static void put_span(struct out *out, const struct report *report, const struct report_span *row)
+{
+	json_begin_line(out);
+	json_text(out, "span", row->entry.key, row->name_size);
+	if (report->group_by)
+		json_text(out, "group", row->has_value ? row->entry.key + row->name_size : NULL,
+			  row->entry.key_size - row->name_size);
+	if (report->is_tree) {
+		json_i64(out, "depth", row->depth);
+		json_text(out, "parent", row->parent ? row->parent->entry.key : NULL,
+			  row->parent ? row->parent->name_size : 0);
+	}
+	json_u64(out, "calls", row->durations.count);
+	json_u64(out, "cut_off", row->nr_cut_off);
+	json_u64(out, "total_ns", row->durations.total);
+	json_u64(out, "self_ns", row->self_ns);
+	put_distribution(out, &row->durations);
+	put_split(out, report_has_sleeps(report) && row->nr_split, &row->split);
+	if (report->spans.nr_counters)
+		put_counts(out, report, row);
+	if (row->detail)
+		put_detail(out, report, row->detail);
+	json_end_line(out);
+}
+
+static void put_counter(struct out *out, const void *value)
+{
+	const struct report_counter *row = value;
+
+	json_begin_line(out);
+	json_text(out, "counter", row->entry.key, row->entry.key_size);
+	json_u64(out, "values", row->count);
+	json_i64(out, "min", row->min);
+	json_key(out, "mean");
+	out_printf(out, "%.17g", row->sum / (double)row->count);
+	json_i64(out, "max", row->max);
+	json_i64(out, "last", row->last);
+	json_end_line(out);
+}
+
+static void put_mark(struct out *out, const void *value)
+{
+	const struct report_mark *row = value;
+
+	if (!row->intervals.count)
+		return;
+	json_begin_line(out);
+	json_text(out, "mark", row->entry.key, row->entry.key_size);
+	json_u64(out, "count", row->intervals.count + 1);
+	json_u64(out, "intervals", row->intervals.count);
+	put_distribution(out, &row->intervals);
+	json_end_line(out);
+}
+
+static void put_thread(struct out *out, const void *value)
+{
+	const struct report_thread *row = value;
+
+	json_begin_line(out);
+	json_text(out, "thread", row->entry.key, row->entry.key_size);
+	json_i64(out, "pid", row->pid);
+	json_u64(out, "tid", row->entry.tag);
+	json_u64(out, "sleeps", row->nr_sleeps);
+	put_waits(out, true, &row->split);
+	json_end_line(out);
+}
+
+int report_print_json(const struct report *report)
+{
+	static void (*const put_row[])(struct out *out, const void *row) = {
+		[REPORT_COUNTERS] = put_counter, [REPORT_MARKS] = put_mark, [REPORT_THREADS] = put_thread,
+	};
+
+	for (struct report_span **row = report->order; *row && report_shows(report, REPORT_SPANS); row++)
+		put_span(&out_stdout, report, *row);
+	for (enum report_section section = REPORT_COUNTERS; section < REPORT_ALL; section++) {
+		void **rows = report_sorted(report, section);
+
+		if (!rows)
+			return walk_failed(&report->walk, -ENOMEM);
+		for (size_t i = 0; rows[i] && report_shows(report, section); i++)
+			put_row[section](&out_stdout, rows[i]);
+		free(rows);
+	}
+	return 0;
+}

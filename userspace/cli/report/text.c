@@ -1,0 +1,283 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "../grid.h"
+#include "../units.h"
+#include "report.h"
+
+#define BAR_WIDTH 40
+#define BAR_LABELS_WIDTH 34
+#define MAX_INDENT 40
+/* Of marks and threads, unless that section was asked for. */
+#define BRIEF_ROWS 10
+
+static void add_label(struct text *text, const struct report *report, const struct report_span *row)
+{
+	text_add_escaped(text, row->entry.key, row->name_size, 0);
+	if (!row->has_value)
+		return;
+	text_add(text, " ", 1);
+	text_add_escaped(text, report->group_by, strlen(report->group_by), 0);
+	text_add(text, "=", 1);
+	text_add_escaped(text, row->entry.key + row->name_size, row->entry.key_size - row->name_size, 0);
+}
+
+static void add_durations(struct grid *grid, bool are_known, const uint64_t *ns, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		grid_add(grid, are_known ? format_duration(ns[i]).text : "-");
+}
+
+static void add_distribution(struct grid *grid, const struct histogram *histogram)
+{
+	const uint64_t ns[] = {
+		histogram_mean(histogram), histogram_percentile(histogram, 500),
+		histogram_percentile(histogram, 990), histogram_percentile(histogram, 999), histogram->max,
+	};
+
+	add_durations(grid, histogram->count, ns, ARRAY_SIZE(ns));
+}
+
+static void add_span_row(struct grid *grid, const struct report *report,
+			 const struct report_span *row, bool shows_cut_off)
+{
+	const struct pm_split *split = &row->split;
+	struct text label = {};
+
+	add_label(&label, report, row);
+	grid_addf(grid, "%*s%s", (int)pm_min(2ULL * row->depth, MAX_INDENT), "", label.at);
+	free(label.at);
+	grid_add_count(grid, row->durations.count);
+	if (shows_cut_off)
+		grid_add_count(grid, row->nr_cut_off);
+	add_durations(grid, row->durations.count, (uint64_t[]){ row->durations.total, row->self_ns }, 2);
+	add_distribution(grid, &row->durations);
+	if (report_has_sleeps(report))
+		add_durations(grid, row->nr_split,
+			      (uint64_t[]){ split->running_ns, split->runnable_ns, split->blocked_ns }, 3);
+	for (size_t i = 0; i < report->spans.nr_counters; i++) {
+		if (row->nr_counted)
+			grid_addf(grid, "%s%" PRIu64, row->nr_migrated ? ">=" : "", row->counts[i]);
+		else
+			grid_add(grid, "-");
+	}
+}
+
+static void print_spans(const struct report *report)
+{
+	bool shows_cut_off = false;
+	struct grid grid = {};
+
+	for (struct report_span **row = report->order; *row; row++)
+		shows_cut_off |= (*row)->nr_cut_off;
+	grid_add(&grid, "SPAN", "CALLS", shows_cut_off ? "CUT OFF" : NULL);
+	grid_add(&grid, "TOTAL", "SELF", "MEAN", "P50", "P99", "P99.9", "MAX");
+	if (report_has_sleeps(report))
+		grid_add(&grid, "RUNNING", "CPU WAIT", "BLOCKED");
+	for (size_t i = 0; i < report->spans.nr_counters; i++)
+		grid_add_name(&grid, report->spans.counters[i]->name,
+			      strlen(report->spans.counters[i]->name));
+	grid_end_headings(&grid);
+	for (struct report_span **row = report->order; *row; row++)
+		add_span_row(&grid, report, *row, shows_cut_off);
+	grid_print(&grid);
+}
+
+static void print_bars(const uint64_t *bars)
+{
+	size_t first = 0, end = REPORT_NR_BARS;
+	uint64_t most = 0, width = pm_min(pm_sub(terminal_width(), BAR_LABELS_WIDTH), BAR_WIDTH);
+
+	while (first < end && !bars[first])
+		first++;
+	while (first < end && !bars[end - 1])
+		end--;
+	for (size_t i = first; i < end; i++)
+		most = pm_max(most, bars[i]);
+	for (size_t i = first; i < end; i++) {
+		out_printf(&out_stdout, "  %7s .. %7s %10" PRIu64 "%s",
+			   format_duration(report_bar_start(i)).text,
+			   i + 1 < REPORT_NR_BARS ? format_duration(report_bar_start(i + 1)).text : "",
+			   bars[i], bars[i] && width ? " " : "");
+		for (uint64_t drawn = 0; drawn * most < bars[i] * width; drawn++)
+			out_char(&out_stdout, '#');
+		out_char(&out_stdout, '\n');
+	}
+}
+
+static void end_line(struct text *line)
+{
+	print_fitted(line->at);
+	line->size = 0;
+}
+
+static void print_args(struct text *line, const struct pm_span *span)
+{
+	if (span->flags & PM_SPAN_ASYNC)
+		text_addf(line, "           id=%" PRIu64, span->id);
+	for (const struct pm_span_arg *arg = span->args; arg; arg = arg->next) {
+		if (line->size > terminal_width() / 2)
+			end_line(line);
+		text_addf(line, "%*s", line->size ? 1 : 11, "");
+		text_add_escaped(line, arg->key, arg->key_size, 0);
+		text_add(line, "=", 1);
+		if (arg->text)
+			text_add_escaped(line, arg->text, arg->text_size, 0);
+		else
+			text_addf(line, "%" PRId64, arg->value);
+	}
+	if (line->size)
+		end_line(line);
+}
+
+static void print_notes(struct text *line, const struct report_notes *notes, uint64_t begin_time)
+{
+	for (const struct report_note *note = notes->kept; note < notes->kept + notes->nr_kept; note++) {
+		text_addf(line, "           +%s  ", format_duration(pm_sub(note->time, begin_time)).text);
+		text_add_escaped(line, note->text, note->size, 0);
+		end_line(line);
+	}
+	if (notes->count > notes->nr_kept) {
+		text_addf(line, "           and %" PRIu64 " more", notes->count - notes->nr_kept);
+		end_line(line);
+	}
+}
+
+static void print_instance(const struct report *report, const struct report_instance *instance)
+{
+	const struct pm_span *span = &instance->span;
+	struct text line = {};
+
+	text_addf(&line, "  %7s  at %" PRIu64 ".%09" PRIu64 " on ", format_duration(span->duration_ns).text,
+		  span->begin_time / (uint64_t)NSEC_PER_SEC, span->begin_time % (uint64_t)NSEC_PER_SEC);
+	text_add_escaped(&line, span->comm, strlen(span->comm), 0);
+	text_addf(&line, " %d/%d%s", span->pid, span->tid, span->flags & PM_SPAN_CUT_OFF ? ", cut off" : "");
+	end_line(&line);
+	if (report_has_sleeps(report) && span_has_split(span)) {
+		text_addf(&line, "           running %s, CPU wait %s, blocked %s",
+			  format_duration(span->split.running_ns).text,
+			  format_duration(span->split.runnable_ns).text,
+			  format_duration(span->split.blocked_ns).text);
+		end_line(&line);
+	}
+	print_args(&line, span);
+	if (instance->notes)
+		print_notes(&line, instance->notes, span->begin_time);
+	free(line.at);
+}
+
+static void print_row_heading(const struct report *report, const char *what,
+			      const struct report_span *row)
+{
+	struct text heading = {};
+
+	text_addf(&heading, "%s ", what);
+	add_label(&heading, report, row);
+	if (row->parent) {
+		text_addf(&heading, " in ");
+		add_label(&heading, report, row->parent);
+	}
+	print_heading(heading.at);
+	free(heading.at);
+}
+
+static void print_detail(const struct report *report, const struct report_span *row)
+{
+	if (row->durations.count) {
+		print_row_heading(report, "Durations of", row);
+		print_bars(row->detail->bars);
+	}
+	print_row_heading(report, "Slowest", row);
+	for (size_t i = 0; i < row->detail->nr_slowest; i++)
+		print_instance(report, row->detail->slowest[i]);
+}
+
+static bool add_counter_row(struct grid *grid, const void *value)
+{
+	const struct report_counter *row = value;
+
+	grid_add_name(grid, row->entry.key, row->entry.key_size);
+	grid_add_count(grid, row->count);
+	grid_addf(grid, "%" PRId64, row->min);
+	grid_addf(grid, "%.1f", row->sum / (double)row->count);
+	grid_addf(grid, "%" PRId64, row->max);
+	grid_addf(grid, "%" PRId64, row->last);
+	return true;
+}
+
+static bool add_mark_row(struct grid *grid, const void *value)
+{
+	const struct report_mark *row = value;
+
+	if (!row->intervals.count)
+		return false;
+	grid_add_name(grid, row->entry.key, row->entry.key_size);
+	grid_add_count(grid, row->intervals.count + 1);
+	grid_add_count(grid, row->intervals.count);
+	grid_add_duration(grid, row->intervals.min);
+	add_distribution(grid, &row->intervals);
+	return true;
+}
+
+static bool add_thread_row(struct grid *grid, const void *value)
+{
+	const struct report_thread *row = value;
+
+	grid_add_name(grid, row->entry.key, row->entry.key_size);
+	grid_addf(grid, "%d", row->pid);
+	grid_add_count(grid, row->entry.tag);
+	grid_add_count(grid, row->nr_sleeps);
+	grid_add_duration(grid, row->split.runnable_ns);
+	grid_add_duration(grid, row->split.blocked_ns);
+	return true;
+}
+
+static int print_table(const struct report *report, enum report_section section)
+{
+	static const struct {
+		const char *headings[10];
+		/* Returns false for a row that is not shown. */
+		bool (*add_row)(struct grid *grid, const void *row);
+	} tables[] = {
+		[REPORT_COUNTERS] = { { "COUNTER", "VALUES", "MIN", "MEAN", "MAX", "LAST" },
+				      add_counter_row },
+		[REPORT_MARKS] = { { "MARK", "COUNT", "INTERVALS", "MIN", "MEAN", "P50", "P99", "P99.9",
+				     "MAX" }, add_mark_row },
+		[REPORT_THREADS] = { { "THREAD", "PID", "TID", "SLEEPS", "CPU WAIT", "BLOCKED" },
+				     add_thread_row },
+	};
+	size_t room = report->is_brief && section != REPORT_COUNTERS ? BRIEF_ROWS : SIZE_MAX;
+	void **rows = report_sorted(report, section);
+	struct grid grid = {}, unshown = {};
+	size_t count = 0;
+
+	if (!rows)
+		return walk_failed(&report->walk, -ENOMEM);
+	words_add_list(&grid.cells, tables[section].headings);
+	grid_end_headings(&grid);
+	for (size_t i = 0; rows[i]; i++)
+		count += tables[section].add_row(count < room ? &grid : &unshown, rows[i]);
+	grid_print(&grid);
+	if (count > room)
+		out_printf(&out_stdout, "%zu more: --show %s\n", count - room, report_sections[section]);
+	words_clear(&unshown.cells);
+	free(rows);
+	return 0;
+}
+
+int report_print_text(const struct report *report)
+{
+	int status = 0;
+
+	if (report_shows(report, REPORT_SPANS))
+		print_spans(report);
+	for (enum report_section section = REPORT_COUNTERS; !status && section < REPORT_ALL; section++)
+		if (report_shows(report, section))
+			status = print_table(report, section);
+	for (struct report_span **row = report->order; *row; row++)
+		if ((*row)->detail)
+			print_detail(report, *row);
+	return status;
+}

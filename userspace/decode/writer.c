@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "writer.h"
+
+#define RECORD_AUXTRACE_INFO 70
+#define RECORD_AUXTRACE_ERROR 72
+/* perf sorts a round in memory. */
+#define ROUND_BYTES (1 << 20)
+
+/* A running total as the source last had it, and how much of it has been left out. */
+struct counter {
+	uint64_t value;
+	uint64_t skipped;
+};
+
+static void note(struct pm_writer *writer, int err)
+{
+	writer->error = writer->error ?: err;
+}
+
+static void flush(struct pm_writer *writer)
+{
+	if (!writer->error)
+		writer->error = pm_write_all(writer->fd, writer->buffer, writer->used);
+	writer->used = 0;
+}
+
+static void put(struct pm_writer *writer, const void *data, size_t size)
+{
+	writer->offset += size;
+	while (size) {
+		size_t piece = pm_min(size, sizeof(writer->buffer) - writer->used);
+
+		memcpy(writer->buffer + writer->used, data, piece);
+		writer->used += piece;
+		data = (const char *)data + piece;
+		size -= piece;
+		if (size)
+			flush(writer);
+	}
+}
+
+static void patch(struct pm_writer *writer, const void *data, size_t size, uint64_t offset)
+{
+	flush(writer);
+	if (lseek(writer->fd, (off_t)offset, SEEK_SET) < 0)
+		note(writer, -errno);
+	else
+		note(writer, pm_write_all(writer->fd, data, size));
+}
+
+static void put_round(struct pm_writer *writer)
+{
+	const struct perf_event_header round = { PM_RECORD_FINISHED_ROUND, 0, sizeof(round) };
+
+	put(writer, &round, sizeof(round));
+	writer->round_offset = writer->offset;
+}
+
+static void put_events(struct pm_writer *writer)
+{
+	const struct pm_meta *meta = &writer->source->meta;
+	struct pm_section ids = { .offset = writer->offset };
+
+	for (size_t i = 0; i < meta->nr_events; i++)
+		put(writer, meta->events[i]->ids, meta->events[i]->nr_ids * sizeof(uint64_t));
+	writer->header.attrs.offset = writer->offset;
+	for (size_t i = 0; i < meta->nr_events; i++) {
+		ids.offset += ids.size;
+		ids.size = meta->events[i]->nr_ids * sizeof(uint64_t);
+		put(writer, meta->events[i]->file_attr, meta->events[i]->file_attr_size);
+		put(writer, &ids, sizeof(ids));
+	}
+	writer->header.attrs.size = writer->offset - writer->header.attrs.offset;
+	writer->header.data.offset = writer->offset;
+}
+
+static bool is_still_true(uint64_t feature)
+{
+	return feature != PM_FEATURE_AUXTRACE && feature != PM_FEATURE_DIR_FORMAT &&
+	       feature != PM_FEATURE_COMPRESSED;
+}
+
+static bool is_kept(struct pm_writer *writer, const struct pm_record *record)
+{
+	struct pm_bytes body = pm_record_body(record->header);
+
+	if (record->type >= RECORD_AUXTRACE_INFO && record->type <= RECORD_AUXTRACE_ERROR) {
+		writer->dropped_trace = true;
+		return false;
+	}
+	if (record->type == PM_RECORD_FEATURE)
+		return is_still_true(pm_take_u64(&body));
+	return record->type >= PM_RECORD_USER_START && record->type != PM_RECORD_FINISHED_ROUND;
+}
+
+/* They have no time, and explain the others. Damage is for the caller's own pass to meet. */
+static void put_perfs_records(struct pm_writer *writer)
+{
+	struct pm_record record;
+	const void *piece;
+	int size;
+
+	note(writer, pm_file_rewind(writer->source));
+	while (!writer->error && pm_file_next(writer->source, &record) > 0) {
+		if (!is_kept(writer, &record))
+			continue;
+		put(writer, record.header, record.header->size);
+		while ((size = pm_file_next_tail(writer->source, &piece)) > 0)
+			put(writer, piece, size);
+	}
+}
+
+int pm_writer_start(struct pm_writer *writer, struct pm_file *source, int fd)
+{
+	memset(writer, 0, offsetof(struct pm_writer, buffer));
+	writer->source = source;
+	writer->fd = fd;
+	writer->header.magic = PM_FILE_MAGIC;
+	writer->header.size = source->is_pipe_mode ? PM_PIPE_HEADER_SIZE : sizeof(writer->header);
+	writer->header.attr_size = source->header.attr_size;
+	put(writer, &writer->header, writer->header.size);
+	if (!source->is_pipe_mode)
+		put_events(writer);
+	put_perfs_records(writer);
+	return writer->error;
+}
+
+/* An inherited event has one id and a total for each thread. */
+static struct counter *find_counter(struct pm_writer *writer, const struct pm_record *record,
+				    uint64_t id)
+{
+	uint64_t key = id ^ (record->event->attr.inherit ? (uint64_t)(uint32_t)record->tid << 40 : 0);
+	struct counter *counter = pm_table_get(&writer->counters, key);
+
+	if (counter)
+		return counter;
+	counter = calloc(1, sizeof(*counter));
+	if (counter && !pm_table_put(&writer->counters, key, counter))
+		return counter;
+	free(counter);
+	note(writer, -ENOMEM);
+	return NULL;
+}
+
+/* @copy is the sample as it will be written, or NULL if it will not. */
+static void follow_counters(struct pm_writer *writer, const struct pm_record *record, uint64_t *copy)
+{
+	for (uint32_t i = 0; i < record->sample.nr_counters; i++) {
+		struct pm_counter reading = pm_sample_counter(record, i);
+		struct counter *counter;
+
+		if (!pm_meta_event_by_id(&writer->source->meta, reading.id))
+			continue;
+		counter = find_counter(writer, record, reading.id);
+		if (!counter)
+			return;
+		if (copy)
+			copy[reading.place - (const uint64_t *)record->header] -= counter->skipped;
+		else
+			counter->skipped += reading.value - counter->value;
+		counter->value = reading.value;
+	}
+}
+
+int pm_writer_skip(struct pm_writer *writer, const struct pm_record *record)
+{
+	follow_counters(writer, record, NULL);
+	return writer->error;
+}
+
+static const void *edit_sample(struct pm_writer *writer, const struct pm_record *record,
+			       uint64_t time)
+{
+	uint64_t type = record->event->attr.sample_type;
+	uint64_t before_time = type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID);
+
+	writer->sample_times[0] = writer->sample_times[0] ?: time ?: record->time;
+	writer->sample_times[1] = time ?: record->time;
+	if (!time && !record->sample.nr_counters)
+		return record->header;
+	memcpy(writer->edited, record->header, record->header->size);
+	if (time && type & PERF_SAMPLE_TIME)
+		writer->edited[1 + __builtin_popcountll(before_time)] = time;
+	follow_counters(writer, record, writer->edited);
+	return writer->edited;
+}
+
+int pm_writer_add(struct pm_writer *writer, const struct pm_record *record, uint64_t time)
+{
+	put(writer, record->type == PERF_RECORD_SAMPLE ? edit_sample(writer, record, time) :
+							 record->header, record->header->size);
+	if (writer->offset - writer->round_offset >= ROUND_BYTES)
+		put_round(writer);
+	return writer->error;
+}
+
+static void put_feature(struct pm_writer *writer, unsigned int feature)
+{
+	void *data = NULL;
+	size_t size = 0;
+	int err;
+
+	if (feature == PM_FEATURE_SAMPLE_TIME) {
+		put(writer, writer->sample_times, sizeof(writer->sample_times));
+		return;
+	}
+	err = pm_file_read_feature(writer->source, feature, &data, &size);
+	if (!err)
+		put(writer, data, size);
+	note(writer, err);
+	free(data);
+}
+
+static void put_features(struct pm_writer *writer)
+{
+	struct pm_section table[PM_FEATURE_COUNT] = {};
+	unsigned int features[PM_FEATURE_COUNT];
+	uint64_t table_offset = writer->offset;
+	size_t count = 0;
+
+	for (unsigned int i = 0; i < PM_FEATURE_COUNT; i++)
+		if (writer->source->features[i].offset && is_still_true(i))
+			features[count++] = i;
+	put(writer, table, count * sizeof(*table));
+	for (size_t i = 0; i < count; i++) {
+		writer->header.features[features[i] / 64] |= 1ULL << features[i] % 64;
+		table[i].offset = writer->offset;
+		put_feature(writer, features[i]);
+		table[i].size = writer->offset - table[i].offset;
+	}
+	patch(writer, table, count * sizeof(*table), table_offset);
+}
+
+int pm_writer_finish(struct pm_writer *writer)
+{
+	/* perf takes a file without records for one that was never finished. */
+	put_round(writer);
+	if (!writer->source->is_pipe_mode) {
+		writer->header.data.size = writer->offset - writer->header.data.offset;
+		put_features(writer);
+		patch(writer, &writer->header, sizeof(writer->header), 0);
+	}
+	flush(writer);
+	pm_table_clear(&writer->counters, free);
+	return writer->error;
+}

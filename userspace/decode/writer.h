@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Writes a perf.data that describes itself as another does, in the same layout,
+ * and has the records that it is given. It is one file and not compressed.
+ */
+#ifndef PERFMARK_WRITER_H
+#define PERFMARK_WRITER_H
+
+#include "file.h"
+
+struct pm_writer {
+	/* The source had a hardware trace, which cannot be cut and was left out. */
+	bool dropped_trace;
+
+	/* The rest is private. */
+	struct pm_file *source;
+	int fd;
+	int error;
+	struct pm_file_header header;
+	uint64_t offset;
+	uint64_t round_offset;
+	uint64_t sample_times[2];
+	struct pm_table counters;
+	size_t used;
+	uint8_t buffer[1 << 18];
+	uint64_t edited[PM_RECORD_MAX / sizeof(uint64_t)];
+};
+
+/*
+ * Calls return 0 or the first failure so far, as a negative errno. @fd is an empty
+ * regular file, and stays the caller's. @source is read to its end and must be rewound.
+ */
+int pm_writer_start(struct pm_writer *writer, struct pm_file *source, int fd);
+/* One of the kernel's records, in time order. With @time not 0, a sample is moved there. */
+int pm_writer_add(struct pm_writer *writer, const struct pm_record *record, uint64_t time);
+/* A sample that is left out. perf must not charge what its counters rose by to the next one. */
+int pm_writer_skip(struct pm_writer *writer, const struct pm_record *record);
+/* Also frees what it holds. */
+int pm_writer_finish(struct pm_writer *writer);
+
+#endif
