@@ -4,7 +4,7 @@
 
 lint_find = find .ci Documentation bench examples module selftests uapi userspace 2>/dev/null \
 	-type f ! -name '*.mod.c' \( -name '*.[ch1-8]' -o -name '*.cc' -o -name '*.sh' \
-	-o -name '*.bash' -o ! -name '*.*' -executable \)
+	-o -name '*.bash' -o -name '*.py' -o -path '*/completions/*' -o ! -name '*.*' -executable \)
 lint_settings := selftests/lint.sh .checkpatch.conf .clang-tidy selftests/.clang-tidy .shellcheckrc
 kernel_sources := $(filter-out %.mod.c,$(wildcard Kbuild module/*.[ch] selftests/kmod/*.[ch]))
 
@@ -15,7 +15,7 @@ endif
 
 .PHONY: lint lint-files
 
-## lint: checkpatch, clang-tidy, shellcheck, mandoc and sparse, on all or on FILES='...'
+## lint: checkpatch, clang-tidy, shellcheck, mypy, mandoc and sparse, on all or on FILES='...'
 lint:
 	@selftests/setup.sh guest test
 	@$(MAKE) -s -k -O -j$$(nproc) lint-files

@@ -43,6 +43,9 @@ module/*.[ch] | selftests/kmod/*.[ch])
 	tidy -std=gnu11 ;;
 *.cc)
 	tidy -std=gnu++17 ;;
+*.py)
+	MYPYPATH=userspace/python mypy --strict --no-error-summary --cache-dir "build/lint/$file.mypy" \
+		"$file" || status=1 ;;
 *.[1-8])
 	mandoc -T lint -W warning "$file" || status=1 ;;
 *)

@@ -169,6 +169,26 @@ PERFMARK_INLINE int perfmark_end(void)
 	return PERFMARK_IF_LISTENING(perfmark_do_end());
 }
 
+/**
+ * PERFMARK_SCOPE() - a span from here to the end of the enclosing block
+ * @name: as for perfmark_begin()
+ *
+ * A declaration. The span ends on return, break and goto too, but not on longjmp().
+ * C++ also has the class perfmark::scope.
+ */
+#define PERFMARK_SCOPE(name)							\
+	const int PERFMARK_JOIN(perfmark_scope_, __COUNTER__)			\
+		__attribute__((cleanup(perfmark_end_scope), unused)) = perfmark_begin(name)
+
+#define PERFMARK_JOIN(a, b)	PERFMARK_PASTE(a, b)
+#define PERFMARK_PASTE(a, b)	a##b
+
+static inline void perfmark_end_scope(const int *scope)
+{
+	(void)scope;
+	perfmark_end();
+}
+
 /* Describe this thread's innermost span. Reports select and group by these. */
 PERFMARK_INLINE int perfmark_arg_int_n(const char *key, size_t size, int64_t value)
 {
@@ -341,5 +361,9 @@ const char *perfmark_version(void);
 #endif
 
 #include <perfmark/clock.h>
+
+#if defined(__cplusplus) && __cplusplus >= 201103L
+#include <perfmark/scope.hpp>
+#endif
 
 #endif /* PERFMARK_H */
