@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <stdlib.h>
-#include <unistd.h>
 
+#include "cause.h"
 #include "cli.h"
 #include "out.h"
 #include "spelling.h"
@@ -81,8 +81,7 @@ static int print_all(int version, bool json)
 	}
 	if (!version)
 		cli_note("found no perf to ask; these spellings suit every version");
-	if (access("/sys/bus/event_source/devices/perfmark", F_OK))
-		cli_note("perf will not find them until the module is loaded: sudo modprobe perfmark");
+	cause_warn(diagnose_module());
 	return EXIT_SUCCESS;
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
+#include "cause.h"
 #include "child.h"
 #include "cli.h"
 #include "clocks_live.h"
@@ -105,17 +106,27 @@ static int print_live(struct perfmark_reader *reader, struct child *child, struc
 	return recording_report(reader, "while watching", result);
 }
 
+static int explain(const struct perfmark_reader *reader, int err)
+{
+	enum cause cause = err == -ENOBUFS ? CAUSE_LOCKED_MEMORY :
+			   diagnose_module() ?: diagnose_perf_events();
+
+	return cli_error("%s", cause ? cause_advice(cause) : perfmark_reader_error(reader));
+}
+
 static int watch(const struct options *options, struct child *child)
 {
 	struct perfmark_reader *reader = perfmark_reader_new();
 	struct live_clock clock = { .name = options->clock };
-	int status = EXIT_SUCCESS;
+	int status = EXIT_SUCCESS, err;
 
+	cause_warn(diagnose_device());
 	allow_many_files();
 	cli_catch_signals();
-	if (perfmark_reader_watch(reader, child ? options->pid ?: child->pid : options->pid,
-				  options->flags))
-		status = cli_error("%s", perfmark_reader_error(reader));
+	err = perfmark_reader_watch(reader, child ? options->pid ?: child->pid : options->pid,
+				    options->flags);
+	if (err)
+		status = explain(reader, err);
 	else if (clock.name)
 		status = live_clock_start(&clock);
 	if (child && status)

@@ -20,6 +20,7 @@ static const struct command {
 	{ "stat", cmd_stat, "count events for a command and for each of its spans" },
 	{ "time", cmd_time, "translate between clocks, and merge logs with marks" },
 	{ "events", cmd_events, "list the perf events, spelled for the installed perf" },
+	{ "doctor", cmd_doctor, "say what stands in the way, and the command that mends it" },
 };
 
 static void print_help(struct out *out)

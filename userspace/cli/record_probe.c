@@ -8,16 +8,15 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "cause.h"
 #include "cli.h"
 #include "record_plan.h"
 #include "spelling.h"
 
-#define PMU_DIRECTORY "/sys/bus/event_source/devices/perfmark"
 #define MAX_RING_MB 8
 #define MAX_ALL_RINGS_MB 256
 
-/* Returns 0 or an errno. */
-static int try_event(uint32_t type, uint64_t config, bool with_kernel, bool is_cpu_wide)
+int record_try_event(uint32_t type, uint64_t config, bool with_kernel, bool is_cpu_wide)
 {
 	struct perf_event_attr attr = {
 		.type = type,
@@ -39,7 +38,7 @@ static int try_event(uint32_t type, uint64_t config, bool with_kernel, bool is_c
 
 static int try_clock(bool with_kernel, bool is_cpu_wide)
 {
-	return try_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, with_kernel, is_cpu_wide);
+	return record_try_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, with_kernel, is_cpu_wide);
 }
 
 static bool may_lock_any_memory(void)
@@ -51,7 +50,7 @@ static bool may_lock_any_memory(void)
 }
 
 /* perf_event_mlock_kb is left out, since the user's other recordings may have used it up. */
-static unsigned int largest_ring_mb(bool may_see_kernel)
+unsigned int record_largest_ring_mb(bool may_see_kernel)
 {
 	uint64_t cpus = pm_max(sysconf(_SC_NPROCESSORS_CONF), 1), page = sysconf(_SC_PAGESIZE);
 	uint64_t room = (uint64_t)MAX_ALL_RINGS_MB << 20;
@@ -69,10 +68,11 @@ static unsigned int largest_ring_mb(bool may_see_kernel)
 /* A perf that has capabilities of its own may succeed where we cannot, so it gets its try. */
 static void warn_of_limits(const struct record_request *request)
 {
-	int err = try_clock(false, false);
+	enum cause cause = diagnose_perf_events();
 
-	if (err == EACCES || err == EPERM)
-		cli_warn("this user may not use perf; allow it with:\n  sudo sysctl kernel.perf_event_paranoid=2");
+	cause_warn(diagnose_device());
+	if (cause)
+		cause_warn(cause);
 	else if (record_is_cpu_wide(request) && try_clock(false, true) == EACCES)
 		cli_warn("recording whole CPUs or a cgroup needs root, CAP_PERFMON or kernel.perf_event_paranoid=0");
 }
@@ -81,16 +81,16 @@ int record_probe(const struct record_request *request, struct record_machine *ma
 {
 	*machine = (struct record_machine){
 		.perf_version = installed_perf_version(),
-		.has_module = !access(PMU_DIRECTORY, F_OK),
-		.has_cycles = !try_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, false, false),
+		.has_module = !diagnose_module(),
+		.has_cycles = !record_try_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, false, false),
 		.may_see_kernel = !try_clock(true, false),
 		.has_sched_tracepoints = !access("/sys/kernel/tracing/events/sched/sched_waking/id", R_OK),
 	};
-	machine->ring_mb = largest_ring_mb(machine->may_see_kernel);
+	machine->ring_mb = record_largest_ring_mb(machine->may_see_kernel);
 	if (!machine->perf_version)
-		return cli_error("there is no perf on the PATH; on Debian: sudo apt install linux-perf");
+		return cli_error("%s", cause_advice(CAUSE_NO_PERF));
 	if (!machine->has_module && !request->sleeps)
-		return cli_error("the module is not loaded, so there would be no marks; load it with:\n  sudo modprobe perfmark");
+		return cli_error("%s", cause_advice(diagnose_module()));
 	if (!machine->has_module)
 		cli_warn("the module is not loaded: no marks, and sleeps come from context switches alone");
 	warn_of_limits(request);

@@ -123,6 +123,7 @@ int stat_report(struct stat_job *job, int fd)
 	status = print(job, fd);
 	for (unsigned int i = 0; i < job->plan.events.nr; i++)
 		check_event(job, i);
+	stat_advise(job);
 	check_losses(job);
 	return status ?: job->incomplete ? EXIT_FAILURE : EXIT_SUCCESS;
 }

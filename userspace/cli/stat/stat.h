@@ -91,4 +91,7 @@ int stat_launch_release(struct stat_job *job);
 int stat_freeze(struct pmc_threads *frozen, pid_t pid);
 void stat_thaw(struct pmc_threads *frozen);
 
+/* Says how to mend it, if this machine is why an event is not available. */
+void stat_advise(const struct stat_job *job);
+
 #endif

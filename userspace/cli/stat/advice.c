@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <string.h>
+
+#include "../cause.h"
+#include "../cli.h"
+#include "stat.h"
+
+static enum cause cause_of(const struct stat_job *job, const struct pmc_event *event)
+{
+	if (event->error == -EACCES)
+		return diagnose_perf_events();
+	if (event->error && !strncmp(event->name, "perfmark/", strlen("perfmark/")))
+		return diagnose_module();
+	/* Nobody asked for the default ones. */
+	if (event->error && event->flags & PMC_CORE && job->events_required)
+		return diagnose_pmu();
+	return CAUSE_NONE;
+}
+
+void stat_advise(const struct stat_job *job)
+{
+	enum cause cause = CAUSE_NONE;
+
+	for (unsigned int i = 0; !cause && i < job->plan.events.nr; i++)
+		cause = cause_of(job, &job->plan.events.event[i]);
+	if (cause)
+		cli_note("%s", cause_advice(cause));
+}
