@@ -10,7 +10,7 @@ export PERFMARK_COMMAND := $(value CMD)
 
 kernels_of = $(shell awk '!/^\#/ && $$2 ~ /$(1)/ { print $$1 }' selftests/vm/kernels)
 
-.PHONY: demo vm check test test-all stress fuzz
+.PHONY: demo vm check test test-all abi stress fuzz
 
 ## demo: set up what is missing, boot a guest, record and decode a real program
 demo: export PERFMARK_COMMAND := examples/demo.sh
@@ -42,6 +42,12 @@ boot-%:
 check:
 	@selftests/setup.sh guest
 	@PERFMARK_TEST_CASE='$(CASE)' selftests/run.sh '$(KERNEL) host' $(T)
+
+## abi: write the lists in selftests/abi anew; commit only lines that were added
+abi: userspace
+	@for list in symbols uapi public; do \
+		selftests/abi/dump.sh $$list >selftests/abi/$$list || exit; \
+	done
 
 ## stress: the seeded stress run on the debug kernel; SEED=N repeats one
 stress: export SEED := $(or $(SEED),$(shell date +%s))

@@ -9,6 +9,7 @@
  *	marker family		"main", "thread" and "child", each from there
  *	marker echo		a second thread marks each line of input, then prints it
  *	marker flood N		N payloads of 32 bytes
+ *	marker send		a second thread sends "sent" to the first
  *
  * It fails if a call does not return what it should.
  */
@@ -127,6 +128,17 @@ static void family(void)
 	check(waitpid(child, &status, 0) != child || status);
 }
 
+static void *send_thread(void *unused)
+{
+	check(perfmark_send(getpid(), 7, 0, "sent", sizeof("sent")));
+	return unused;
+}
+
+static void send_one(void)
+{
+	run_threads(1, send_thread);
+}
+
 static void *echo_thread(void *unused)
 {
 	char line[256];
@@ -161,7 +173,7 @@ int main(int argc, char **argv)
 	} modes[] = {
 		{ "count", 2, count }, { "relay", 2, relay }, { "kinds", 0, mark_each_kind },
 		{ "sizes", 0, sizes }, { "family", 0, family }, { "echo", 0, echo },
-		{ "flood", 1, flood },
+		{ "flood", 1, flood }, { "send", 0, send_one },
 	};
 
 	for (size_t i = 0; i < sizeof(modes) / sizeof(*modes); i++) {

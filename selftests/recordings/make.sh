@@ -47,4 +47,5 @@ record lossy -R -e "$direct" -m 1 -- \
 	taskset -c 0 sh -c 'kill -STOP $PPID; ./marker count 1 300; kill -CONT $PPID
 		until [ "$(stat -c %s perf.data)" -gt 4096 ]; do sleep 1; done; sleep 1'
 record sleep -R -e perfmark/sleep,threshold_us=50000/ -- sleep 0.1
+record sent -R -e "$direct" -- ./marker send
 record unmarked -e page-faults -c 10 -- ./marker kinds
