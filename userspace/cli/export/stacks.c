@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
+#include "../cause.h"
 #include "../progress.h"
 #include "../spool.h"
 #include "stacks.h"
@@ -217,8 +218,8 @@ static int ask_perf(struct join *join)
 	err = start_perf(join->stacks, ends[1], &pid);
 	close(ends[1]);
 	if (err)
-		err = cli_error("cannot run perf, which names the stacks: %s; on Debian: sudo apt install linux-perf",
-				strerror(err));
+		err = cli_error("cannot run perf, which names the stacks: %s",
+				err == ENOENT ? cause_advice(CAUSE_NO_PERF) : strerror(err));
 	else
 		err = read_perf(join, output, pid);
 	fclose(output);
