@@ -23,6 +23,7 @@ include userspace/install.mk
 include selftests/build.mk
 include selftests/lint.mk
 include selftests/targets.mk
+include bench/build.mk
 
 ## clean: remove build/
 clean:

@@ -8,10 +8,11 @@
 set -euo pipefail
 
 cd "$(dirname "$0")/.."
+source bench/table.sh
 
 directory=build/bench
 perfmark=build/bin/perfmark
-rounds=${ROUNDS:-7}
+rounds=${BLOCKS:-7}
 
 # record NAME EVENT COUNT: marks of 32 bytes. The 6.1 guest has Debian 12's own perf.
 record()
@@ -20,7 +21,7 @@ record()
 
 	if [[ ! -e $file ]]; then
 		echo "recording $3 marks with $2" >&2
-		selftests/prepare.sh 6.1
+		selftests/prepare.sh 6.1 >&2
 		TIMEOUT=3600 selftests/vm/boot.sh 6.1 "perf record -q -B -N -R -m 8M \
 			-e $2 -o $file.new -- \$PERFMARK_PROGS/marker flood $3"
 		mv "$file.new" "$file"
@@ -39,17 +40,13 @@ seconds()
 	{ time "$@" >/dev/null; } 2>&1 | awk 'END { print $1 + $2 }'
 }
 
-# summarise LABEL EXPRESSION TARGET: the median and range of an awk expression over the rounds.
+# summarise LABEL EXPRESSION [TARGET]: a row for an awk expression over the rounds.
 summarise()
 {
-	awk "{ print $2 }" "$directory/decode.times" | sort -g |
-		awk -v label="$1" -v target="$3" '{ value[NR] = $1 } END {
-			printf "%-52s %6.2f  (%.2f to %.2f)  %s\n", label, value[int((NR + 1) / 2)],
-				value[1], value[NR], target
-		}'
+	awk "{ print $2 }" "$directory/decode.times" | row "$1" "${3:-}"
 }
 
-make -s userspace
+make -s userspace >&2
 mkdir -p $directory
 record direct perfmark/mark/ 1000000
 record small perfmark/mark,buffered=1/ 1000000
@@ -68,12 +65,12 @@ done >"$directory/decode.times"
 
 # shellcheck disable=SC2016 # for awk
 {
-	summarise 'decode, million direct marks a second' '1 / $1' ''
-	summarise 'times the rate of perf script -F comm,tid,time,event' '$2 / $1' 'target: at least 4'
-	summarise 'times the rate of plain perf script' '$3 / $1' 'target: at least 4'
-	summarise 'decode, million buffered marks a second' '10 / $5' ''
-	summarise 'time of ten million of those over one million' '$5 / $4' 'target: at most 11'
+	summarise 'Decoding direct marks, millions a second' '1 / $1'
+	summarise 'perf script -F comm,tid,time,event / perfmark decode' '$2 / $1' 'at least 4'
+	summarise 'Plain perf script / perfmark decode' '$3 / $1' 'at least 4'
+	summarise 'Decoding buffered marks, millions a second' '10 / $5'
+	summarise 'Decoding ten million marks / one million' '$5 / $4' 'at most 11'
 }
 command time -f %M -o "$directory/decode.memory" $perfmark decode -i $large >/dev/null
-awk '{ printf "%-52s %6.2f  %s\n", "peak memory for ten million, MB", $1 / 1024, "target: under 64" }' \
-	"$directory/decode.memory"
+awk '{ print $1 / 1024 }' "$directory/decode.memory" |
+	row 'Peak memory for ten million marks, MB' 'under 64'

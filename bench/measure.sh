@@ -1,0 +1,204 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+#
+# Usage: measure.sh GROUP...
+#
+# The rows that need the module. run.sh starts this as root, in a guest or not.
+
+set -euo pipefail
+
+# shellcheck source=bench/table.sh
+source "$PERFMARK_SRC/bench/table.sh"
+# shellcheck source=bench/rounds.sh
+source "$PERFMARK_SRC/bench/rounds.sh"
+# shellcheck source=bench/peers.sh
+source "$PERFMARK_SRC/bench/peers.sh"
+
+buffered=(-R -e 'perfmark/mark,buffered=1/')
+
+rows_idle()
+{
+	start idle
+	interleave idle:span=100000 idle:lttng-span=100000
+	stop idle
+	ratio 'Nobody listening / disabled LTTng-UST tracepoint' 'at most 1' \
+		idle:span idle:lttng-span
+	row_system_calls
+}
+
+# Counted inside a gate, less the call that closes it.
+row_system_calls()
+{
+	record direct -R -e perfmark/mark/
+	start other perf stat -x, -o calls -e '{perfmark/gate/,raw_syscalls:sys_enter}' --
+	turn direct:span 2
+	rounds=1 turn other:gated-span 1000000
+	stop other
+	check_marks direct
+	echo $(($(stat_count raw_syscalls calls) - 1)) |
+		row 'Only another program recorded: system calls for a million marks' 'at most 0'
+}
+
+rows_marks()
+{
+	lttng_start
+	ftrace_start
+	uprobe_start
+	record spans "${buffered[@]}"
+	record payloads "${buffered[@]}"
+	record direct -R -e perfmark/mark/
+	start unsampled perf stat -o /dev/null -e perfmark/mark/ --
+	start other
+	interleave spans:span=2000 other:clock=4000 lttng:lttng-span=300 \
+		ftrace:ftrace-span=200 payloads:payload=1300 lttng:lttng-payload=300 \
+		direct:payload=60 uprobe:uprobe-payload=40 unsampled:payload=100 \
+		other:system-call=200 other:span=100000
+	stop other unsampled
+	lttng_check
+	ftrace_check
+	uprobe_check
+	check_marks spans payloads direct
+
+	ratio 'Only another program recorded / buffered mark' 'under 1' other:span spans:span
+	ratio 'LTTng-UST / buffered span begin or end' 'at least 5' lttng:lttng-span spans:span
+	ratio 'trace_marker / buffered span begin or end' 'at least 7' ftrace:ftrace-span spans:span
+	ratio 'Buffered span begin or end / clock read' 'at most 2.5' spans:span other:clock
+	ratio 'LTTng-UST / buffered 32-byte payload' 'at least 4' \
+		lttng:lttng-payload payloads:payload
+	ratio 'Direct 32-byte payload / uprobe into perf' 'at most 0.6' \
+		direct:payload uprobe:uprobe-payload
+	ratio 'The same mark, counted but not sampled / uprobe into perf' '' \
+		unsampled:payload uprobe:uprobe-payload
+	ratio 'An ioctl that does nothing / uprobe into perf' '' \
+		other:system-call uprobe:uprobe-payload
+	stat -c %s spans.data | awk -v marks="${events[spans]}" '{ print 2 * $1 / marks }' |
+		row 'Bytes in the file for a buffered span' 'at most 32'
+}
+
+rows_tail()
+{
+	lttng_start
+	record tail "${buffered[@]}"
+	rounds=2 interleave tail:p999=4000 lttng:lttng-p999=4000 tail:flush=2 \
+		tail:first=1 tail:first-prepared=1 lttng:lttng-first=1
+	lttng_check
+	check_marks tail
+
+	ratio 'p99.9 of a buffered mark / of LTTng-UST' '' tail:p999 lttng:lttng-p999
+	figures 'a / 1000' tail:flush | row 'The mark that flushes, µs'
+	figures 'a / 1000' tail:first | row "A thread's first mark, µs"
+	figures 'a / 1000' tail:first-prepared | row 'The same after perfmark_prepare_thread(), µs'
+	figures 'a / 1000' lttng:lttng-first | row "A thread's first LTTng-UST event, µs"
+}
+
+rows_threads()
+{
+	((cpu)) || die "a second thread needs a second CPU"
+	record threads "${buffered[@]}"
+	start clocks
+	interleave threads:span=4000 threads:two-threads=4000 \
+		clocks:clock=8000 clocks:two-clocks=8000
+	stop clocks
+	check_marks threads
+
+	ratio 'Marks a second, two threads / one' 'at least 1.8' threads:span threads:two-threads
+	ratio 'Clock reads a second, two threads / one' '' clocks:clock clocks:two-clocks
+}
+
+# check_faults WHAT WORKER FAULTS: code and data that a region first touches add a few.
+check_faults()
+{
+	recorded "$1" "$3" "${events[$2]}" 1
+}
+
+rows_gate()
+{
+	mkfifo control ack
+	start gate perf stat -x, -o gate.csv -e '{perfmark/gate/,page-faults}' --
+	# perf answers soonest from the worker's own CPU: none has to be woken.
+	start fifo env BENCH_CONTROL=control BENCH_ACK=ack taskset -c "$cpu" \
+		perf stat -x, -o fifo.csv -e page-faults --delay -1 --control fifo:control,ack --
+	interleave gate:gate=20 fifo:control=2
+	stop gate fifo
+	check_faults 'perf stat, gate' gate "$(stat_count page-faults gate.csv)"
+	check_faults 'perf stat --control' fifo "$(stat_count page-faults fifo.csv)"
+
+	ratio 'perf stat --control / gate, open and close' 'at least 10' fifo:control gate:gate
+}
+
+rows_counted()
+{
+	start spans env PERFMARK_EVENTS=page-faults,context-switches PERFMARK_OUTPUT=spans.json
+	start papi env PAPI_EVENTS=perf::PAGE-FAULTS,perf::CONTEXT-SWITCHES PAPI_OUTPUT_DIRECTORY=.
+	interleave spans:counted=20 papi:papi=20
+	stop spans papi
+	check_faults 'counted spans' spans "$(jq -s \
+		'map(select(.event == "page-faults") | .value) | max' spans.json)"
+	check_faults PAPI papi "$(jq '[.threads | .. | ."perf::PAGE-FAULTS"? // 0 | tonumber] | add' \
+		papi_hl_output/*.json)"
+
+	ratio 'Counted span / PAPI high-level region' 'at most 1' spans:counted papi:papi
+}
+
+# watched_block NUMBER WORKER OPTION...: a recorder costs the others something too,
+# so it lives for one block only. It also sees the worker's end.
+watched_block()
+{
+	record "$2" -g --user-callchains "${@:3}"
+	label=+$2 block "$1" "$2":switches=30 bare:switches=30
+	stop "$2"
+	recorded "$2" "$(in_recording "$2" samples)" "${events[$2]}" 10
+}
+
+# added LABEL TARGET SIDE SIDE: what the first adds to a bare switch, over what the second does.
+added()
+{
+	local bare=bare:switches
+
+	figures '(a - c) / (b - c)' "$3" "$4" $bare |
+		row "$1" "$2" "$(typical 'a - b' "$3" $bare) / $(typical 'a - b' "$4" $bare)"
+}
+
+rows_sleep()
+{
+	local number
+
+	start bare
+	for ((number = 0; number < blocks; number++)); do
+		watched_block $number sleep -R -e perfmark/sleep/
+		block $number bare:switches=30
+		watched_block $number sched_switch -e sched:sched_switch
+	done
+	stop bare
+
+	added 'Added to a switch: perfmark/sleep/ / sched:sched_switch, with stacks' 'under 1' \
+		sleep:switches+sleep sched_switch:switches+sched_switch
+	ratio 'Switch of an unwatched task, beside perfmark/sleep/ / alone' '' \
+		bare:switches+sleep bare:switches
+	ratio 'Switch of an unwatched task, beside sched:sched_switch / alone' '' \
+		bare:switches+sched_switch bare:switches
+}
+
+rows_triggers()
+{
+	cd "$PERFMARK_SRC"
+	taskset -c "0-$cpu" bench/triggers.sh
+}
+
+# Each group has a shell and a directory of its own.
+run_group()
+(
+	scratch=$(mktemp -d)
+	trap 'cd "$scratch"; remove_peers; rm -rf "$scratch"' EXIT
+	cd "$scratch"
+	"rows_$1"
+)
+
+[[ -c /dev/perfmark ]] || die "the module is not loaded"
+# No worker but LTTng's own waits for its daemon.
+export LTTNG_UST_REGISTER_TIMEOUT=0
+taskset -cp 0 $$ >/dev/null
+for group; do
+	run_group "$group"
+	[[ ! ${V:-} ]] || echo "$group: done after $SECONDS s" >&2
+done
