@@ -63,7 +63,7 @@ $(out)/obj:
 $(out)/obj/%.o: %.c uapi/version.mk | $(out)/obj
 	$(call step,CC) $(CC) $(cppflags) $(cflags) $(object_flags) $(depend) -c -o $@ $<
 
-$(out)/obj/userspace/%.o: object_flags = -fPIC -fvisibility=hidden
+$(out)/obj/userspace/%.o: object_flags = -fPIC -fno-plt -fvisibility=hidden
 
 $(out)/lib/libperfmark.a: $(call objects,userspace/lib)
 $(out)/lib/libperfmark.so.$(abi): $(call objects,userspace/lib) userspace/lib/libperfmark.map

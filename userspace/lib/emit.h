@@ -100,12 +100,19 @@ perfmark_emit(struct perfmark_thread *thread, uint32_t type, const struct perfma
 	      unsigned int nr)
 {
 	struct perfmark_buffer *buffer = thread->buffer;
+	struct perfmark_piece copies[PERFMARK_MAX_PARTS];
+	unsigned int i;
 
 	if (__builtin_expect(buffer && __atomic_load_n(&buffer->mode, __ATOMIC_RELAXED) ==
 			     PERFMARK_MODE_BUFFER, 1) &&
 	    perfmark_buffer_append(buffer, type, pieces, nr))
 		return 0;
-	return perfmark_emit_slowly(type, pieces, nr);
+
+	/* Were the pieces' own address to escape, the barriers would hide their constant sizes. */
+#pragma GCC unroll 3
+	for (i = 0; i < nr; i++)
+		copies[i] = (struct perfmark_piece) { pieces[i].data, pieces[i].size };
+	return perfmark_emit_slowly(type, copies, nr);
 }
 
 #pragma GCC visibility pop
