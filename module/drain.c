@@ -61,23 +61,29 @@ static u64 clamp_age(struct drain *drain, u64 raw_ns)
 	return drain->max_age;
 }
 
-/* Copies whole words, with zeros for padding. Returns a hash of all but the first. */
-static u64 copy_payload(struct word *to, const u64 *from, u32 size)
+/* The last word of a payload that has one, with zeros for padding. */
+static u64 last_word(const u64 *word, u32 size)
 {
-	u32 i, whole = size / sizeof(u64), rest = size % sizeof(u64);
+	u32 padding = -size % sizeof(u64);
+
+	return READ_ONCE(*word) & (__force u64)cpu_to_le64(U64_MAX >> (8 * padding));
+}
+
+/* Copies a payload that has a tail, in whole words. Returns a hash of the tail. */
+static u64 copy_and_hash(struct word *to, const u64 *from, u32 size)
+{
+	const u64 *last = from + (size - 1) / sizeof(u64);
 	u64 hash = size, value;
 
-	for (i = 0; i < whole; i++) {
-		value = READ_ONCE(from[i]);
-		to[i].value = value;
-		hash = i ? rol64(hash, 7) ^ value : hash;
-	}
-	if (rest) {
-		value = READ_ONCE(from[i]) & (__force u64)cpu_to_le64(BIT_ULL(8 * rest) - 1);
-		to[i].value = value;
+	(to++)->value = READ_ONCE(*from);
+	while (++from < last) {
+		value = READ_ONCE(*from);
+		(to++)->value = value;
 		hash = rol64(hash, 7) ^ value;
 	}
-	return hash;
+	value = last_word(last, size);
+	to->value = value;
+	return rol64(hash, 7) ^ value;
 }
 
 /* The last word of @earlier runs into the next entry, so compare it by the half. */
@@ -92,10 +98,10 @@ static bool same_tail(const u32 *earlier, const u32 *data, u32 size)
 }
 
 /* Returns the bytes of @data that @entry has to keep. */
-static u32 share_tail(struct scratch *scratch, struct perfmark_entry *entry, void *data, u64 hash)
+static u32 share_tail(struct scratch *scratch, struct perfmark_entry *entry, void *data, u32 size,
+		      u64 hash)
 {
 	struct seen *seen = &scratch->seen[hash_64(hash, SEEN_BITS)];
-	u32 size = entry->size;
 
 	if (seen->size == size && same_tail((void *)scratch->entries + seen->data, data, size)) {
 		entry->flags |= PERFMARK_ENTRY_SHARED;
@@ -113,11 +119,15 @@ static void *encode_entry(struct perfmark_entry *entry, u32 type, u32 size, u64 
 {
 	u32 *next = (u32 *)(entry + 1);
 
-	*entry = (struct perfmark_entry) { .age_ns = age, .size = size, .type = type };
+	entry->age_ns = age;
+	entry->size = size;
 	if (type > U8_MAX) {
 		entry->type = 0;
-		entry->flags |= PERFMARK_ENTRY_WIDE_TYPE;
+		entry->flags = PERFMARK_ENTRY_WIDE_TYPE;
 		*next++ = type;
+	} else {
+		entry->type = type;
+		entry->flags = 0;
 	}
 	if (unlikely(age > U32_MAX)) {
 		entry->flags |= PERFMARK_ENTRY_WIDE_AGE;
@@ -141,7 +151,6 @@ static bool encode_batch(struct drain *drain, struct scratch *scratch,
 		struct perfmark_entry *entry = (void *)out;
 		u32 type, size, kept;
 		void *data;
-		u64 hash;
 
 		valid = left >= sizeof(*slot);
 		if (unlikely(!valid))
@@ -153,11 +162,15 @@ static bool encode_batch(struct drain *drain, struct scratch *scratch,
 			break;
 
 		data = encode_entry(entry, type, size, clamp_age(drain, READ_ONCE(slot->raw_ns)));
-		hash = copy_payload(data, slot->data, size);
+		kept = size;
+		if (size > PERFMARK_SHARED_HEAD)
+			kept = share_tail(scratch, entry, data, size,
+					  copy_and_hash(data, slot->data, size));
+		else if (size)
+			((struct word *)data)->value = last_word(slot->data, size);
 		valid = perfmark_payload_is_valid(type, data, size);
 		if (unlikely(!valid))
 			break;
-		kept = size > PERFMARK_SHARED_HEAD ? share_tail(scratch, entry, data, hash) : size;
 
 		out = data + ALIGN(kept, sizeof(u32));
 		drain->slot += PERFMARK_SLOT_SIZE(size) / sizeof(u64);
