@@ -21,17 +21,18 @@ u64 perfmark_stamp_in_event_clock(const struct perfmark_stamp *stamp, struct per
 /* What the current thread's time namespace adds to its clocks. */
 static inline struct perfmark_time_ns perfmark_time_offsets(void)
 {
-	struct timespec64 mono = {}, boot = {};
+	struct perfmark_time_ns sum = {};
 
+#ifdef CONFIG_TIME_NS
 	/* A thread gives up its namespaces as it exits. */
 	if (current->nsproxy) {
-		timens_add_monotonic(&mono);
-		timens_add_boottime(&boot);
+		const struct timens_offsets *offsets = &current->nsproxy->time_ns->offsets;
+
+		sum.mono_ns = timespec64_to_ns(&offsets->monotonic);
+		sum.boot_ns = timespec64_to_ns(&offsets->boottime);
 	}
-	return (struct perfmark_time_ns) {
-		.mono_ns = mono.tv_sec * NSEC_PER_SEC + mono.tv_nsec,
-		.boot_ns = boot.tv_sec * NSEC_PER_SEC + boot.tv_nsec,
-	};
+#endif
+	return sum;
 }
 
 /* All clocks as the caller sees them. With @record, the marks' listeners get them too. */

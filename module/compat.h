@@ -35,6 +35,10 @@ static inline void perf_sample_save_raw_data(struct perf_sample_data *data,
 	((void)(event), perf_sample_save_raw_data(data, raw))
 #endif
 
+#ifndef __uninitialized
+#define __uninitialized
+#endif
+
 #ifndef HAVE_PENDING_DISABLE_IRQ
 #define pending_disable_irq pending_irq
 #endif

@@ -67,7 +67,7 @@ static int payload_gather(struct payload *payload, const struct perfmark_part *p
 
 static int payload_copy(struct payload *payload, const struct perfmark_mark_args *args)
 {
-	struct perfmark_part parts[PERFMARK_MAX_PARTS];
+	struct perfmark_part parts[PERFMARK_MAX_PARTS] __uninitialized;
 
 	if (!(args->flags & PERFMARK_MARK_PARTS)) {
 		parts[0] = (struct perfmark_part) { args->data, args->size };
@@ -138,8 +138,11 @@ struct request {
 	bool may_write;
 };
 
-static int request_get(const struct request *request, void *args, size_t size)
+static __always_inline int request_get(const struct request *request, void *args, size_t size)
 {
+	/* With a constant size, the copy needs none of the hardening's checks. */
+	if (likely(request->size == size))
+		return copy_from_user(args, request->argument, size) ? -EFAULT : 0;
 	return copy_struct_from_user(args, size, request->argument, request->size);
 }
 
@@ -176,8 +179,8 @@ static int ioctl_query(const struct request *request)
 
 static int ioctl_mark(const struct request *request)
 {
+	struct payload payload __uninitialized;
 	struct perfmark_mark_args args;
-	struct payload payload;
 	bool stamps;
 	int err;
 

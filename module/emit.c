@@ -67,6 +67,7 @@ static void head_init(struct head *head, const struct perfmark_listener *root,
 {
 	struct pid_namespace *ns = root->event->ns;
 	struct perfmark_batch *batch = &head->batch;
+	bool neighbour;
 
 	*batch = (struct perfmark_batch) {
 		.magic = PERFMARK_BATCH_MAGIC,
@@ -79,10 +80,11 @@ static void head_init(struct head *head, const struct perfmark_listener *root,
 		.seq = record->seq,
 		.lost = atomic64_read(&root->lost),
 		.width_ns = record->stamp.width_ns,
-		.pid = pid_nr_ns(task_tgid(current), ns),
-		.tid = pid_nr_ns(task_pid(current), ns),
 	};
 	perfmark_own_ids(&batch->ns_pid, &batch->ns_tid, &batch->pid_ns);
+	neighbour = batch->pid_ns == ns->ns.inum;
+	batch->pid = neighbour ? batch->ns_pid : pid_nr_ns(task_tgid(current), ns);
+	batch->tid = neighbour ? batch->ns_tid : pid_nr_ns(task_pid(current), ns);
 	head->size = sizeof(*batch);
 	head->written = false;
 
@@ -108,7 +110,7 @@ static bool output_raw(struct perfmark_listener *listener, const struct perfmark
 		       struct perf_sample_data *sample, struct pt_regs *regs)
 {
 	static const u8 zeros[8];
-	struct head head;
+	struct head head __uninitialized;
 	struct perf_raw_frag padding = { .data = (void *)zeros };
 	struct perf_raw_frag data = {
 		.next = &padding, .data = (void *)record->data, .size = record->size,
@@ -148,7 +150,7 @@ static void emit(struct perfmark_listener *listener, const struct perfmark_recor
 {
 	struct perfmark_listener *root = listener->root;
 	struct perf_event *event = listener->event;
-	struct perf_sample_data sample;
+	struct perf_sample_data sample __uninitialized;
 
 	if (event->hw.state || !sample_fits(event, record->size) || !clock_is_usable(event)) {
 		perfmark_emit_lost(listener, record->nr_marks);

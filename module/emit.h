@@ -51,11 +51,12 @@ void perfmark_emit_detach(struct perfmark_listener *listener);
 /* The current thread as it sees itself. */
 static inline void perfmark_own_ids(u32 *pid, u32 *tid, u32 *pid_ns)
 {
-	struct pid_namespace *ns = ns_of_pid(task_pid(current));
+	const struct pid *thread = task_pid(current), *group = task_tgid(current);
 
-	*pid = ns ? pid_nr_ns(task_tgid(current), ns) : 0;
-	*tid = ns ? pid_nr_ns(task_pid(current), ns) : 0;
-	*pid_ns = ns ? ns->ns.inum : 0;
+	/* A process's threads are all in one namespace. */
+	*pid = thread && group ? group->numbers[group->level].nr : 0;
+	*tid = thread ? thread->numbers[thread->level].nr : 0;
+	*pid_ns = thread ? thread->numbers[thread->level].ns->ns.inum : 0;
 }
 
 #endif /* PERFMARK_EMIT_H */
