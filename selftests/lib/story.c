@@ -32,7 +32,7 @@ static const char switch_format[] =
 	"\tfield:pid_t prev_pid;\toffset:16;\tsize:4;\tsigned:1;\n"
 	"\tfield:pid_t next_pid;\toffset:20;\tsize:4;\tsigned:1;\n";
 
-static char directory[] = "/tmp/story.XXXXXX";
+static char directory[32];
 
 static const char *word(struct story *story)
 {
@@ -152,17 +152,18 @@ static void tell_record(struct story *story, const char *what)
 	uint16_t out = PERF_RECORD_MISC_SWITCH_OUT;
 
 	if (!strcmp(what, "preempt"))
-		synth_record(story->synth, PERF_RECORD_SWITCH, out | PERF_RECORD_MISC_SWITCH_OUT_PREEMPT,
-			     NULL, 0, story->at);
+		synth_record(story->synth, PERF_RECORD_SWITCH,
+			     out | PERF_RECORD_MISC_SWITCH_OUT_PREEMPT, NULL, 0, story->at);
 	else if (!strcmp(what, "out") || !strcmp(what, "in"))
-		synth_record(story->synth, PERF_RECORD_SWITCH, *what == 'o' ? out : 0, NULL, 0, story->at);
+		synth_record(story->synth, PERF_RECORD_SWITCH, *what == 'o' ? out : 0, NULL, 0,
+			     story->at);
 	else if (!strcmp(what, "comm"))
 		synth_comm(story->synth, story->rest, story->at);
 	else if (!strcmp(what, "exit"))
 		synth_record(story->synth, PERF_RECORD_EXIT, 0, task, sizeof(task), story->at);
 	else if (!strcmp(what, "overflow"))
-		synth_record(story->synth, PERF_RECORD_LOST, 0, (uint64_t[]){ SYNTH_FIRST_ID, 1 }, 16,
-			     story->at);
+		synth_record(story->synth, PERF_RECORD_LOST, 0, (uint64_t[]){ SYNTH_FIRST_ID, 1 },
+			     16, story->at);
 	else
 		errx(EXIT_FAILURE, "story: what is '%s'?", what);
 }
@@ -206,8 +207,9 @@ void story_write(const char *lines)
 			.type = PERFMARK_PERF_TYPE, .config = PERFMARK_EVENT_SLEEP });
 	if (strstr(lines, " switch ")) {
 		synth_tracepoint_format(story.synth, "sched", switch_format);
-		story.switches = synth_event(story.synth, "sched:sched_switch", (struct perf_event_attr){
-			.type = PERF_TYPE_TRACEPOINT, .config = SWITCH_ID });
+		story.switches = synth_event(story.synth, "sched:sched_switch",
+					     (struct perf_event_attr){ .type = PERF_TYPE_TRACEPOINT,
+								       .config = SWITCH_ID });
 	}
 	while (rest && *rest)
 		tell(&story, strsep(&rest, "\n"));
@@ -217,6 +219,7 @@ void story_write(const char *lines)
 
 void story_enter(void)
 {
+	snprintf(directory, sizeof(directory), "/tmp/story.XXXXXX");
 	if (!mkdtemp(directory) || chdir(directory))
 		err(EXIT_FAILURE, "story: %s", directory);
 }

@@ -39,7 +39,7 @@ static APART void short_sleep(void)
 	int64_t start = now_ns();
 
 	nap(100 * MS);
-	printf("short_sleep %lld\n", (long long)(now_ns() - start));
+	printf("%s %lld\n", __func__, (long long)(now_ns() - start));
 }
 
 static APART void long_sleep(void)
@@ -47,7 +47,7 @@ static APART void long_sleep(void)
 	int64_t start = now_ns();
 
 	nap(300 * MS);
-	printf("long_sleep %lld\n", (long long)(now_ns() - start));
+	printf("%s %lld\n", __func__, (long long)(now_ns() - start));
 }
 
 static void *nap_often(void *count)

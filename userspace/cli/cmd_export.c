@@ -38,12 +38,13 @@ static void check_options(struct export *export, struct choices *choices)
 {
 	static const char *const formats[] = { "folded", "chrome", NULL };
 	static const char *const kinds[] = { "none", "cpu", "sleep", "both", NULL };
+	const char *usual;
 
 	if (!choices->format)
 		cli_usage_error("choose --format folded or --format chrome");
 	choices->is_chrome = cli_parse_choice("--format", choices->format, formats);
-	export->kinds = cli_parse_choice("--stacks", choices->stacks ?: choices->is_chrome ? "both" : "cpu",
-					 kinds);
+	usual = choices->is_chrome ? "both" : "cpu";
+	export->kinds = cli_parse_choice("--stacks", choices->stacks ?: usual, kinds);
 	if (!choices->is_chrome && (!export->kinds || export->logs.nr_files))
 		cli_usage_error("--stacks none and --log are for --format chrome");
 	if (choices->is_chrome && export->by_thread)
@@ -52,7 +53,8 @@ static void check_options(struct export *export, struct choices *choices)
 		cli_usage_error("--event goes with --stacks cpu or both");
 	if (export->logs.has_unused_option)
 		cli_usage_error("--log-clock, --zone, --unit and --key go before the --log that they describe");
-	if ((export->selector.invert || export->selector.all_threads) && !selector_is_set(&export->selector))
+	if ((export->selector.invert || export->selector.all_threads) &&
+	    !selector_is_set(&export->selector))
 		cli_usage_error("--invert and --all-threads need spans, chosen with --span for one");
 }
 
@@ -86,7 +88,8 @@ static int parse_options(int argc, char **argv, struct export *export, struct ch
 		else if (option == 't')
 			export->by_thread = true;
 		else if (!selector_take_option(&export->selector, option, optarg) &&
-			 !logs_take_option(&export->logs, option, optarg) && logs_add(&export->logs, optarg))
+			 !logs_take_option(&export->logs, option, optarg) &&
+			 logs_add(&export->logs, optarg))
 			return EXIT_FAILURE;
 	}
 	cli_no_operands(argc, argv);
@@ -101,8 +104,10 @@ static int check_event(const struct export *export)
 	for (size_t i = 0; export->event && i < clocks->reader->meta->nr_events; i++)
 		if (export_names_event(export, clocks->reader->meta->events[i]))
 			return 0;
-	return !export->event ? 0 : cli_error("%s: it has no event '%s'; perfmark info lists its events",
-					      recording_name(clocks->path), export->event);
+	return !export->event ?
+		       0 :
+		       cli_error("%s: it has no event '%s'; perfmark info lists its events",
+				 recording_name(clocks->path), export->event);
 }
 
 static int conclude(struct export *export, const struct choices *choices)
@@ -114,7 +119,8 @@ static int conclude(struct export *export, const struct choices *choices)
 		return status;
 	if (export->kinds & EXPORT_SLEEP && !pm_roles_have_sleeps(&export->spans.sleeps.roles)) {
 		if (export->kinds == EXPORT_SLEEP)
-			return cli_error("%s: it has no sleeps; record with perfmark record --sleep", name);
+			return cli_error(
+				"%s: it has no sleeps; record with perfmark record --sleep", name);
 		cli_warn("%s: it has no sleeps; record with perfmark record --sleep", name);
 	}
 	if (export->kinds & EXPORT_CPU && !export->event)
@@ -148,7 +154,8 @@ static int write_to_file(struct export *export, const struct choices *choices)
 		return EXIT_FAILURE;
 	out.fd = file.fd;
 	export->out = &out;
-	return outfile_close(&file, write_export(export, choices) ?: out_finish(&out, choices->output));
+	return outfile_close(&file,
+			     write_export(export, choices) ?: out_finish(&out, choices->output));
 }
 
 int cmd_export(int argc, char **argv)

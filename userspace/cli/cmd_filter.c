@@ -78,7 +78,8 @@ static int copy_item(struct pm_spans *spans, const struct pm_item *item,
 		counts[1]++;
 	}
 	filter->lacks_time |= !record->time || record->tid == PM_UNKNOWN;
-	if (is_wanted ? pm_writer_add(&filter->writer, record, 0) : pm_writer_skip(&filter->writer, record))
+	if (is_wanted ? pm_writer_add(&filter->writer, record, 0) :
+			pm_writer_skip(&filter->writer, record))
 		return -ECANCELED;
 	return 0;
 }
@@ -95,7 +96,8 @@ static void sum_up(const struct filter *filter, const struct pm_spans *spans)
 	if (filter->sleeps[1])
 		snprintf(sleeps, sizeof(sleeps), " and %" PRIu64 " of %" PRIu64 " sleeps",
 			 filter->sleeps[0], filter->sleeps[1]);
-	cli_note("%s has %" PRIu64 " of %" PRIu64 " samples%s, from %s %" PRIu64 " of %" PRIu64 " spans",
+	cli_note("%s has %" PRIu64 " of %" PRIu64 " samples%s, from %s %" PRIu64 " of %" PRIu64
+		 " spans",
 		 filter->output, filter->samples[0], filter->samples[1], sleeps,
 		 selector->invert ? "outside" : "inside", selector->nr_chosen, selector->nr_named);
 	if (selector->nr_chosen)
@@ -118,7 +120,9 @@ int cmd_filter(int argc, char **argv)
 {
 	static const struct pm_span_ops ops = { .item = copy_item };
 	static struct filter filter;
-	struct pm_spans spans = { .ops = &ops, .context = &filter, .chosen = &filter.selector.chosen };
+	struct pm_spans spans = { .ops = &ops,
+				  .context = &filter,
+				  .chosen = &filter.selector.chosen };
 	struct outfile file;
 	int status;
 

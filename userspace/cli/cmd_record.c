@@ -56,7 +56,8 @@ static bool is_ours(const char *word)
 	if (word[1] != '-')
 		return word[1] && (strchr("opG", word[1]) || (strchr("ah", word[1]) && !word[2]));
 	for (const struct option *option = longs; option->name; option++)
-		if (length == strlen(option->name) + 2 && !strncmp(word + 2, option->name, length - 2))
+		if (length == strlen(option->name) + 2 &&
+		    !strncmp(word + 2, option->name, length - 2))
 			return true;
 	return !strcmp(word, "--help");
 }
@@ -65,10 +66,21 @@ static bool is_ours(const char *word)
 static bool takes_value(char **argv)
 {
 	static const char *const with_values[] = {
-		"-c", "-C", "-D", "-e", "-F", "-j", "-k", "-m", "-r", "-t", "-u", "--count", "--cpu",
-		"--delay", "--event", "--filter", "--freq", "--branch-filter", "--clockid",
-		"--mmap-pages", "--realtime", "--tid", "--uid", "--control", "--max-size", "--affinity",
-		"--synth", "--proc-map-timeout", "--mmap-flush", "--vmlinux",
+		"-c",		"-C",
+		"-D",		"-e",
+		"-F",		"-j",
+		"-k",		"-m",
+		"-r",		"-t",
+		"-u",		"--count",
+		"--cpu",	"--delay",
+		"--event",	"--filter",
+		"--freq",	"--branch-filter",
+		"--clockid",	"--mmap-pages",
+		"--realtime",	"--tid",
+		"--uid",	"--control",
+		"--max-size",	"--affinity",
+		"--synth",	"--proc-map-timeout",
+		"--mmap-flush", "--vmlinux",
 	};
 
 	if (!argv[1])
@@ -218,7 +230,8 @@ static int record(const struct record_request *request, const struct record_mach
 	if (!can_read_back(request, &before) ||
 	    (!is_unchanged(request->output, &before) && record_conclude(request, &outcome)))
 		return outcome.status;
-	return cli_error("perf did not finish %s; --dry-run shows how it was called", request->output);
+	return cli_error("perf did not finish %s; --dry-run shows how it was called",
+			 request->output);
 }
 
 int cmd_record(int argc, char **argv)

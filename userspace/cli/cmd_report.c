@@ -55,7 +55,8 @@ static bool parse_options(int argc, char **argv, struct report *report)
 		else if (option == 's')
 			show = optarg;
 		else if (option == SELECT_SLOWEST)
-			report->nr_slowest = cli_parse_number("--slowest", optarg, 1, REPORT_MAX_SLOWEST);
+			report->nr_slowest =
+				cli_parse_number("--slowest", optarg, 1, REPORT_MAX_SLOWEST);
 		else
 			selector_take_option(&report->selector, option, optarg);
 	}
@@ -66,7 +67,9 @@ static bool parse_options(int argc, char **argv, struct report *report)
 		words_add(&report->selector.names, "*");
 	report->nr_slowest = report->nr_slowest ?: DEFAULT_SLOWEST;
 	report->is_brief = !show;
-	report->section = cli_parse_choice("--show", show ?: json ? "spans" : "all", report_sections);
+	if (!show)
+		show = json ? "spans" : "all";
+	report->section = cli_parse_choice("--show", show, report_sections);
 	return json;
 }
 
@@ -76,12 +79,14 @@ static void explain_limits(const struct report *report)
 		cli_warn("a table has over %d names, and adds up the rest as (others); put what varies into an argument",
 			 REPORT_MAX_ROWS);
 	if (report->has_forgotten_marks && report_shows(report, REPORT_MARKS))
-		cli_note("over %d different texts; repeats of rare ones may be missing", REPORT_MAX_ROWS);
+		cli_note("over %d different texts; repeats of rare ones may be missing",
+			 REPORT_MAX_ROWS);
 	if (report->has_too_many_details)
 		cli_warn("only the first %d rows that match have their instances listed",
 			 REPORT_MAX_DETAILS);
 	if (report->spans.has_more_counters)
-		cli_warn("only the first %d counters of the group are added up", PM_SPAN_MAX_COUNTERS);
+		cli_warn("only the first %d counters of the group are added up",
+			 PM_SPAN_MAX_COUNTERS);
 }
 
 static void explain_figures(const struct report *report)
@@ -118,8 +123,9 @@ static int conclude(struct report *report)
 	status = report->threads.count ? 0 : recording_advise(clocks->reader, clocks->path);
 	if (!status)
 		cli_note("%s has no spans%s", recording_name(clocks->path),
-			 perfmark_reader_summary(clocks->reader)->marks ? "; perfmark decode shows its marks" :
-									  "");
+			 perfmark_reader_summary(clocks->reader)->marks ?
+				 "; perfmark decode shows its marks" :
+				 "");
 	return status;
 }
 

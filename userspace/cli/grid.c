@@ -144,8 +144,8 @@ void grid_print(struct grid *grid)
 
 	for (size_t i = 0; i < grid->nr_columns; i++)
 		widths[i] = column_width(grid, i, i || room < SIZE_MAX ? limit : MAX_PADDED_NAME);
-	for (size_t first = 1, end; grid->cells.count > grid->nr_columns && first < grid->nr_columns;
-	     first = end) {
+	for (size_t first = 1, end;
+	     grid->cells.count > grid->nr_columns && first < grid->nr_columns; first = end) {
 		size_t used = widths[0];
 
 		for (end = first; end < grid->nr_columns && used + GAP + widths[end] <= room; end++)

@@ -24,7 +24,8 @@ static bool is_same(const struct stat *status, int fd)
 {
 	struct stat other;
 
-	return !fstat(fd, &other) && other.st_dev == status->st_dev && other.st_ino == status->st_ino;
+	return !fstat(fd, &other) && other.st_dev == status->st_dev &&
+	       other.st_ino == status->st_ino;
 }
 
 static int open_named(const char *directory)
@@ -54,7 +55,8 @@ int outfile_open(struct outfile *file, const char *name, const struct pm_file *i
 	    (size_t)snprintf(file->path, sizeof(file->path), "%s", name) >= sizeof(file->path))
 		return cli_error("%s: %s", name, strerror(ENAMETOOLONG));
 	directory = dirname(memcpy(copy, file->path, sizeof(copy)));
-	if (input->is_directory && !stat(directory, &status) && is_same(&status, input->directory_fd))
+	if (input->is_directory && !stat(directory, &status) &&
+	    is_same(&status, input->directory_fd))
 		return cli_error("%s: that is inside the input; name another file", name);
 	/* So that going over a limit on file size is an error like any other. */
 	signal(SIGXFSZ, SIG_IGN);

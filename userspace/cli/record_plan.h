@@ -55,8 +55,8 @@ static inline bool record_is_cpu_wide(const struct record_request *request)
 /* Whether it watches something other than its command. */
 static inline bool record_attaches(const struct record_request *request)
 {
-	return request->pids || record_is_cpu_wide(request) || record_passes(request, 't', "--tid") ||
-	       record_passes(request, 'u', "--uid");
+	return request->pids || record_is_cpu_wide(request) ||
+	       record_passes(request, 't', "--tid") || record_passes(request, 'u', "--uid");
 }
 
 /* Opens a sampling event as perf would, and closes it. Returns 0 or an errno. */

@@ -27,8 +27,8 @@ int record_try_event(uint32_t type, uint64_t config, bool with_kernel, bool is_c
 		.exclude_kernel = !with_kernel,
 		.exclude_hv = 1,
 	};
-	long fd = syscall(SYS_perf_event_open, &attr, is_cpu_wide ? -1 : 0, is_cpu_wide ? 0 : -1, -1,
-			  PERF_FLAG_FD_CLOEXEC);
+	long fd = syscall(SYS_perf_event_open, &attr, is_cpu_wide ? -1 : 0, is_cpu_wide ? 0 : -1,
+			  -1, PERF_FLAG_FD_CLOEXEC);
 
 	if (fd < 0)
 		return errno;
@@ -82,9 +82,11 @@ int record_probe(const struct record_request *request, struct record_machine *ma
 	*machine = (struct record_machine){
 		.perf_version = installed_perf_version(),
 		.has_module = !diagnose_module(),
-		.has_cycles = !record_try_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, false, false),
+		.has_cycles = !record_try_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, false,
+						false),
 		.may_see_kernel = !try_clock(true, false),
-		.has_sched_tracepoints = !access("/sys/kernel/tracing/events/sched/sched_waking/id", R_OK),
+		.has_sched_tracepoints =
+			!access("/sys/kernel/tracing/events/sched/sched_waking/id", R_OK),
 	};
 	machine->ring_mb = record_largest_ring_mb(machine->may_see_kernel);
 	if (!machine->perf_version)

@@ -85,7 +85,8 @@ static bool await_end(struct child *perf, struct child *timer, uint64_t duration
 			return false;
 		if (!left)
 			break;
-		nanosleep(&(struct timespec){ .tv_nsec = (long)pm_min(left, NAP_MS * NSEC_PER_MSEC) },
+		nanosleep(&(struct timespec){ .tv_nsec =
+						      (long)pm_min(left, NAP_MS * NSEC_PER_MSEC) },
 			  NULL);
 	}
 	return true;
@@ -104,7 +105,8 @@ static int record_until_end(const struct record_request *request, struct child *
 	if (runs_timer)
 		status = child_prepare(&timer, request->command) ?: child_start(&timer);
 	runs_timer &= !status;
-	if (!status && !await_end(perf, runs_timer ? &timer : NULL, request->duration_ns) && !runs_timer)
+	if (!status && !await_end(perf, runs_timer ? &timer : NULL, request->duration_ns) &&
+	    !runs_timer)
 		return child_wait(perf);
 	outcome->ended = take_snapshot();
 	if (!child_has_ended(perf))
@@ -118,7 +120,7 @@ static int record_until_end(const struct record_request *request, struct child *
 	}
 	if (status || perf->status <= 128 || (cli_stop_signal && request->command))
 		return status ?: perf->status;
-	/* perf dies of the signal that stopped it, or of the one with which it ended the command. */
+	/* perf dies of the signal that stopped it, or with which it ended the command. */
 	return perf->status == 128 + SIGINT || perf->status == 128 + SIGTERM ? 0 : perf->status;
 }
 

@@ -44,7 +44,9 @@ static void append_extent(struct pm_file *file, const struct record_request *req
 	const struct pm_extent extent = {
 		.first_time = in_clock_of(&file->meta, &outcome->began),
 		.last_time = in_clock_of(&file->meta, &outcome->ended),
-		.flags = (request->pids || request->all_cpus) && !names_others ? PM_EXTENT_ALL_WATCHED : 0,
+		.flags = (request->pids || request->all_cpus) && !names_others ?
+				 PM_EXTENT_ALL_WATCHED :
+				 0,
 		.magic = PM_EXTENT_MAGIC,
 	};
 	char path[PATH_MAX];
@@ -55,7 +57,8 @@ static void append_extent(struct pm_file *file, const struct record_request *req
 	snprintf(path, sizeof(path), "%s%s", request->output, file->is_directory ? "/data" : "");
 	fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
 	if (fd < 0 || pm_write_all(fd, &extent, sizeof(extent)))
-		cli_warn("%s: cannot note when it ended, so sleeps across its ends may be short", path);
+		cli_warn("%s: cannot note when it ended, so sleeps across its ends may be short",
+			 path);
 	else
 		file->file_size += sizeof(extent);
 	if (fd >= 0)
@@ -100,17 +103,21 @@ static void print_line(const struct record_request *request, const struct perfma
 	static struct out err = { .fd = STDERR_FILENO };
 	uint64_t lost_others = summary->lost_samples ?: summary->lost ? 0 : summary->lost_records;
 
-	out_printf(&err, "perfmark record: %" PRIu64 " mark%s, %" PRIu64 " sample%s, ", summary->marks,
-		   cli_plural(summary->marks), totals->samples, cli_plural(totals->samples));
+	out_printf(&err, "perfmark record: %" PRIu64 " mark%s, %" PRIu64 " sample%s, ",
+		   summary->marks, cli_plural(summary->marks), totals->samples,
+		   cli_plural(totals->samples));
 	if (request->sleeps)
-		out_printf(&err, "%" PRIu64 " sleep%s (%s), ", totals->sleeps, cli_plural(totals->sleeps),
-			   format_duration(totals->sleep_ns).text);
+		out_printf(&err, "%" PRIu64 " sleep%s (%s), ", totals->sleeps,
+			   cli_plural(totals->sleeps), format_duration(totals->sleep_ns).text);
 	if (summary->lost || lost_others)
-		out_printf(&err, "lost %" PRIu64 " mark%s and %" PRIu64 " other record%s (raise -m)",
-			   summary->lost, cli_plural(summary->lost), lost_others, cli_plural(lost_others));
+		out_printf(&err,
+			   "lost %" PRIu64 " mark%s and %" PRIu64 " other record%s (raise -m)",
+			   summary->lost, cli_plural(summary->lost), lost_others,
+			   cli_plural(lost_others));
 	else
 		out_str(&err, "0 lost");
-	out_printf(&err, "; next: %s report", summary->marks || request->sleeps ? "perfmark" : "perf");
+	out_printf(&err, "; next: %s report",
+		   summary->marks || request->sleeps ? "perfmark" : "perf");
 	if (strcmp(request->output, DEFAULT_RECORDING)) {
 		out_str(&err, " -i ");
 		out_shell_word(&err, request->output);
@@ -123,7 +130,8 @@ bool record_conclude(const struct record_request *request, const struct record_o
 {
 	struct perfmark_reader *reader = perfmark_reader_new();
 	struct totals totals = {};
-	int result = perfmark_reader_open(reader, request->output, PM_READ_RECORDS | PERFMARK_READ_ALL);
+	int result =
+		perfmark_reader_open(reader, request->output, PM_READ_RECORDS | PERFMARK_READ_ALL);
 	bool is_whole = !result && !reader->file->is_cut_off;
 
 	if (is_whole) {

@@ -64,7 +64,8 @@ static struct condition parse_condition(const char *text)
 		cli_usage_error("--where takes KEY=VALUE, or !=, <, <=, > or >= in place of =, not '%s'",
 				text);
 	condition.text += strspn(condition.text, " ");
-	condition.is_number = parse_integer(condition.text, strlen(condition.text), &condition.number);
+	condition.is_number =
+		parse_integer(condition.text, strlen(condition.text), &condition.number);
 	if (is_ordering(&condition) && !condition.is_number)
 		cli_usage_error("--where: only whole numbers can be less or greater, not '%s'",
 				condition.text);
@@ -96,8 +97,8 @@ bool selector_take_option(struct selector *selector, int option, const char *val
 		words_add(&selector->names, value);
 		return true;
 	case SELECT_WHERE:
-		if (pm_reserve(&selector->conditions, &selector->capacity, selector->nr_conditions + 1,
-			       sizeof(*selector->conditions)))
+		if (pm_reserve(&selector->conditions, &selector->capacity,
+			       selector->nr_conditions + 1, sizeof(*selector->conditions)))
 			exit(cli_error("out of memory"));
 		selector->conditions[selector->nr_conditions++] = parse_condition(value);
 		return true;
@@ -152,7 +153,8 @@ static bool holds_for_number(const struct condition *condition, int64_t number)
 	char text[24];
 
 	if (!condition->is_number)
-		return holds_for_text(condition, text, snprintf(text, sizeof(text), "%" PRId64, number));
+		return holds_for_text(condition, text,
+				      snprintf(text, sizeof(text), "%" PRId64, number));
 	if (number == condition->number)
 		return condition->accepts & EQUAL;
 	return condition->accepts & (number < condition->number ? LESS : GREATER);
@@ -165,7 +167,8 @@ static bool holds(const struct condition *condition, const struct pm_span *span)
 
 	if (!arg)
 		return span->flags & PM_SPAN_ASYNC && condition->key_size == 2 &&
-		       !memcmp(condition->key, "id", 2) && holds_for_number(condition, (int64_t)span->id);
+		       !memcmp(condition->key, "id", 2) &&
+		       holds_for_number(condition, (int64_t)span->id);
 	if (!arg->text)
 		return holds_for_number(condition, arg->value);
 	if (is_ordering(condition) && parse_integer(arg->text, arg->text_size, &number))

@@ -78,8 +78,8 @@ static inline bool selector_wants(const struct selector *selector, const struct 
 {
 	if (!spans->chosen)
 		return true;
-	return (selector->all_threads ? spans->nr_open_chosen > 0 : pm_thread_is_in_chosen(thread)) !=
-	       selector->invert;
+	return (selector->all_threads ? spans->nr_open_chosen > 0 :
+					pm_thread_is_in_chosen(thread)) != selector->invert;
 }
 
 /* How much of a wait that has just been reported is wanted. */

@@ -59,14 +59,17 @@ static int consider(struct pm_spans *spans, struct pm_span *span)
 	if (!selector_matches_name(selector, span->name, span->name_size)) {
 		if (!selector->nr_named && others->count <= MAX_SUGGESTIONS &&
 		    !pm_dict_get(others, 0, span->name, span->name_size))
-			pm_dict_add(others, 0, span->name, span->name_size, sizeof(struct pm_dict_entry));
+			pm_dict_add(others, 0, span->name, span->name_size,
+				    sizeof(struct pm_dict_entry));
 		return 0;
 	}
 	selector->nr_named++;
 	if (!selector_matches_args(selector, span))
 		return 0;
 	if (!choice->candidates)
-		return is_long_enough(selector, span->duration_ns) ? choose(selector, span->serial) : 0;
+		return is_long_enough(selector, span->duration_ns) ?
+			       choose(selector, span->serial) :
+			       0;
 	fwrite_unlocked(&candidate, sizeof(candidate), 1, choice->candidates);
 	choice->nr_candidates++;
 	return 0;
@@ -123,8 +126,9 @@ static int choose_by_rank(const struct choice *choice, const struct walk *walk)
 	while (next_candidate(choice, &candidate)) {
 		uint64_t ns = candidate.duration_ns;
 
-		if (!is_long_enough(selector, ns) || (selector->percentile && ns <= percentile_ns) ||
-		    ns < least_ns || (ns == least_ns && !ties))
+		if (!is_long_enough(selector, ns) ||
+		    (selector->percentile && ns <= percentile_ns) || ns < least_ns ||
+		    (ns == least_ns && !ties))
 			continue;
 		ties -= ns == least_ns;
 		if (choose(selector, candidate.serial))

@@ -81,6 +81,7 @@ int walk_fit_clocks(struct walk *walk)
 
 int walk_track_spans(struct walk *walk, int clock, track_span_handler *handler, void *context)
 {
+	const struct pm_clock_view view = { .clock = clock };
 	struct perfmark_instant ends[2];
 	uint64_t nr_unplaced = 0;
 	struct pm_item item;
@@ -94,15 +95,15 @@ int walk_track_spans(struct walk *walk, int clock, track_span_handler *handler, 
 	while (!err && next_item(walk, &item, "reading tracks")) {
 		if (!item.mark || item.mark->kind != PERFMARK_KIND_TRACK_SPAN)
 			continue;
-		if (pm_clocks_track_span(walk->clocks.correlator, &item,
-					 (struct pm_clock_view){ .clock = clock }, ends))
+		if (pm_clocks_track_span(walk->clocks.correlator, &item, view, ends))
 			nr_unplaced++;
 		else
 			err = handler(item.mark, ends[0].ns, ends[1].ns, context);
 	}
 	progress_clear();
 	if (nr_unplaced)
-		cli_warn("%" PRIu64 " span%s on tracks left out: %s", nr_unplaced, cli_plural(nr_unplaced),
+		cli_warn("%" PRIu64 " span%s on tracks left out: %s", nr_unplaced,
+			 cli_plural(nr_unplaced),
 			 perfmark_correlator_error(walk->clocks.correlator));
 	return end_pass(walk, err);
 }
@@ -110,7 +111,7 @@ int walk_track_spans(struct walk *walk, int clock, track_span_handler *handler, 
 int walk_report(struct walk *walk, const struct pm_spans *spans)
 {
 	if (spans->nr_evicted)
-		cli_warn("%" PRIu64 " span%s cut off early: more than %d deep, or over %d MB of them open at once",
+		cli_warn("%" PRIu64 " span%s cut off early: over %d deep, or over %d MB open",
 			 spans->nr_evicted, cli_plural(spans->nr_evicted), PM_SPANS_MAX_DEPTH,
 			 PM_SPANS_BUDGET >> 20);
 	if (spans->nr_dropped_args)
@@ -124,9 +125,12 @@ void walk_advise_on_samples(const struct pm_spans *spans, uint64_t count)
 	if (!pm_roles_have(&spans->sleeps.roles, PM_ROLE_PROFILE))
 		cli_note("the recording has no CPU samples; perfmark record takes them");
 	else if (count < FEW_SAMPLES)
-		cli_note("only %" PRIu64 " CPU sample%s, too few to trust; record for longer, sample faster (-F 20000) or choose more spans%s",
-			 count, cli_plural(count), pm_roles_have_sleeps(&spans->sleeps.roles) ? "" :
-			 "; if they wait, record with --sleep");
+		cli_note(
+			"only %u CPU sample%s, too few to trust; record for longer, sample faster (-F 20000) or choose more spans%s",
+			(unsigned int)count, cli_plural(count),
+			pm_roles_have_sleeps(&spans->sleeps.roles) ?
+				"" :
+				"; if they wait, record with --sleep");
 }
 
 void json_span_args(struct out *out, const struct pm_span_arg *args)

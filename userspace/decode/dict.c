@@ -28,8 +28,8 @@ void *pm_dict_get(const struct pm_dict *dict, uint64_t tag, const char *key, siz
 {
 	struct pm_dict_entry *entry = pm_table_get(&dict->chains, hash_of(tag, key, key_size));
 
-	while (entry &&
-	       (entry->tag != tag || entry->key_size != key_size || memcmp(entry->key, key, key_size)))
+	while (entry && (entry->tag != tag || entry->key_size != key_size ||
+			 memcmp(entry->key, key, key_size)))
 		entry = entry->next;
 	return entry;
 }

@@ -43,7 +43,8 @@ int pm_roles_update(struct pm_roles *roles, const struct pm_meta *meta)
 {
 	if (roles->meta_version == meta->version)
 		return 0;
-	if (pm_reserve(&roles->of_event, &roles->capacity, meta->nr_events, sizeof(*roles->of_event)))
+	if (pm_reserve(&roles->of_event, &roles->capacity, meta->nr_events,
+		       sizeof(*roles->of_event)))
 		return -ENOMEM;
 	roles->meta_version = meta->version;
 	roles->present = 0;
@@ -53,7 +54,8 @@ int pm_roles_update(struct pm_roles *roles, const struct pm_meta *meta)
 		if (event->attr.type == PERF_TYPE_TRACEPOINT)
 			roles->of_event[i] = role_of_tracepoint(event->tracepoint);
 		else
-			roles->of_event[i] = (struct pm_event_role){ .role = role_of_counter(meta, event) };
+			roles->of_event[i] =
+				(struct pm_event_role){ .role = role_of_counter(meta, event) };
 		roles->present |= 1U << roles->of_event[i].role;
 		roles->has_switch_records |= event->attr.context_switch;
 	}

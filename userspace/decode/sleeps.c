@@ -191,7 +191,8 @@ static int switch_out(struct pm_sleeps *sleeps, struct sleeper *sleeper, uint64_
 static void switch_in(struct pm_sleeps *sleeps, struct sleeper *sleeper, uint64_t time)
 {
 	if (sleeper->where < RUNNING)
-		begin_wait(sleeper, sleeps->first_time, PERFMARK_SLEEP_NONE, PERFMARK_WAIT_NO_BEGIN);
+		begin_wait(sleeper, sleeps->first_time, PERFMARK_SLEEP_NONE,
+			   PERFMARK_WAIT_NO_BEGIN);
 	if (sleeper->where == OFF_CPU)
 		end_wait(sleeper, time, 0);
 }
@@ -357,9 +358,9 @@ static int take_sample(struct pm_sleeps *sleeps, const struct pm_record *record)
 		return found;
 	/* Without -R the period is all there is. */
 	if (role->role == PM_ROLE_SLEEP && record->event->attr.sample_type & PERF_SAMPLE_PERIOD)
-		return take_module_sleep(sleeps, sleeper,
-					 &(struct perfmark_sleep){ .blocked_ns = record->sample.period },
-					 record);
+		return take_module_sleep(
+			sleeps, sleeper,
+			&(struct perfmark_sleep){ .blocked_ns = record->sample.period }, record);
 	if (role->role == PM_ROLE_CONTEXT_SWITCHES)
 		return release(sleeps, sleeper) ?: keep_stack(sleeps, sleeper, record);
 	if (role->role == PM_ROLE_PROFILE &&
@@ -382,7 +383,8 @@ static int take_switch(struct pm_sleeps *sleeps, const struct pm_record *record)
 		switch_in(sleeps, sleeper, record->time);
 		return 0;
 	}
-	state = record->context_switch.is_preempted ? PERFMARK_SLEEP_PREEMPTED : sleeper->next_state;
+	state = record->context_switch.is_preempted ? PERFMARK_SLEEP_PREEMPTED :
+						      sleeper->next_state;
 	sleeper->next_state = PERFMARK_SLEEP_NONE;
 	return switch_out(sleeps, sleeper, record->time, state);
 }
@@ -437,7 +439,8 @@ int pm_sleeps_take(struct pm_sleeps *sleeps, const struct pm_item *item)
 		return pm_roles_have_sleeps(&sleeps->roles) ? take_mark(sleeps, item) : 0;
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
-		return time && pm_roles_have_sleeps(&sleeps->roles) ? take_sample(sleeps, record) : 0;
+		return time && pm_roles_have_sleeps(&sleeps->roles) ? take_sample(sleeps, record) :
+								      0;
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
 		return time ? take_switch(sleeps, record) : 0;
@@ -495,7 +498,8 @@ int perfmark_reader_each_sleep(struct perfmark_reader *reader, perfmark_wait_han
 	int result = 0, err = 0;
 
 	if (!reader->file || reader->tally.counts.samples || reader->has_ended)
-		return pm_fail(&reader->error, -EINVAL, "sleeps need a file that has just been opened");
+		return pm_fail(&reader->error, -EINVAL,
+			       "sleeps need a file that has just been opened");
 	reader->flags |= PM_READ_RECORDS | PERFMARK_READ_ALL;
 	while (!err && (result = pm_reader_next(reader, &item)) > 0)
 		err = pm_sleeps_take(&sleeps, &item);

@@ -102,8 +102,8 @@ static bool is_our_group(struct pm_spans *spans, const struct pm_record *record)
 	if (spans->nr_counters && spans->nr_counters != count)
 		return false;
 	for (size_t i = 0; i < count; i++) {
-		const struct pm_event *event =
-			pm_meta_event_by_id(spans->reader->meta, pm_sample_counter(record, i + 1).id);
+		const struct pm_event *event = pm_meta_event_by_id(
+			spans->reader->meta, pm_sample_counter(record, i + 1).id);
 
 		if (!event || (spans->nr_counters && event != spans->counters[i]))
 			return false;
@@ -222,7 +222,9 @@ static uint64_t chosen_before(const struct pm_spans *spans, uint64_t time)
 
 uint64_t pm_spans_chosen_ns(const struct pm_spans *spans, uint64_t begin, uint64_t end)
 {
-	return spans->nr_stretches ? pm_sub(chosen_before(spans, end), chosen_before(spans, begin)) : 0;
+	return spans->nr_stretches ?
+		       pm_sub(chosen_before(spans, end), chosen_before(spans, begin)) :
+		       0;
 }
 
 void pm_span_free_args(struct pm_span_arg *args)

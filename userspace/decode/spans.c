@@ -88,8 +88,8 @@ static void retire(struct pm_spans *spans, struct pm_span *span)
 }
 
 /* How a thread spent the @length_ns since its waits added up to @before. */
-static struct pm_split split_since(const struct pm_span_thread *thread, const struct pm_split *before,
-				   uint64_t length_ns)
+static struct pm_split split_since(const struct pm_span_thread *thread,
+				   const struct pm_split *before, uint64_t length_ns)
 {
 	struct pm_split split;
 
@@ -312,7 +312,8 @@ static void end_thread(struct pm_spans *spans, struct pm_span_thread *thread, ui
 }
 
 /* A recorder in a container sees the threads outside it all as 0. */
-static struct pm_span_thread *thread_of_mark(struct pm_spans *spans, const struct perfmark_mark *mark)
+static struct pm_span_thread *thread_of_mark(struct pm_spans *spans,
+					     const struct perfmark_mark *mark)
 {
 	uint64_t key = (uint32_t)mark->tid ?: (uint64_t)mark->pid_ns << 32 | (uint32_t)mark->ns_tid;
 	struct pm_span_thread *thread = pm_table_get(&spans->threads, key);
@@ -387,7 +388,8 @@ static void take_mark(struct pm_spans *spans, const struct pm_item *item)
 	struct pm_span_thread *thread;
 
 	/* Another thread has no business opening or closing this one's spans. */
-	if (item->mark->source == PERFMARK_SOURCE_SENT || item->mark->source == PERFMARK_SOURCE_MODULE) {
+	if (item->mark->source == PERFMARK_SOURCE_SENT ||
+	    item->mark->source == PERFMARK_SOURCE_MODULE) {
 		show(spans, item, pm_table_get(&spans->threads, (uint32_t)item->mark->tid));
 		return;
 	}
@@ -446,7 +448,8 @@ int pm_spans_take(struct pm_spans *spans, const struct pm_item *item)
 	if (spans->failure)
 		return spans->failure;
 	(item->mark ? take_mark : take_record)(spans, item);
-	for (; spans->bytes + spans->asyncs.bytes > PM_SPANS_BUDGET && spans->oldest; spans->nr_evicted++)
+	for (; spans->bytes + spans->asyncs.bytes > PM_SPANS_BUDGET && spans->oldest;
+	     spans->nr_evicted++)
 		cut_off(spans, spans->oldest);
 	return spans->failure;
 }

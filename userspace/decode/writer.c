@@ -133,7 +133,8 @@ int pm_writer_start(struct pm_writer *writer, struct pm_file *source, int fd)
 static struct counter *find_counter(struct pm_writer *writer, const struct pm_record *record,
 				    uint64_t id)
 {
-	uint64_t key = id ^ (record->event->attr.inherit ? (uint64_t)(uint32_t)record->tid << 40 : 0);
+	uint64_t key = id ^
+		       (record->event->attr.inherit ? (uint64_t)(uint32_t)record->tid << 40 : 0);
 	struct counter *counter = pm_table_get(&writer->counters, key);
 
 	if (counter)
@@ -147,7 +148,8 @@ static struct counter *find_counter(struct pm_writer *writer, const struct pm_re
 }
 
 /* @copy is the sample as it will be written, or NULL if it will not. */
-static void follow_counters(struct pm_writer *writer, const struct pm_record *record, uint64_t *copy)
+static void follow_counters(struct pm_writer *writer, const struct pm_record *record,
+			    uint64_t *copy)
 {
 	for (uint32_t i = 0; i < record->sample.nr_counters; i++) {
 		struct pm_counter reading = pm_sample_counter(record, i);

@@ -44,9 +44,8 @@ void trace_open(struct out *out, char phase, const char *category, const char *n
 void trace_micros(struct out *out, const char *key, int64_t ns)
 {
 	uint64_t size = ns < 0 ? -(uint64_t)ns : (uint64_t)ns;
-	const char fraction[] = {
-		'.', (char)('0' + size / 100 % 10), (char)('0' + size / 10 % 10), (char)('0' + size % 10)
-	};
+	const char fraction[] = { '.', (char)('0' + size / 100 % 10), (char)('0' + size / 10 % 10),
+				  (char)('0' + size % 10) };
 
 	json_key(out, key);
 	out_bytes(out, "-", ns < 0);
@@ -164,7 +163,8 @@ static int take_wait(struct pm_spans *spans, const struct perfmark_wait *wait,
 	struct out *out = chrome->out;
 	struct stack_note note = {
 		/* Two CPUs' clocks may differ, and it must not overlap the span before it. */
-		.begin_ns = pm_min(pm_max(wait->begin_ns, thread ? thread->mark_time : 0), wait->end_ns),
+		.begin_ns = pm_min(pm_max(wait->begin_ns, thread ? thread->mark_time : 0),
+				   wait->end_ns),
 		.end_ns = wait->end_ns,
 		.pid = wait->pid,
 		.tid = wait->tid,
@@ -189,7 +189,8 @@ static int take_wait(struct pm_spans *spans, const struct perfmark_wait *wait,
 	if (wait->waker_tid)
 		json_i64(out, "waker_tid", wait->waker_tid);
 	if (wait->flags & (PERFMARK_WAIT_NO_END | PERFMARK_WAIT_AT_MOST | PERFMARK_WAIT_NO_BEGIN))
-		json_str(out, "cut_off", wait->flags & PERFMARK_WAIT_NO_BEGIN ? "no begin" : "no end");
+		json_str(out, "cut_off",
+			 wait->flags & PERFMARK_WAIT_NO_BEGIN ? "no begin" : "no end");
 	return close_with_args(chrome);
 }
 
@@ -272,7 +273,8 @@ static int take_item(struct pm_spans *spans, const struct pm_item *item,
 	/* The idle task is one thread to perf, and on all CPUs at once. */
 	if (is_wanted && record->tid && export_is_sample(export, item)) {
 		struct stack_note note = {
-			.begin_ns = pm_sub(record->time, export_sample_ns(record) ?: SOME_SAMPLE_NS),
+			.begin_ns =
+				pm_sub(record->time, export_sample_ns(record) ?: SOME_SAMPLE_NS),
 			.end_ns = record->time,
 			.pid = record->pid,
 			.tid = record->tid,
@@ -314,7 +316,8 @@ static int put_track_span(const struct perfmark_mark *mark, int64_t begin_ns, in
 		return -ENOMEM;
 	trace_open(chrome->out, 'X', "track", mark->name, mark->name_size);
 	trace_place(chrome->out, mark->pid, tid, begin_ns);
-	trace_micros(chrome->out, "dur", end_ns > begin_ns ? (int64_t)((uint64_t)end_ns - begin_ns) : 0);
+	trace_micros(chrome->out, "dur",
+		     end_ns > begin_ns ? (int64_t)((uint64_t)end_ns - begin_ns) : 0);
 	json_open(chrome->out, "args", '{');
 	return close_with_args(chrome);
 }
@@ -333,9 +336,11 @@ static int put_logs(struct chrome *chrome)
 	if (logs->nr_files)
 		trace_name(chrome->out, "process_name", TRACE_OTHER_TRACKS, 0, LITERAL("logs"));
 	while (!chrome->out->error && !(status = logs_next(logs, INT64_MAX, &entry)) && entry) {
-		int64_t tid = get_track(chrome, TRACE_OTHER_TRACKS, entry->path, strlen(entry->path));
+		int64_t tid =
+			get_track(chrome, TRACE_OTHER_TRACKS, entry->path, strlen(entry->path));
 
-		if (pm_offset(entry->when.ns, entry->resolution_ns + NSEC_PER_SEC) < logs->recorded.low ||
+		if (pm_offset(entry->when.ns, entry->resolution_ns + NSEC_PER_SEC) <
+			    logs->recorded.low ||
 		    entry->when.ns > pm_offset(logs->recorded.high, NSEC_PER_SEC)) {
 			nr_outside++;
 			continue;
@@ -358,7 +363,8 @@ static int put_logs(struct chrome *chrome)
 /* What was lost at the very end has left no other trace. */
 static void put_total_loss(struct chrome *chrome)
 {
-	const struct perfmark_summary *summary = perfmark_reader_summary(chrome->export->walk.clocks.reader);
+	const struct perfmark_summary *summary =
+		perfmark_reader_summary(chrome->export->walk.clocks.reader);
 
 	if (!summary->lost && !summary->lost_samples)
 		return;
@@ -383,12 +389,15 @@ static int put_events(struct chrome *chrome)
 
 int export_chrome(struct export *export)
 {
-	static const struct pm_span_ops ops = { .end = end_span, .wait = take_wait, .item = take_item };
+	static const struct pm_span_ops ops = { .end = end_span,
+						.wait = take_wait,
+						.item = take_item };
 	struct chrome chrome = { .export = export, .out = export->out };
 	int status = 0;
 
 	if (export->logs.nr_files)
-		status = walk_fit_clocks(&export->walk) ?: logs_read(&export->logs, &export->walk.clocks);
+		status = walk_fit_clocks(&export->walk) ?:
+				 logs_read(&export->logs, &export->walk.clocks);
 	if (!status && export->kinds)
 		status = stacks_open(&export->stacks, &export->walk);
 	if (status)

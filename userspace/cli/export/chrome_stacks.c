@@ -72,11 +72,13 @@ static int open_slices(struct chart *chart, const struct text *frames, uint64_t 
 	for (size_t i = chart->frames.size; i < frames->size; i++) {
 		if (i && frames->at[i] != ';')
 			continue;
-		if (pm_reserve(&chart->begins, &chart->capacity, chart->depth + 1, sizeof(begin_ns)))
+		if (pm_reserve(&chart->begins, &chart->capacity, chart->depth + 1,
+			       sizeof(begin_ns)))
 			return -ENOMEM;
 		chart->begins[chart->depth++] = pm_min(begin_ns++, end_ns);
 	}
-	text_add(&chart->frames, frames->at + chart->frames.size, frames->size - chart->frames.size);
+	text_add(&chart->frames, frames->at + chart->frames.size,
+		 frames->size - chart->frames.size);
 	chart->end_ns = end_ns;
 	return 0;
 }
@@ -124,7 +126,8 @@ static struct chart *get_chart(struct charts *charts, const struct stack_note *n
 	chart->pid = note->pid;
 	chart->tid = note->tid;
 	text_addf(&name, "%s %d stacks",
-		  pm_threads_name(&charts->export->walk.clocks.reader->threads, note->tid), note->tid);
+		  pm_threads_name(&charts->export->walk.clocks.reader->threads, note->tid),
+		  note->tid);
 	trace_name(charts->export->out, "thread_name", note->pid, TRACE_STACK_TRACKS + note->tid,
 		   name.at, name.size);
 	free(name.at);

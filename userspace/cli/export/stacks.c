@@ -87,7 +87,8 @@ static void read_note(struct join *join)
 
 	join->frames.size = 0;
 	text_add(&join->frames, "", 0);
-	join->has_note = !join->has_stopped && fread_unlocked(&join->note, sizeof(join->note), 1, notes);
+	join->has_note = !join->has_stopped &&
+			 fread_unlocked(&join->note, sizeof(join->note), 1, notes);
 	for (size_t left = join->has_note ? join->note.root_size : 0; left && join->has_note;) {
 		size_t size = fread_unlocked(piece, 1, pm_min(left, sizeof(piece)), notes);
 
@@ -122,7 +123,8 @@ static void deliver(struct join *join)
 		if (join->note.leaf)
 			frames_add(&join->frames, join->note.leaf, strlen(join->note.leaf));
 		join->has_stopped = !join->handler(&join->note, &join->frames, join->context);
-		progress_show("naming stacks", (int)(100 * join->nr_done++ / join->stacks->nr_notes));
+		progress_show("naming stacks",
+			      (int)(100 * join->nr_done++ / join->stacks->nr_notes));
 	}
 	join->printed.size = 0;
 }
@@ -171,10 +173,18 @@ static void parse_line(struct join *join, char *line)
 
 static int start_perf(const struct stacks *stacks, int output, pid_t *pid)
 {
-	static const char *const argv[] = {
-		"perf", "script", "--force", "-i", "/proc/self/fd/0", "-F", "time,ip,sym,dso", "--ns",
-		"--no-inline", "--max-stack", "1024", NULL
-	};
+	static const char *const argv[] = { "perf",
+					    "script",
+					    "--force",
+					    "-i",
+					    "/proc/self/fd/0",
+					    "-F",
+					    "time,ip,sym,dso",
+					    "--ns",
+					    "--no-inline",
+					    "--max-stack",
+					    "1024",
+					    NULL };
 	posix_spawn_file_actions_t actions;
 	int err;
 
@@ -202,7 +212,8 @@ static int read_perf(struct join *join, FILE *output, pid_t pid)
 		kill(pid, SIGKILL);
 	TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
 	progress_clear();
-	return status && !join->has_stopped ? cli_error("perf script could not name the stacks") : 0;
+	return status && !join->has_stopped ? cli_error("perf script could not name the stacks") :
+					      0;
 }
 
 static int ask_perf(struct join *join)

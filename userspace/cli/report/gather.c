@@ -26,7 +26,8 @@ static void *get_row(struct report *report, struct pm_dict *dict, uint64_t tag, 
 }
 
 static struct report_span *span_row(struct report *report, struct report_span *parent,
-				    const char *name, size_t name_size, const struct pm_span_arg *arg)
+				    const char *name, size_t name_size,
+				    const struct pm_span_arg *arg)
 {
 	size_t count = report->span_rows.count;
 	struct text *key = &report->key;
@@ -58,8 +59,8 @@ static struct report_span *row_of(struct report *report, const struct pm_span *s
 	size_t size;
 	const char *name = span_name(span, &size);
 
-	return span_row(report, report->is_tree && span->parent ? span->parent->row : NULL, name, size,
-			group ? pm_span_find_arg(span, group, strlen(group)) : NULL);
+	return span_row(report, report->is_tree && span->parent ? span->parent->row : NULL, name,
+			size, group ? pm_span_find_arg(span, group, strlen(group)) : NULL);
 }
 
 /* A tree's row must be there for the spans inside, which end first. */
@@ -71,7 +72,8 @@ static int begin_span(struct pm_spans *spans, struct pm_span *span)
 	return report->is_tree && !span->row ? -ENOMEM : 0;
 }
 
-static int add_span(const struct report *report, struct report_span *row, const struct pm_span *span)
+static int add_span(const struct report *report, struct report_span *row,
+		    const struct pm_span *span)
 {
 	if (span->flags & PM_SPAN_CUT_OFF) {
 		row->nr_cut_off++;
@@ -240,7 +242,8 @@ static int by_total(const void *a, const void *b)
 /* The largest first, each followed by the rows inside it. */
 static int order_rows(struct report *report)
 {
-	struct report_span **rows = (struct report_span **)pm_dict_sorted(&report->span_rows, by_total);
+	struct report_span **rows =
+		(struct report_span **)pm_dict_sorted(&report->span_rows, by_total);
 	struct report_span *row = NULL;
 
 	if (!rows)

@@ -97,7 +97,8 @@ static void put_counts(struct out *out, const struct report *report, const struc
 		json_known(out, NULL, row->nr_counted, row->counts[i]);
 	}
 	json_close(out, '}');
-	json_bool(out, "counts_are_exact", !row->nr_migrated && row->nr_counted == row->durations.count);
+	json_bool(out, "counts_are_exact",
+		  !row->nr_migrated && row->nr_counted == row->durations.count);
 }
 
 static void put_span(struct out *out, const struct report *report, const struct report_span *row)
@@ -170,10 +171,13 @@ static void put_thread(struct out *out, const void *value)
 int report_print_json(const struct report *report)
 {
 	static void (*const put_row[])(struct out *out, const void *row) = {
-		[REPORT_COUNTERS] = put_counter, [REPORT_MARKS] = put_mark, [REPORT_THREADS] = put_thread,
+		[REPORT_COUNTERS] = put_counter,
+		[REPORT_MARKS] = put_mark,
+		[REPORT_THREADS] = put_thread,
 	};
 
-	for (struct report_span **row = report->order; *row && report_shows(report, REPORT_SPANS); row++)
+	for (struct report_span **row = report->order; *row && report_shows(report, REPORT_SPANS);
+	     row++)
 		put_span(&out_stdout, report, *row);
 	for (enum report_section section = REPORT_COUNTERS; section < REPORT_ALL; section++) {
 		void **rows = report_sorted(report, section);

@@ -21,7 +21,8 @@ static void add_label(struct text *text, const struct report *report, const stru
 	text_add(text, " ", 1);
 	text_add_escaped(text, report->group_by, strlen(report->group_by), 0);
 	text_add(text, "=", 1);
-	text_add_escaped(text, row->entry.key + row->name_size, row->entry.key_size - row->name_size, 0);
+	text_add_escaped(text, row->entry.key + row->name_size,
+			 row->entry.key_size - row->name_size, 0);
 }
 
 static void add_durations(struct grid *grid, bool are_known, const uint64_t *ns, size_t count)
@@ -33,8 +34,11 @@ static void add_durations(struct grid *grid, bool are_known, const uint64_t *ns,
 static void add_distribution(struct grid *grid, const struct histogram *histogram)
 {
 	const uint64_t ns[] = {
-		histogram_mean(histogram), histogram_percentile(histogram, 500),
-		histogram_percentile(histogram, 990), histogram_percentile(histogram, 999), histogram->max,
+		histogram_mean(histogram),
+		histogram_percentile(histogram, 500),
+		histogram_percentile(histogram, 990),
+		histogram_percentile(histogram, 999),
+		histogram->max,
 	};
 
 	add_durations(grid, histogram->count, ns, ARRAY_SIZE(ns));
@@ -52,11 +56,14 @@ static void add_span_row(struct grid *grid, const struct report *report,
 	grid_add_count(grid, row->durations.count);
 	if (shows_cut_off)
 		grid_add_count(grid, row->nr_cut_off);
-	add_durations(grid, row->durations.count, (uint64_t[]){ row->durations.total, row->self_ns }, 2);
+	add_durations(grid, row->durations.count,
+		      (uint64_t[]){ row->durations.total, row->self_ns }, 2);
 	add_distribution(grid, &row->durations);
 	if (report_has_sleeps(report))
 		add_durations(grid, row->nr_split,
-			      (uint64_t[]){ split->running_ns, split->runnable_ns, split->blocked_ns }, 3);
+			      (uint64_t[]){ split->running_ns, split->runnable_ns,
+					    split->blocked_ns },
+			      3);
 	for (size_t i = 0; i < report->spans.nr_counters; i++) {
 		if (row->nr_counted)
 			grid_addf(grid, "%s%" PRIu64, row->nr_migrated ? ">=" : "", row->counts[i]);
@@ -99,7 +106,8 @@ static void print_bars(const uint64_t *bars)
 	for (size_t i = first; i < end; i++) {
 		out_printf(&out_stdout, "  %7s .. %7s %10" PRIu64 "%s",
 			   format_duration(report_bar_start(i)).text,
-			   i + 1 < REPORT_NR_BARS ? format_duration(report_bar_start(i + 1)).text : "",
+			   i + 1 < REPORT_NR_BARS ? format_duration(report_bar_start(i + 1)).text :
+						    "",
 			   bars[i], bars[i] && width ? " " : "");
 		for (uint64_t drawn = 0; drawn * most < bars[i] * width; drawn++)
 			out_char(&out_stdout, '#');
@@ -134,8 +142,10 @@ static void print_args(struct text *line, const struct pm_span *span)
 
 static void print_notes(struct text *line, const struct report_notes *notes, uint64_t begin_time)
 {
-	for (const struct report_note *note = notes->kept; note < notes->kept + notes->nr_kept; note++) {
-		text_addf(line, "           +%s  ", format_duration(pm_sub(note->time, begin_time)).text);
+	for (const struct report_note *note = notes->kept; note < notes->kept + notes->nr_kept;
+	     note++) {
+		text_addf(line, "           +%s  ",
+			  format_duration(pm_sub(note->time, begin_time)).text);
 		text_add_escaped(line, note->text, note->size, 0);
 		end_line(line);
 	}
@@ -150,10 +160,13 @@ static void print_instance(const struct report *report, const struct report_inst
 	const struct pm_span *span = &instance->span;
 	struct text line = {};
 
-	text_addf(&line, "  %7s  at %" PRIu64 ".%09" PRIu64 " on ", format_duration(span->duration_ns).text,
-		  span->begin_time / (uint64_t)NSEC_PER_SEC, span->begin_time % (uint64_t)NSEC_PER_SEC);
+	text_addf(&line, "  %7s  at %" PRIu64 ".%09" PRIu64 " on ",
+		  format_duration(span->duration_ns).text,
+		  span->begin_time / (uint64_t)NSEC_PER_SEC,
+		  span->begin_time % (uint64_t)NSEC_PER_SEC);
 	text_add_escaped(&line, span->comm, strlen(span->comm), 0);
-	text_addf(&line, " %d/%d%s", span->pid, span->tid, span->flags & PM_SPAN_CUT_OFF ? ", cut off" : "");
+	text_addf(&line, " %d/%d%s", span->pid, span->tid,
+		  span->flags & PM_SPAN_CUT_OFF ? ", cut off" : "");
 	end_line(&line);
 	if (report_has_sleeps(report) && span_has_split(span)) {
 		text_addf(&line, "           running %s, CPU wait %s, blocked %s",
@@ -243,8 +256,9 @@ static int print_table(const struct report *report, enum report_section section)
 	} tables[] = {
 		[REPORT_COUNTERS] = { { "COUNTER", "VALUES", "MIN", "MEAN", "MAX", "LAST" },
 				      add_counter_row },
-		[REPORT_MARKS] = { { "MARK", "COUNT", "INTERVALS", "MIN", "MEAN", "P50", "P99", "P99.9",
-				     "MAX" }, add_mark_row },
+		[REPORT_MARKS] = { { "MARK", "COUNT", "INTERVALS", "MIN", "MEAN", "P50", "P99",
+				     "P99.9", "MAX" },
+				   add_mark_row },
 		[REPORT_THREADS] = { { "THREAD", "PID", "TID", "SLEEPS", "CPU WAIT", "BLOCKED" },
 				     add_thread_row },
 	};
@@ -261,7 +275,8 @@ static int print_table(const struct report *report, enum report_section section)
 		count += tables[section].add_row(count < room ? &grid : &unshown, rows[i]);
 	grid_print(&grid);
 	if (count > room)
-		out_printf(&out_stdout, "%zu more: --show %s\n", count - room, report_sections[section]);
+		out_printf(&out_stdout, "%zu more: --show %s\n", count - room,
+			   report_sections[section]);
 	words_clear(&unshown.cells);
 	free(rows);
 	return 0;
@@ -273,7 +288,8 @@ int report_print_text(const struct report *report)
 
 	if (report_shows(report, REPORT_SPANS))
 		print_spans(report);
-	for (enum report_section section = REPORT_COUNTERS; !status && section < REPORT_ALL; section++)
+	for (enum report_section section = REPORT_COUNTERS; !status && section < REPORT_ALL;
+	     section++)
 		if (report_shows(report, section))
 			status = print_table(report, section);
 	for (struct report_span **row = report->order; *row; row++)
