@@ -12,7 +12,7 @@ kernels_of = $(shell awk '!/^\#/ && $$2 ~ /$(1)/ { print $$1 }' selftests/vm/ker
 
 .PHONY: demo vm check test test-all abi stress fuzz
 
-## demo: set up what is missing, boot a guest, record and decode a real program
+## demo: set up what is missing, boot a guest, and find out why a server has slow requests
 demo: export PERFMARK_COMMAND := examples/demo.sh
 demo: export TIMEOUT ?= 600
 

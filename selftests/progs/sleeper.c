@@ -3,7 +3,7 @@
  * Waits in known ways.
  *
  *	sleeper two		100 and 300 ms in two functions; prints what each took
- *	sleeper threads N	two threads that each nap N times
+ *	sleeper threads		eight threads that each sleep four times, for a second in all
  *	sleeper weights		weighted marks from three call sites
  *	sleeper huge		a weight of 2^62, and then 100 plain marks
  */
@@ -12,10 +12,10 @@
 #include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <time.h>
 
 #define MS 1000000L
+#define NR_THREADS 8
 #define APART __attribute__((noinline))
 
 static int64_t now_ns(void)
@@ -50,11 +50,22 @@ static APART void long_sleep(void)
 	printf("%s %lld\n", __func__, (long long)(now_ns() - start));
 }
 
-static void *nap_often(void *count)
+static void *nap_four_times(void *unused)
 {
-	for (long i = 0; i < *(long *)count; i++)
-		nap((1 + i % 5) * MS);
-	return NULL;
+	for (long i = 1; i <= 4; i++)
+		nap(i * 100 * MS);
+	return unused;
+}
+
+static void nap_on_threads(void)
+{
+	pthread_t threads[NR_THREADS];
+	int count = 0;
+
+	while (count < NR_THREADS && !pthread_create(&threads[count], NULL, nap_four_times, NULL))
+		count++;
+	while (count--)
+		pthread_join(threads[count], NULL);
 }
 
 static APART void weigh(uint64_t weight, int count)
@@ -81,15 +92,12 @@ static APART void many_light(void)
 int main(int argc, char **argv)
 {
 	const char *mode = argc > 1 ? argv[1] : "";
-	long count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
-	pthread_t thread;
 
 	if (!strcmp(mode, "two")) {
 		short_sleep();
 		long_sleep();
-	} else if (!strcmp(mode, "threads") && !pthread_create(&thread, NULL, nap_often, &count)) {
-		nap_often(&count);
-		pthread_join(thread, NULL);
+	} else if (!strcmp(mode, "threads")) {
+		nap_on_threads();
 	} else if (!strcmp(mode, "weights")) {
 		many_light();
 		few_middling();

@@ -1,0 +1,67 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+#
+# What a real viewer, speedscope in headless Chromium, makes of the demo's exports.
+# build/viewer/slow-requests.png is the picture in the manual.
+#
+# test-tier: all
+# test-timeout: 1800
+
+# shellcheck source=selftests/lib/lib.sh
+source "$(dirname "$0")/../lib/lib.sh"
+
+viewer=$PERFMARK_SRC/build/viewer
+exports=$viewer/demo
+
+# look FILE PROFILE [PICTURE]: see look.js.
+look()
+{
+	CHROMIUM=$(command -v chromium) NODE_PATH=$viewer/node_modules \
+		node "$PERFMARK_SRC/selftests/viewer/look.js" "$@" | tee /dev/stderr >shown
+}
+
+# total_of FRAME: its share of what is shown, in whole percent.
+total_of()
+{
+	awk -v frame="$1" '$NF == frame { sub(/^[^(]*\(<?/, ""); print int($0) }' shown
+}
+
+test_the_demo_leaves_a_timeline_and_a_flame_graph()
+{
+	"$PERFMARK_SRC/selftests/setup.sh" viewer
+	command -v npm || "$PERFMARK_SRC/selftests/setup.sh" node
+	mkdir -p "$viewer"
+	cp "$PERFMARK_SRC/selftests/viewer/package.json" "$viewer"
+	npm --prefix "$viewer" install --no-audit --no-fund --ignore-scripts --prefer-offline
+
+	rm -rf "$exports"
+	env -u PERFMARK_BUILD -u PERFMARK_PROGS -u VARIANT -u MAKEFLAGS \
+		make -s -C "$PERFMARK_SRC" vm TIMEOUT=1200 CMD='examples/demo.sh build/viewer/demo'
+	assert_contains "$(<"$exports/slow.svg")" '<title>rebuild_index'
+	assert_contains "$(<"$exports/slow.svg")" '<title>append_to_journal'
+}
+
+test_speedscope_shows_both_causes_under_their_spans()
+{
+	look "$exports/slow.folded" . "$viewer/slow-requests.png"
+	assert_eq "$(total_of request)" 100
+	# A busy host takes away CPU samples, and not sleep.
+	assert_between "$(total_of rebuild_index)" 0 90
+	assert_between "$(total_of append_to_journal)" 10 99
+}
+
+test_speedscope_shows_a_threads_spans_and_sleeps_on_the_timeline()
+{
+	look "$exports/timeline.json" 'journal \(.*tid'
+	assert_between "$(total_of compaction)" 1 99
+	assert_between "$(total_of '[asleep]')" 1 99
+	assert_eq "$(total_of request)" ""
+}
+
+test_speedscope_shows_its_stacks_on_a_second_track()
+{
+	look "$exports/timeline.json" 'journal [0-9]+ stacks'
+	assert_between "$(total_of compact_journal)" 0 99
+}
+
+run_tests
