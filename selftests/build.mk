@@ -20,7 +20,7 @@ $(kernel_tools):
 
 $(out)/obj/selftests/%.o: object_flags = $(test_cppflags)
 $(call objects,selftests/lib): | $(kernel_tools)
-$(out)/selftests/libselftest.a: $(call objects,selftests/lib)
+$(out)/selftests/libselftest.a: $(call objects,selftests/lib) $(language)
 
 # The harness declares no prototypes for fixtures, nor libFuzzer for its hooks.
 test_cflags = $(cflags) -Wno-missing-prototypes

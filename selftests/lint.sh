@@ -14,8 +14,8 @@ status=0
 # Advice to use what only the kernel has.
 kernel_only=ARRAY_SIZE,CONST_STRUCT,ENOSYS,INCLUDE_LINUX,NAKED_SSCANF,PREFER_FALLTHROUGH
 kernel_only+=,PREFER_DEFINED_ATTRIBUTE_MACRO,SSCANF_TO_KSTRTO,STRCPY,STRNCPY,VOLATILE
-# A macro of rows for a table cannot have parentheses around it.
-kernel_only+=,COMPLEX_MACRO
+# A macro of rows for a table cannot have parentheses around it, nor use every column.
+kernel_only+=,COMPLEX_MACRO,MACRO_ARG_UNUSED
 
 checkpatch()
 {

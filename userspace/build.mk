@@ -37,7 +37,7 @@ cxxflags = -std=gnu++17 $(common_flags) $(CXXFLAGS)
 ldflags = -Wl,--as-needed $(LDFLAGS)
 
 decode_libs := -lzstd -lm
-cli_libs := $(decode_libs)
+cli_libs := $(decode_libs) -ldw -lelf -lseccomp
 
 # $(call step,LABEL) starts a recipe line that makes $@.
 step = @mkdir -p $(@D); $(if $(V),set -x;,printf '  %-8s%s\n' $(1) $@;)
@@ -86,8 +86,11 @@ $(out)/lib/%.so.$(abi):
 $(shared): %: %.$(abi)
 	@ln -sf $(<F) $@
 
-$(preload): $(call objects,userspace/preload) $(out)/lib/libperfmark.so
-	$(call step,LD) $(CC) $(cflags) $(ldflags) -shared -Wl,-z,defs,-rpath,'$$ORIGIN/..' \
+# The trigger language, which the command shares with the preload library and the tests.
+language := $(patsubst %,$(out)/obj/userspace/cli/trigger/%.o,parse match calls near)
+
+$(preload): $(call objects,userspace/preload) $(language) $(out)/lib/libperfmark.so
+	$(call step,LD) $(CC) $(cflags) $(ldflags) -shared -Wl,-z,defs,-z,now,-rpath,'$$ORIGIN/..' \
 		-o $@ $^
 
 $(command): $(call objects,userspace/cli) $(archives)

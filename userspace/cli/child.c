@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -9,9 +10,7 @@
 #include "child.h"
 #include "cli.h"
 
-#define EXIT_CANNOT_RUN 126
-#define EXIT_NOT_FOUND 127
-
+int (*child_before_exec)(void);
 volatile sig_atomic_t cli_stop_signal;
 static volatile sig_atomic_t running_child;
 
@@ -41,6 +40,23 @@ void cli_catch_signals(void)
 	}
 }
 
+bool child_find(const char *name, char path[PATH_MAX])
+{
+	const char *directory = getenv("PATH") ?: "/bin:/usr/bin";
+
+	if (strchr(name, '/'))
+		return snprintf(path, PATH_MAX, "%s", name) < PATH_MAX && !access(path, F_OK);
+	do {
+		int length = (int)strcspn(directory, ":");
+
+		snprintf(path, PATH_MAX, "%.*s%s%s", length, directory, length ? "/" : "", name);
+		if (!access(path, X_OK))
+			return true;
+		directory += length;
+	} while (*directory++);
+	return false;
+}
+
 /* One byte on @socket says go. A failed exec answers with its errno, a good one closes it. */
 static _Noreturn void exec_when_told(int socket, char **argv)
 {
@@ -49,6 +65,11 @@ static _Noreturn void exec_when_told(int socket, char **argv)
 
 	if (TEMP_FAILURE_RETRY(read(socket, &go, 1)) != 1)
 		_exit(EXIT_FAILURE);
+	error = child_before_exec ? child_before_exec() : 0;
+	if (error) {
+		send(socket, &(int){ 0 }, sizeof(int), MSG_NOSIGNAL);
+		_exit(error);
+	}
 	execvp(argv[0], argv);
 	error = errno;
 	send(socket, &error, sizeof(error), MSG_NOSIGNAL);
@@ -93,7 +114,9 @@ int child_check_exec(struct child *child)
 	close(child->socket);
 	if (size != sizeof(error))
 		return 0;
-	cli_error("cannot run %s: %s", child->name, strerror(error));
+	/* With 0 the child has said why. */
+	if (error)
+		cli_error("cannot run %s: %s", child->name, strerror(error));
 	return child_wait(child);
 }
 

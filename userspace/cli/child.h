@@ -3,9 +3,13 @@
 #ifndef PERFMARK_CHILD_H
 #define PERFMARK_CHILD_H
 
+#include <limits.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <sys/types.h>
+
+#define EXIT_CANNOT_RUN 126
+#define EXIT_NOT_FOUND 127
 
 struct child {
 	pid_t pid;
@@ -24,6 +28,12 @@ extern volatile sig_atomic_t cli_stop_signal;
  * a child runs they are passed on to it, unless the terminal sent them to both.
  */
 void cli_catch_signals(void);
+
+/* Where execvp() would find @name. False if nowhere. */
+bool child_find(const char *name, char path[PATH_MAX]);
+
+/* If set, a child calls it just before exec, and exits with its result unless that is 0. */
+extern int (*child_before_exec)(void);
 
 /*
  * Forks a child that waits before exec, so that events can be attached to it.

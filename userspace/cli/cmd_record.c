@@ -5,11 +5,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "child.h"
 #include "cli.h"
 #include "record_run.h"
+#include "record_triggers.h"
 #include "recording.h"
-
-#define EXIT_NOT_FOUND 127
 
 static const char help[] =
 	"Usage: perfmark record [OPTION...] [PERF-OPTION...] -- COMMAND [ARG...]\n"
@@ -26,6 +26,15 @@ static const char help[] =
 	"      --direct           write each mark as it is made, with its stack\n"
 	"      --call-graph HOW   fp (default), dwarf, lbr or none\n"
 	"      --sample EVENT     sample this in place of cycles or cpu-clock; or none\n"
+	"      --during TRIGGER   make a span of each call of func:[FILE:]SYMBOL,\n"
+	"                         kfunc:SYMBOL, syscall:NAME(EXPR) or lib:NAME(EXPR); with\n"
+	"                         span:NAME, sample only there. See perfmark-triggers(7).\n"
+	"      --start TRIGGER    make a span from this trigger\n"
+	"      --stop TRIGGER     to this one\n"
+	"      --scope SCOPE      such a span holds its thread (the default) or its process\n"
+	"      --skip N           leave out each trigger's first N windows on each thread\n"
+	"      --count N          and take only the N after those\n"
+	"      --trace-marker     take the command's trace_marker writes as marks\n"
 	"      --dry-run          print perf's command line and stop\n"
 	"Any other option, such as -F 10000 or -m 64M, goes to perf record.\n"
 	"\n"
@@ -45,6 +54,7 @@ static const struct option longs[] = {
 	{ "call-graph", required_argument, NULL, 'g' },
 	{ "sample", required_argument, NULL, 'e' },
 	{ "dry-run", no_argument, NULL, 'n' },
+	RECORD_TRIGGER_OPTIONS,
 	{}
 };
 
@@ -156,7 +166,7 @@ static bool parse_options(int argc, char **argv, struct record_request *request)
 		option = cli_getopt(argc, argv, "o:p:aG:", longs, help);
 		if (option == 'n')
 			dry_run = true;
-		else
+		else if (!record_triggers_take_option(option, optarg))
 			take_option(request, option);
 	}
 	request->command = optind < argc ? argv + optind : NULL;
@@ -164,6 +174,7 @@ static bool parse_options(int argc, char **argv, struct record_request *request)
 		cli_usage_error("name a command after --, or whom to watch with -p, -a or --cgroup");
 	if (request->pids && (request->all_cpus || request->cgroup))
 		cli_usage_error("-p does not go with -a or --cgroup");
+	record_triggers_check(request, dry_run);
 	return dry_run;
 }
 
@@ -178,25 +189,6 @@ static void print_line(struct out *out, const struct record_request *request, st
 	}
 	out_shell_words(out, line);
 	out_char(out, '\n');
-}
-
-/* perf would find out only after it has moved the last recording aside. */
-static bool is_on_path(const char *name)
-{
-	const char *path = getenv("PATH");
-	char file[PATH_MAX];
-
-	if (strchr(name, '/') || !path)
-		return !strchr(name, '/') || !access(name, F_OK);
-	do {
-		int length = (int)strcspn(path, ":");
-
-		snprintf(file, sizeof(file), "%.*s%s%s", length, path, length ? "/" : "", name);
-		if (!access(file, X_OK))
-			return true;
-		path += length;
-	} while (*path++);
-	return false;
 }
 
 static bool is_unchanged(const char *path, const struct stat *before)
@@ -220,18 +212,27 @@ static int record(const struct record_request *request, const struct record_mach
 {
 	struct record_outcome outcome;
 	struct stat before = {};
+	int missed;
 
-	if (request->command && !is_on_path(request->command[0])) {
-		cli_error("cannot run %s: no such command", request->command[0]);
-		return EXIT_NOT_FOUND;
-	}
 	stat(request->output, &before);
 	record_run(request, machine, line, &outcome);
+	missed = record_triggers_finish();
 	if (!can_read_back(request, &before) ||
 	    (!is_unchanged(request->output, &before) && record_conclude(request, &outcome)))
-		return outcome.status;
+		return outcome.status ?: missed;
 	return cli_error("perf did not finish %s; --dry-run shows how it was called",
 			 request->output);
+}
+
+/* perf would find out only after it has moved the last recording aside. */
+static int check_command(char **command)
+{
+	char path[PATH_MAX];
+
+	if (!command || child_find(command[0], path))
+		return 0;
+	cli_error("cannot run %s: no such command", command[0]);
+	return EXIT_NOT_FOUND;
 }
 
 int cmd_record(int argc, char **argv)
@@ -242,6 +243,9 @@ int cmd_record(int argc, char **argv)
 	struct words line = {};
 	int status = record_probe(&request, &machine);
 
+	if (!status && !dry_run)
+		status = check_command(request.command) ?:
+			 record_triggers_start(&request, &machine);
 	if (!status) {
 		record_plan(&request, &machine, &line);
 		if (dry_run)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "stat/stat.h"
+#include "trigger/trigger.h"
 
 #define DEFAULT_EVENTS "task-clock,context-switches,page-faults,instructions,cycles"
 #define MAX_REPEAT 1000000
@@ -19,6 +20,12 @@ static const char help[] =
 	"      --from PLACE     count the command from its first instruction (start, the\n"
 	"                       default), from main, or as perf does from within exec\n"
 	"      --span NAME      show only this span, and fail if it never ran; repeatable\n"
+	"      --during TRIGGER  count from the entry to the return of func:[FILE:]SYMBOL,\n"
+	"                       kfunc:SYMBOL, syscall:NAME(EXPR), lib:NAME(EXPR) or span:NAME,\n"
+	"                       as a span; repeatable. See perfmark-triggers(7).\n"
+	"      --start TRIGGER  count from this trigger\n"
+	"      --stop TRIGGER   to this one; repeatable in pairs\n"
+	"      --scope SCOPE    a window counts its thread (the default) or its process\n"
 	"      --skip N         leave out each span's first N calls on each thread\n"
 	"      --count N        and count only the N calls after those\n"
 	"      --no-spans       count only the whole command\n"
@@ -32,8 +39,8 @@ static const char help[] =
 	"      --format FORMAT  text, json or csv\n"
 	"  -o, --output FILE    write there, not to standard output\n"
 	"\n"
-	"The exit status is the command's, or else 1 if an event or a span that you named\n"
-	"was not counted.\n"
+	"The exit status is the command's, or else 1 if an event, a span or a trigger\n"
+	"that you named was not counted.\n"
 	"\n"
 	"Example:\n"
 	"  perfmark stat -e page-faults,task-clock -r 5 --from main -- ls /\n";
@@ -65,6 +72,7 @@ static const struct option options[] = {
 	{ "ack", required_argument, NULL, OPT_ACK },
 	{ "format", required_argument, NULL, OPT_FORMAT },
 	{ "output", required_argument, NULL, 'o' },
+	TRIGGER_OPTIONS,
 	{ 0 },
 };
 
@@ -153,12 +161,15 @@ static void take_option(struct stat_job *job, int option)
 	case 'o':
 		job->output = strcmp(optarg, "-") ? optarg : NULL;
 		break;
+	default:
+		trigger_take_option(option, optarg);
 	}
 }
 
 static void check_options(const struct stat_job *job)
 {
-	bool about_spans = job->spans || job->plan.skip || job->plan.count != UINT64_MAX;
+	bool chooses = job->plan.skip || job->plan.count != UINT64_MAX;
+	bool about_spans = job->spans || (chooses && !trigger_plan.list.nr);
 	const struct {
 		bool holds;
 		const char *message;
@@ -173,12 +184,27 @@ static void check_options(const struct stat_job *job)
 		{ job->repeat > 1 && job->totals.per_thread,
 		  "-r excludes --per-thread: each run has other threads" },
 		{ job->control && job->from, "--control excludes --from: 'start' says when" },
+		{ trigger_plan.list.nr && job->from == STAT_FROM_MAIN,
+		  "triggers exclude --from main; try --during func:main" },
+		{ job->no_spans && triggers_of(TRIGGER_SPAN), "--no-spans excludes span:" },
 		{ job->ack && !job->control, "--ack needs --control" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(mistakes); i++)
 		if (mistakes[i].holds)
 			cli_usage_error("%s", mistakes[i].message);
+}
+
+static void plan_triggers(struct stat_job *job)
+{
+	trigger_plan.events = &job->plan.events;
+	trigger_plan.skip = job->plan.skip;
+	trigger_plan.count = job->plan.count;
+	trigger_plan.attaches = job->nr_targets;
+	trigger_check_usage();
+	/* A process has one tracer, and that is the triggers' keeper. */
+	if (trigger_plan.list.nr)
+		job->from = STAT_FROM_EXEC;
 }
 
 static void parse_options(struct stat_job *job, int argc, char **argv)
@@ -191,6 +217,7 @@ static void parse_options(struct stat_job *job, int argc, char **argv)
 		take_option(job, option);
 	job->command = optind < argc ? argv + optind : NULL;
 	check_options(job);
+	plan_triggers(job);
 	if (!job->events_required)
 		add_events(job, DEFAULT_EVENTS);
 	if (job->nr_targets)
@@ -219,6 +246,9 @@ int cmd_stat(int argc, char **argv)
 	int fd = STDOUT_FILENO, status;
 
 	parse_options(&job, argc, argv);
+	status = trigger_check_machine(job.command);
+	if (status)
+		return status;
 	if (job.output)
 		fd = open(job.output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
 	if (fd < 0)

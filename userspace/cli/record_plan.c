@@ -66,7 +66,7 @@ static void add_sleep_events(const struct record_request *request,
 static void add_events(const struct record_request *request, const struct record_machine *machine,
 		       struct words *line)
 {
-	const char *sample = request->sample_event ?: machine->has_cycles ? "cycles" : "cpu-clock";
+	const char *sample = record_sample_event(request, machine);
 
 	if (strcmp(sample, "none"))
 		add_event(line, sample);

@@ -47,6 +47,12 @@ void record_plan(const struct record_request *request, const struct record_machi
 /* Whether the user gave perf that option. @letter is 0 if it has no short form. */
 bool record_passes(const struct record_request *request, char letter, const char *name);
 
+static inline const char *record_sample_event(const struct record_request *request,
+					      const struct record_machine *machine)
+{
+	return request->sample_event ?: machine->has_cycles ? "cycles" : "cpu-clock";
+}
+
 static inline bool record_is_cpu_wide(const struct record_request *request)
 {
 	return request->all_cpus || request->cgroup || record_passes(request, 'C', "--cpu");

@@ -10,6 +10,7 @@
 #include "child.h"
 #include "cli.h"
 #include "record_run.h"
+#include "record_triggers.h"
 #include "spelling.h"
 
 #define FIRST_PERF_WITH_PING PERF_VERSION(5, 12)
@@ -100,9 +101,11 @@ static int record_until_end(const struct record_request *request, struct child *
 			    bool runs_timer, struct record_outcome *outcome)
 {
 	struct child timer;
-	int status = 0;
+	int status = record_triggers_attach(request);
 
-	if (runs_timer)
+	if (!status && !request->command && !request->duration_ns && outcome->began.raw_ns)
+		cli_note("recording; Ctrl-C ends it");
+	if (!status && runs_timer)
 		status = child_prepare(&timer, request->command) ?: child_start(&timer);
 	runs_timer &= !status;
 	if (!status && !await_end(perf, runs_timer ? &timer : NULL, request->duration_ns) &&
@@ -149,8 +152,6 @@ void record_run(const struct record_request *request, const struct record_machin
 			return;
 		}
 		outcome->began = take_snapshot();
-		if (!request->command && !request->duration_ns)
-			cli_note("recording; Ctrl-C ends it");
 	}
 	outcome->status = record_until_end(request, &perf, is_timer, outcome);
 }

@@ -4,6 +4,7 @@
  * also ends, and the caller gets to free what it hung on it.
  */
 #include <errno.h>
+#include <perfmark/types.h>
 #include <stdlib.h>
 
 #include "spans.h"
@@ -263,7 +264,9 @@ static void take_async(struct pm_spans *spans, struct pm_span_thread *thread,
 		open_async(spans, mark, tag, 0);
 		return;
 	}
-	span = span ?: open_async(spans, mark, tag, PM_SPAN_NO_BEGIN);
+	/* A thread that slept through a tracer's span gets its marks too late. */
+	if (!span && mark->source != PERFMARK_SOURCE_SENT)
+		span = open_async(spans, mark, tag, PM_SPAN_NO_BEGIN);
 	if (!span)
 		return;
 	if (mark->kind == PERFMARK_KIND_ASYNC_END) {
@@ -350,7 +353,7 @@ static void take_own_mark(struct pm_spans *spans, struct pm_span_thread *thread,
 	bool closes = mark->kind == PERFMARK_KIND_END || mark->kind == PERFMARK_KIND_ASYNC_END ||
 		      mark->kind == PERFMARK_KIND_ASYNC_LEAVE;
 
-	if (mark->flags & PERFMARK_FOLLOWS_GAP)
+	if (mark->flags & PERFMARK_FOLLOWS_GAP && mark->source != PERFMARK_SOURCE_SENT)
 		take_gap(spans, thread);
 	thread->mark_time = mark->time_ns;
 	thread->last_time = mark->time_ns;
@@ -387,8 +390,8 @@ static void take_mark(struct pm_spans *spans, const struct pm_item *item)
 {
 	struct pm_span_thread *thread;
 
-	/* Another thread has no business opening or closing this one's spans. */
-	if (item->mark->source == PERFMARK_SOURCE_SENT ||
+	/* Only a tracer has any business opening or closing another thread's spans. */
+	if ((item->mark->source == PERFMARK_SOURCE_SENT && !(item->mark->id & PERFMARK_SENT_ID)) ||
 	    item->mark->source == PERFMARK_SOURCE_MODULE) {
 		show(spans, item, pm_table_get(&spans->threads, (uint32_t)item->mark->tid));
 		return;
@@ -396,6 +399,32 @@ static void take_mark(struct pm_spans *spans, const struct pm_item *item)
 	thread = thread_of_mark(spans, item->mark);
 	if (thread)
 		take_own_mark(spans, thread, item);
+}
+
+/* A kprobe's samples stand for the marks of a span, whose id no mark can have. */
+static void take_probe(struct pm_spans *spans, const struct pm_record *record)
+{
+	const char *name = record->event->name;
+	bool is_return = strstr(name + strlen(PM_PROBE_PREFIX), PM_PROBE_RETURN);
+	const struct perfmark_mark mark = {
+		.name = name,
+		.name_size = strlen(name),
+		.id = (1ULL << 32) + record->event->index - is_return,
+		.pid = record->pid,
+		.tid = record->tid,
+		.comm = pm_threads_name(&spans->reader->threads, record->tid) ?: "",
+		.time_ns = record->time,
+		.raw_ns = record->time,
+	};
+	struct pm_span_thread *thread = thread_of_mark(spans, &mark);
+	struct pm_span *span = thread ? find_nested(thread, mark.id) : NULL;
+
+	if (span && is_return && !span->recursion)
+		take_end(spans, thread, &mark);
+	else if (span)
+		span->recursion += is_return ? -1 : 1;
+	else if (thread && !is_return)
+		take_begin(spans, thread, &mark);
 }
 
 static void take_record(struct pm_spans *spans, const struct pm_item *item)
@@ -409,6 +438,10 @@ static void take_record(struct pm_spans *spans, const struct pm_item *item)
 	if (thread && record->type == PERF_RECORD_SAMPLE)
 		thread->last_time = record->time;
 	show(spans, item, thread);
+	if (record->type == PERF_RECORD_SAMPLE && !record->is_damaged && record->event &&
+	    record->event->attr.type == PERF_TYPE_TRACEPOINT &&
+	    !strncmp(record->event->name, PM_PROBE_PREFIX, strlen(PM_PROBE_PREFIX)))
+		take_probe(spans, record);
 	if (thread && (is_exec || is_exit))
 		end_thread(spans, thread, record->time);
 }

@@ -15,6 +15,10 @@
 #define PM_SPAN_MAX_ARGS 256
 #define PM_SPAN_MAX_COUNTERS 16
 
+/* The samples of an event "kfunc:NAME" begin spans. The next event, with this suffix, ends them. */
+#define PM_PROBE_PREFIX "kfunc:"
+#define PM_PROBE_RETURN ":return"
+
 #define PM_SPAN_ASYNC		(1U << 0)
 /* Cut off: it began before ->begin_time. A nested one then has no name. */
 #define PM_SPAN_NO_BEGIN	(1U << 1)
@@ -77,6 +81,8 @@ struct pm_span {
 
 	/* The rest is private. */
 	uint32_t depth;
+	/* Of a probed routine: the calls of it that are open inside this one. */
+	uint32_t recursion;
 	uint64_t begin_raw_ns;
 	size_t bytes;
 	struct pm_span *child, *older, *newer;

@@ -31,20 +31,9 @@ static bool file_grants_privilege(const char *path)
 /* Its exec drops all counters; and traced by an ordinary user, it would run unprivileged. */
 static bool gains_privilege(const char *name)
 {
-	const char *directory = getenv("PATH") ?: "/bin:/usr/bin";
 	char path[PATH_MAX];
 
-	if (strchr(name, '/'))
-		return file_grants_privilege(name);
-	while (*directory) {
-		int length = (int)strcspn(directory, ":");
-
-		snprintf(path, sizeof(path), "%.*s%s%s", length, directory, length ? "/" : "", name);
-		if (!access(path, X_OK))
-			return file_grants_privilege(path);
-		directory += length + !!directory[length];
-	}
-	return false;
+	return child_find(name, path) && file_grants_privilege(path);
 }
 
 static int do_without_tracing(struct stat_job *job, const char *why)

@@ -11,7 +11,9 @@
 /* Nothing tells us when another process's thread exits. */
 #define LOOK_EVERY_MS 50
 
-static const struct stat_source *const sources[] = { &stat_whole, &stat_spans, &stat_control };
+static const struct stat_source *const sources[] = {
+	&stat_whole, &stat_triggers, &stat_spans, &stat_control,
+};
 
 #define NR_SOURCES ARRAY_SIZE(sources)
 

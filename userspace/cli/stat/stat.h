@@ -69,6 +69,8 @@ struct stat_source {
 extern const struct stat_source stat_whole;
 /* The spans that the command makes with libperfmark. */
 extern const struct stat_source stat_spans;
+/* The windows of --during and --start. */
+extern const struct stat_source stat_triggers;
 /* Counts nothing, but switches stat_whole as the control input says. */
 extern const struct stat_source stat_control;
 

@@ -25,6 +25,12 @@
 #define PERFMARK_TYPE_CLOCK_READING	10	/* perfmark_clock_reading, name */
 #define PERFMARK_TYPE_TRACK_SPAN	11	/* perfmark_track_span_head, clock, track, name */
 
+/*
+ * A span mark that another thread sends counts only if its id has this bit. That is
+ * how a tracer opens and closes spans in a thread that it holds still.
+ */
+#define PERFMARK_SENT_ID		0x80000000U
+
 /* This type and all above it belong to applications. */
 #define PERFMARK_TYPE_APPLICATION	256
 

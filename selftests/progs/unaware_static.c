@@ -1,0 +1,3 @@
+// SPDX-License-Identifier: MIT
+/* build-flags: -static */
+#include "unaware.c" /* NOLINT(bugprone-suspicious-include) */

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: MIT
+/*
+ * syscall: triggers. A seccomp filter stops a command at the calls that they name,
+ * and at no others. A running process can be given no filter, and stops at them all.
+ */
+#include <errno.h>
+#include <seccomp.h>
+#include <stdlib.h>
+#include <sys/ptrace.h>
+
+#include "tracee.h"
+
+/* The kernel's own ERESTART* codes, which a tracer gets to see. */
+#define FIRST_RESTART 512
+#define LAST_RESTART 516
+
+bool syscalls_are_filtered(void)
+{
+	return triggers_of(TRIGGER_SYSCALL) && !trigger_plan.attaches;
+}
+
+static void enter_call(struct tracee *tracee, uint64_t number, const void *args)
+{
+	struct hit hit = { .pid = tracee->pid, .tid = tracee->tid };
+	uint32_t set = 0;
+
+	for_each_bit(i, triggers_of(TRIGGER_SYSCALL))
+		set |= (uint64_t)trigger_plan.numbers[i] == number ? BIT(i) : 0;
+	if (!set)
+		return;
+	tracee->call = tracee->call ?: keeper_alloc(sizeof(*tracee->call));
+	memcpy(tracee->call->args, args, sizeof(tracee->call->args));
+	call_describe(tracee->call, &trigger_plan.list, set, hit.pid, hit.tid, false);
+	hit.call = tracee->call;
+	tracee->in_call = windows_enter(&hit, set);
+}
+
+static void leave_call(struct tracee *tracee, int64_t result)
+{
+	struct hit hit = { .pid = tracee->pid, .tid = tracee->tid, .call = tracee->call };
+
+	tracee->call->ret = result <= -FIRST_RESTART && result >= -LAST_RESTART ? -EINTR : result;
+	call_describe(tracee->call, &trigger_plan.list, tracee->in_call, hit.pid, hit.tid, true);
+	windows_return(&hit, tracee->in_call);
+	tracee->in_call = 0;
+}
+
+void syscalls_take_stop(struct tracee *tracee)
+{
+	struct __ptrace_syscall_info info;
+
+	if (tracee->before_exec ||
+	    ptrace(PTRACE_GET_SYSCALL_INFO, tracee->tid, sizeof(info), &info) < 0)
+		return;
+	if (info.op == PTRACE_SYSCALL_INFO_EXIT && tracee->in_call)
+		leave_call(tracee, info.exit.rval);
+	else if (info.op == PTRACE_SYSCALL_INFO_SECCOMP && info.arch == seccomp_arch_native())
+		enter_call(tracee, info.seccomp.nr, info.seccomp.args);
+	else if (info.op == PTRACE_SYSCALL_INFO_ENTRY && info.arch == seccomp_arch_native())
+		enter_call(tracee, info.entry.nr, info.entry.args);
+}
+
+int syscalls_install_filter(void)
+{
+	scmp_filter_ctx filter;
+	int err;
+
+	if (!syscalls_are_filtered())
+		return 0;
+	filter = seccomp_init(SCMP_ACT_ALLOW);
+	if (!filter)
+		return cli_error("out of memory");
+	/* It guards nothing, so it needs no slow mitigations, and root no no_new_privs. */
+	seccomp_attr_set(filter, SCMP_FLTATR_CTL_SSB, 1);
+	seccomp_attr_set(filter, SCMP_FLTATR_CTL_NNP, 0);
+	seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, 1);
+	err = seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ALLOW);
+	for_each_bit(i, triggers_of(TRIGGER_SYSCALL))
+		err = err ?:
+		      seccomp_rule_add(filter, SCMP_ACT_TRACE(0), trigger_plan.numbers[i], 0);
+	if (!err && seccomp_load(filter))
+		err = seccomp_attr_set(filter, SCMP_FLTATR_CTL_NNP, 1) ?: seccomp_load(filter);
+	seccomp_release(filter);
+	return err ? cli_error("cannot install a seccomp filter: %s; lib: triggers need none",
+			       strerror(-err)) : 0;
+}

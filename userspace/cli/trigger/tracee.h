@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A traced thread. func: uses its debug registers, so the program's text and stack
+ * stay as they are: no page is copied, and unwinders find what they expect.
+ */
+#ifndef PERFMARK_TRIGGER_TRACEE_H
+#define PERFMARK_TRIGGER_TRACEE_H
+
+#include "keeper.h"
+
+#define NR_BREAKPOINTS 4
+
+struct breakpoint {
+	/* 0 if it is not in use. */
+	uint64_t address;
+	bool on_write;
+};
+
+/* A thread's state at a breakpoint. */
+struct position {
+	uint64_t pc;
+	uint64_t sp;
+	uint64_t link;
+};
+
+/* A call that has yet to return. */
+struct frame {
+	uint64_t return_pc;
+	uint64_t return_sp;
+	/* Where the return address lies, or 0. If that is overwritten the call is gone. */
+	uint64_t guard;
+};
+
+/* The entry of a function that triggers name. */
+struct site {
+	uint64_t address;
+	uint32_t triggers;
+	/* Of the file that it is in. */
+	uint64_t file_key;
+};
+
+/* What a process has mapped. */
+struct image {
+	unsigned int nr_users;
+	/* The dynamic loader calls this when it has loaded or unloaded something. */
+	uint64_t loader;
+	unsigned int nr_loader_calls;
+	unsigned int nr_sites;
+	struct site sites[NR_BREAKPOINTS];
+	/* The files that have been searched. */
+	uint64_t *file_keys;
+	size_t nr_files;
+};
+
+struct tracee {
+	pid_t pid;
+	pid_t tid;
+	/* It is still perfmark's own code, on its way to exec. */
+	bool before_exec;
+	bool is_set_up;
+	struct probes *probes;
+	/* The system call that it is in, and the triggers that wait for its return. */
+	struct trigger_call *call;
+	uint32_t in_call;
+	/* The func: triggers that wait for a return. */
+	uint32_t in_function;
+	struct frame frames[TRIGGER_MAX];
+	struct image *image;
+	struct breakpoint armed[NR_BREAKPOINTS];
+	bool is_stepping;
+};
+
+/* tracer.c: makes the other threads of its process stop soon, and so take new breakpoints. */
+void tracer_interrupt_siblings(const struct tracee *tracee);
+
+/* syscalls.c: at the entry or the exit of a system call. */
+void syscalls_take_stop(struct tracee *tracee);
+
+/* functions.c. The tracee stands still. */
+
+/* Shares @relative's image, or after fork() copies it. With NULL it looks for itself. */
+void functions_start(struct tracee *tracee, const struct tracee *relative);
+/* At its exit or exec. */
+void functions_forget(struct tracee *tracee);
+void functions_take_trap(struct tracee *tracee);
+/* Before it goes on. With @enabled false it is left without breakpoints. */
+void functions_arm(struct tracee *tracee, bool enabled);
+
+/* symbols.c */
+
+/* Brings @image up to date with what @tid has mapped. Returns whether the sites changed. */
+bool symbols_scan(struct image *image, pid_t tid);
+/* The first time only: warns of the functions that have not turned up so far. */
+void symbols_warn_of_missing(void);
+/* Complains of those that never did, and returns the triggers that it has explained. */
+uint32_t symbols_finish(void);
+/* Why no library can stand in for the calls of the program at @path; or NULL. */
+const char *symbols_preload_obstacle(const char *path);
+
+/* registers.c: all that depends on the processor. These return 0 or a negative errno. */
+
+/* A thread would trap again at once, unless it takes one step without its breakpoints. */
+extern const bool registers_need_step;
+
+int registers_position(pid_t tid, struct position *position);
+/* At a function's first instruction. */
+int registers_frame(pid_t tid, const struct position *position, struct frame *frame);
+int registers_arm(pid_t tid, struct breakpoint *armed, const struct breakpoint *wanted);
+/* The ->on_write breakpoints among @armed that caused this trap, as bits. */
+uint32_t registers_written(pid_t tid, const struct breakpoint *armed);
+
+#endif
