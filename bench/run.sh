@@ -11,7 +11,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source bench/table.sh
 
-all=(idle marks tail threads gate counted sleep decode)
+all=(idle marks tail threads gate counted sleep triggers decode)
 place=$1
 shift
 (($#)) || set -- "${all[@]}"
