@@ -52,7 +52,7 @@ abi: userspace
 ## stress: the seeded stress run on the debug kernel; SEED=N repeats one
 stress: export SEED := $(or $(SEED),$(shell date +%s))
 stress: export TIMEOUT ?= 7200
-stress: export CPUS ?= 4
+stress: export CPUS ?= $(if $(filter 1 2 3,$(shell nproc)),2,4)
 # kmemleak visits every page.
 stress: export MEMORY ?= 1G
 stress:

@@ -141,7 +141,7 @@ static void *scribble(void *argument)
 		for (i = 0; i < 256; i++)
 			((volatile uint32_t *)scribbled->slots)[i] = noise_word(&seed) % 40;
 		scribbled->head = below(&seed, 8) ? below(&seed, 128) * 8 : noise_word(&seed);
-		usleep(1000);
+		usleep(20000);
 	}
 	return NULL;
 }
@@ -168,7 +168,7 @@ void stress_make_noise(unsigned int seed)
 		noisy_event(&seed);
 		/* Whatever went in, what comes out must parse. */
 		watch_read(&watch);
-		usleep(10000);
+		usleep(100000);
 	}
 	pthread_join(scribbler, NULL);
 }

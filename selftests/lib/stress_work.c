@@ -52,7 +52,7 @@ static void write_mark(uint32_t index, size_t size, bool gated, pid_t target)
 
 	writer->begun++;
 	err = target ? perfmark_send(target, size, STRESS_TYPE, payload, size) :
-	      size % 64 ? perfmark_write(STRESS_TYPE, payload, size) :
+	      mark.number % 128 ? perfmark_write(STRESS_TYPE, payload, size) :
 	      perfmark_write_weighted(size, STRESS_TYPE, payload, size);
 	if (err == -ENOMEM) {
 		writer->begun--;
@@ -69,7 +69,7 @@ static void write_mark(uint32_t index, size_t size, bool gated, pid_t target)
 
 static size_t pick_size(unsigned int *seed)
 {
-	unsigned int most = below(seed, 200) ? 60 : below(seed, 8) ? 5000 :
+	unsigned int most = below(seed, 500) ? 60 : below(seed, 8) ? 5000 :
 			    PERFMARK_MAX_SIZE - sizeof(struct stress_mark) + 1;
 
 	return sizeof(struct stress_mark) + below(seed, most);
@@ -77,7 +77,7 @@ static size_t pick_size(unsigned int *seed)
 
 static void mark_some(uint32_t writer, unsigned int *seed, bool gated)
 {
-	unsigned int nr = below(seed, gated ? 10 : 100);
+	unsigned int nr = below(seed, gated ? 50 : 600);
 
 	while (nr--)
 		write_mark(writer, pick_size(seed), gated, 0);
@@ -171,7 +171,7 @@ static void *work(void *argument)
 	handler_writer = new_writer();
 	tids[slot->index] = gettid();
 	block_alarm(SIG_UNBLOCK);
-	while (!stress_stopped() && (!has_room() || below(&slot->seed, 12)))
+	while (!stress_stopped() && (!has_room() || below(&slot->seed, 6)))
 		step(writer, sender, &slot->seed);
 	block_alarm(SIG_BLOCK);
 	return NULL;
@@ -190,7 +190,7 @@ static void start_over(unsigned int seed)
 
 void stress_work(unsigned int seed)
 {
-	struct itimerval alarms = { .it_interval.tv_usec = 20000, .it_value.tv_usec = 20000 };
+	struct itimerval alarms = { .it_interval.tv_usec = 50000, .it_value.tv_usec = 50000 };
 	struct slot slots[NR_THREADS] = {};
 	unsigned int i;
 

@@ -179,7 +179,7 @@ static void run(void)
 {
 	void (*const roles[])(void) = { keep_workers_running, record, hotplug, make_noise };
 	struct child children[sizeof(roles) / sizeof(*roles)];
-	struct watch all = { .config = BUFFERED, .inherit = true, .pages = 4 << stress->seed % 5 };
+	struct watch all = { .config = BUFFERED, .inherit = true, .pages = 16 << stress->seed % 5 };
 	struct watch gated = { .config = BUFFERED, .inherit = true, .leader = GATE(STRESS_GATE) };
 	size_t i, nr = sizeof(roles) / sizeof(*roles);
 
@@ -192,7 +192,7 @@ static void run(void)
 		child_release(&children[i]);
 
 	while (__atomic_load_n(&stress->total, __ATOMIC_RELAXED) < stress->goal) {
-		usleep(10000);
+		usleep(30000);
 		watch_read(&all);
 		watch_read(&gated);
 	}

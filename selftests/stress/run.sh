@@ -1,16 +1,16 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 #
-# In the debug guest, as root: 200 rounds of round.c, or PERFMARK_TEST_ROUNDS,
-# each with the module loaded anew, while allocations fail for the tasks that ask.
+# In the debug guest, as root: 20 rounds of round.c, or PERFMARK_TEST_ROUNDS, with
+# the module reloaded between them. Allocations fail for the tasks that ask for it.
 
 set -euo pipefail
 
-rounds=${PERFMARK_TEST_ROUNDS:-200}
-marks=$((rounds * 5000))
-module=$PERFMARK_MODULES/perfmark.ko
+rounds=${PERFMARK_TEST_ROUNDS:-20}
+marks_a_round=50100
+loads_a_round=10
 programs=$(mktemp -d)
-total=0
+total=0 loads=0
 
 # inject_faults NAME PERCENT
 inject_faults()
@@ -36,19 +36,28 @@ unload()
 	rmmod perfmark
 }
 
-inject_faults failslab 2
-inject_faults fail_page_alloc 20
-# Out of the host's file system, which is slow to start a program from.
-cp "$PERFMARK_BUILD/selftests/stress/round" "$module" "$programs"
-
-for ((round = 1; round <= rounds || total < marks; round++)); do
+# The module goes while it remembers a thread that has marked.
+reload()
+{
+	echo "load $((loads += 1))" >/dev/perfmark
 	unload
 	insmod "$programs/perfmark.ko"
-	result=$("$programs/round" $((SEED + round)) $((marks / rounds))) || {
+}
+
+inject_faults failslab 5
+inject_faults fail_page_alloc 30
+# Out of the host's file system, which is slow to start a program from.
+cp "$PERFMARK_BUILD/selftests/stress/round" "$PERFMARK_MODULES/perfmark.ko" "$programs"
+
+for ((round = 1; round <= rounds; round++)); do
+	result=$("$programs/round" $((SEED + round)) $marks_a_round) || {
 		echo "round $round failed: $result"
 		exit 1
 	}
 	total=$((total + ${result%% *}))
-	echo "round $round: $result"
+	echo "round $round at $SECONDS s: $result"
+	while ((loads < round * loads_a_round)); do
+		reload
+	done
 done
-echo "stress: $total marks in $((round - 1)) loads of the module, all accounted for"
+echo "stress: $total marks, all accounted for, and $loads loads of the module"

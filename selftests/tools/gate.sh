@@ -54,4 +54,16 @@ test_attaching_with_p_does_not_open_the_gate()
 	assert_eq "$(faults counts)" 300
 }
 
+# This guest has no hardware counter, but perf says what it asks the kernel for.
+test_spelling_of_perfmark_events_keeps_a_hardware_event_in_the_group()
+{
+	local gate
+
+	gate=$(perfmark events gate)
+	run perf stat -vv -e "{$gate,instructions}" true
+	assert_match "$(grep sys_perf_event_open: <<<"$err" | tail -n 1)" 'group_fd [0-9]'
+	as_user perf stat -x, -o counts -e "{$gate,page-faults}" "$gated" alone
+	assert_eq "$(faults counts)" 300
+}
+
 run_tests
