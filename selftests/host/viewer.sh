@@ -17,13 +17,15 @@ exports=$viewer/demo
 look()
 {
 	CHROMIUM=$(command -v chromium) NODE_PATH=$viewer/node_modules \
-		node "$PERFMARK_SRC/selftests/viewer/look.js" "$@" | tee /dev/stderr >shown
+		node "$PERFMARK_SRC/selftests/viewer/look.js" "$@" >shown
+	cat shown
 }
 
-# total_of FRAME: its share of what is shown, in whole percent.
+# total_of FRAME: its share of what is shown, in whole percent. Arguments follow a name.
 total_of()
 {
-	awk -v frame="$1" '$NF == frame { sub(/^[^(]*\(<?/, ""); print int($0) }' shown
+	awk -v frame="$1" '$5 == frame { gsub(/[(<%)]/, "", $2); sum += $2; seen = 1 }
+			   END { if (seen) print int(sum) }' shown
 }
 
 test_the_demo_leaves_a_timeline_and_a_flame_graph()
