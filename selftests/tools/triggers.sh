@@ -90,6 +90,13 @@ test_running_process_is_recorded()
 	stop_server
 }
 
+test_recorded_routine_that_never_fired_says_so()
+{
+	run "${record[@]}" --during $routine -- "$unaware_static" getppid 0
+	assert_status 1
+	assert_contains "$err" "$routine never fired"
+}
+
 test_no_kprobe_is_left_when_perfmark_is_killed()
 {
 	start_server "${record[@]}" --during $routine --

@@ -212,14 +212,13 @@ static int record(const struct record_request *request, const struct record_mach
 {
 	struct record_outcome outcome;
 	struct stat before = {};
-	int missed;
 
 	stat(request->output, &before);
 	record_run(request, machine, line, &outcome);
-	missed = record_triggers_finish();
+	record_triggers_finish();
 	if (!can_read_back(request, &before) ||
 	    (!is_unchanged(request->output, &before) && record_conclude(request, &outcome)))
-		return outcome.status ?: missed;
+		return outcome.status ?: record_triggers_missed();
 	return cli_error("perf did not finish %s; --dry-run shows how it was called",
 			 request->output);
 }

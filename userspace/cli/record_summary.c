@@ -12,6 +12,7 @@
 #include "cli.h"
 #include "progress.h"
 #include "record_run.h"
+#include "record_triggers.h"
 #include "recording.h"
 #include "units.h"
 
@@ -137,6 +138,8 @@ bool record_conclude(const struct record_request *request, const struct record_o
 	if (is_whole) {
 		append_extent(reader->file, request, outcome);
 		result = count(reader, &totals);
+		if (!result)
+			record_triggers_check_probes(reader->meta);
 		if (result < 0)
 			is_whole = !recording_report(reader, request->output, result);
 		else if (result)

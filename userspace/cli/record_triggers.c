@@ -11,6 +11,7 @@
 #include "spelling.h"
 
 static int joined_door = -1;
+static bool missed;
 /* The command behind "perfmark record --join", and the gated event. */
 static struct words command, sample;
 
@@ -134,9 +135,29 @@ int record_triggers_attach(const struct record_request *request)
 	return status;
 }
 
-int record_triggers_finish(void)
+void record_triggers_finish(void)
 {
-	bool incomplete = false;
+	if (is_wanted() && trigger_finish(NULL, &missed))
+		missed = true;
+}
 
-	return is_wanted() ? trigger_finish(NULL, &incomplete) ?: incomplete : 0;
+void record_triggers_check_probes(const struct pm_meta *meta)
+{
+	for_each_bit(i, triggers_of(TRIGGER_KFUNC)) {
+		const char *wanted = trigger_kernel_event(i, false);
+		size_t length = strcspn(wanted, "/");
+
+		for (size_t j = 0; j < meta->nr_events; j++) {
+			const struct pm_event *event = meta->events[j];
+
+			if (!event->samples && strcspn(event->name, "/") == length &&
+			    !strncmp(event->name, wanted, length))
+				missed = cli_error("%s never fired", trigger_plan.list.at[i].text);
+		}
+	}
+}
+
+bool record_triggers_missed(void)
+{
+	return missed;
 }

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* Triggers in perfmark record. The functions return 0, or an exit status after a message. */
+/* Triggers in perfmark record. An int result is 0, or an exit status after a message. */
 #ifndef PERFMARK_RECORD_TRIGGERS_H
 #define PERFMARK_RECORD_TRIGGERS_H
 
+#include "../decode/meta.h"
 #include "record_plan.h"
 #include "trigger/trigger.h"
 
@@ -24,7 +25,11 @@ void record_triggers_check(struct record_request *request, bool dry_run);
 int record_triggers_start(struct record_request *request, const struct record_machine *machine);
 /* Once perf records the processes of -p. */
 int record_triggers_attach(const struct record_request *request);
-/* Once perf has ended. It fails if a trigger never fired. */
-int record_triggers_finish(void);
+/* Once perf has ended. */
+void record_triggers_finish(void);
+/* Once the recording has been read: only it tells whether a kfunc: fired. */
+void record_triggers_check_probes(const struct pm_meta *meta);
+/* Whether one of those two has said that windows are missing. */
+bool record_triggers_missed(void);
 
 #endif

@@ -5,6 +5,7 @@
  */
 #include <errno.h>
 #include <perfmark/types.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "spans.h"
@@ -402,13 +403,15 @@ static void take_mark(struct pm_spans *spans, const struct pm_item *item)
 }
 
 /* A kprobe's samples stand for the marks of a span, whose id no mark can have. */
-static void take_probe(struct pm_spans *spans, const struct pm_record *record)
+static void take_probe(struct pm_spans *spans, const struct pm_record *record, bool is_return)
 {
-	const char *name = record->event->name;
-	bool is_return = strstr(name + strlen(PM_PROBE_PREFIX), PM_PROBE_RETURN);
+	const char *symbol = strchrnul(record->event->name, ':');
+	char name[80];
+	int length = snprintf(name, sizeof(name), "kfunc%.*s",
+			      (int)pm_min(strcspn(symbol, "/"), 64), symbol);
 	const struct perfmark_mark mark = {
 		.name = name,
-		.name_size = strlen(name),
+		.name_size = length,
 		.id = (1ULL << 32) + record->event->index - is_return,
 		.pid = record->pid,
 		.tid = record->tid,
@@ -427,6 +430,13 @@ static void take_probe(struct pm_spans *spans, const struct pm_record *record)
 		take_begin(spans, thread, &mark);
 }
 
+static bool is_probe(const struct pm_record *record, const char *group)
+{
+	return record->type == PERF_RECORD_SAMPLE && !record->is_damaged && record->event &&
+	       record->event->attr.type == PERF_TYPE_TRACEPOINT &&
+	       !strncmp(record->event->name, group, strlen(group));
+}
+
 static void take_record(struct pm_spans *spans, const struct pm_item *item)
 {
 	const struct pm_record *record = item->record;
@@ -438,10 +448,8 @@ static void take_record(struct pm_spans *spans, const struct pm_item *item)
 	if (thread && record->type == PERF_RECORD_SAMPLE)
 		thread->last_time = record->time;
 	show(spans, item, thread);
-	if (record->type == PERF_RECORD_SAMPLE && !record->is_damaged && record->event &&
-	    record->event->attr.type == PERF_TYPE_TRACEPOINT &&
-	    !strncmp(record->event->name, PM_PROBE_PREFIX, strlen(PM_PROBE_PREFIX)))
-		take_probe(spans, record);
+	if (is_probe(record, PM_PROBE_ENTRY) || is_probe(record, PM_PROBE_RETURN))
+		take_probe(spans, record, is_probe(record, PM_PROBE_RETURN));
 	if (thread && (is_exec || is_exit))
 		end_thread(spans, thread, record->time);
 }

@@ -15,9 +15,12 @@
 #define PM_SPAN_MAX_ARGS 256
 #define PM_SPAN_MAX_COUNTERS 16
 
-/* The samples of an event "kfunc:NAME" begin spans. The next event, with this suffix, ends them. */
-#define PM_PROBE_PREFIX "kfunc:"
-#define PM_PROBE_RETURN ":return"
+/*
+ * The samples of a tracepoint in a group that begins with the first begin spans named
+ * "kfunc:EVENT". Those of the recording's next event, in the other group, end them.
+ */
+#define PM_PROBE_ENTRY "perfmark_in_"
+#define PM_PROBE_RETURN "perfmark_out_"
 
 #define PM_SPAN_ASYNC		(1U << 0)
 /* Cut off: it began before ->begin_time. A nested one then has no name. */

@@ -95,7 +95,8 @@ static void stop_watching(bool reports)
 		silence(STDERR_FILENO);
 	tracer_serve();
 	tracer_let_go();
-	windows_finish(~symbols_finish());
+	/* Only perf sees the kprobes of a recording. */
+	windows_finish(~symbols_finish() & ~(trigger_plan.events ? 0 : triggers_of(TRIGGER_KFUNC)));
 	listener_stop();
 	silence(STDERR_FILENO);
 	/* So that the directory can be unmounted, if we have to stay. */

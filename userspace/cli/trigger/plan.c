@@ -10,6 +10,7 @@
 #include "tracee.h"
 
 #define MAX_SYSCALL 1024
+#define MAX_EVENT_NAME 63
 #define CALL_NAME(name, ...) #name,
 
 struct trigger_plan trigger_plan = { .count = UINT64_MAX };
@@ -111,6 +112,10 @@ static void check_recordable(const struct trigger *trigger)
 	if (trigger->kind == TRIGGER_KFUNC &&
 	    (trigger->role != TRIGGER_DURING || plan->skip || plan->count != UINT64_MAX))
 		cli_usage_error("a recording takes kfunc: only with --during, and without --skip and --count");
+	if (trigger->kind == TRIGGER_KFUNC &&
+	    (strchr(trigger->name, '.') || strlen(trigger->name) > MAX_EVENT_NAME))
+		cli_usage_error("tracefs cannot name an event after %s; perfmark stat can count it",
+				trigger->text);
 }
 
 void trigger_check_usage(void)

@@ -29,22 +29,23 @@ static int write_command(const char *command)
 
 static int change_probe(unsigned int index, bool is_return, bool add)
 {
-	char command[TRIGGER_MAX_TEXT + 64];
+	const char *symbol = trigger_plan.list.at[index].name;
+	char command[2 * TRIGGER_MAX_TEXT + 64];
 
 	/* A return probe has room for so many tasks inside the routine, machine-wide. */
-	snprintf(command, sizeof(command), "%s:perfmark_%d/%s%u %s\n",
-		 !add ? "-" : is_return ? "r4096" : "p", owner, is_return ? "out" : "in", index,
-		 add ? trigger_plan.list.at[index].name : "");
+	snprintf(command, sizeof(command), "%s:%s%d/%s %s\n",
+		 !add ? "-" : is_return ? "r4096" : "p",
+		 is_return ? PM_PROBE_RETURN : PM_PROBE_ENTRY, owner, symbol, add ? symbol : "");
 	return write_command(command);
 }
 
 const char *trigger_kernel_event(unsigned int index, bool is_return)
 {
-	static char event[TRIGGER_MAX_TEXT + 96];
+	static char event[TRIGGER_MAX_TEXT + 64];
 
-	snprintf(event, sizeof(event), "perfmark_%d:%s%u/name='%s%s%s',call-graph=no/",
-		 getpid(), is_return ? "out" : "in", index, PM_PROBE_PREFIX,
-		 trigger_plan.list.at[index].name, is_return ? PM_PROBE_RETURN : "");
+	snprintf(event, sizeof(event), "%s%d:%s/call-graph=no/",
+		 is_return ? PM_PROBE_RETURN : PM_PROBE_ENTRY, getpid(),
+		 trigger_plan.list.at[index].name);
 	return event;
 }
 

@@ -63,8 +63,8 @@ int trigger_check_machine(char **command);
 int trigger_start(void);
 /* What trigger_join() needs; it is closed on exec. */
 int trigger_door(void);
-/* In the process that is about to exec the command. */
-int trigger_join(int door);
+/* In the process that is about to exec the command. @fd is the door. */
+int trigger_join(int fd);
 /* For a running process, or one thread. */
 int trigger_attach(pid_t id, bool is_process);
 /*
