@@ -12,7 +12,8 @@ source "$(dirname "$0")/../lib/profiles.sh"
 
 test_the_slow_requests_show_both_causes_and_the_whole_run_does_not()
 {
-	local slow=(--span request --slowest 40)
+	# Eight of 4,000 are slow by design.
+	local slow=(--span request --slowest 16)
 
 	run as_user "${perfmark_record[@]}" --sleep -F 1000 -- "$PERFMARK_BUILD/examples/server" 4000
 	assert_status 0
