@@ -31,6 +31,28 @@ tidy()
 		sed '/^[0-9]* warnings\? generated\.$/d' || status=1
 }
 
+# All that a C file's verdict depends on: the linters, their settings, and what it includes.
+fingerprint()
+{
+	local inputs=$file
+
+	[[ $file == *.h || $file == module/* || $file == selftests/kmod/* ]] ||
+		inputs=$(gcc "${flags[@]}" -MM -MG -MT '' "$file" | tr -d ':\\')
+	# shellcheck disable=SC2086 # a list of files
+	{
+		echo "$file" "${flags[@]}"
+		stat -Lc '%s %Y' "$(command -v clang-tidy)" build/kernel-tools/scripts/checkpatch.pl
+		cat "$0" .checkpatch.conf .clang-tidy selftests/.clang-tidy $inputs 2>&1
+	} | sha256sum | cut -d ' ' -f 1
+}
+
+# These two linters take most of a run, so a new checkout asks only of what has changed.
+passed=
+if [[ $file == *.[ch] || $file == *.cc ]]; then
+	passed=${PERFMARK_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/perfmark}/lint/$(fingerprint)
+	[[ ! -e $passed ]] || exit 0
+fi
+
 case $file in
 module/compat.h)
 	checkpatch LINUX_VERSION_CODE,CONSTANT_COMPARISON ;;
@@ -51,4 +73,7 @@ module/*.[ch] | selftests/kmod/*.[ch])
 *)
 	shellcheck --format gcc "$file" || status=1 ;;
 esac
+if [[ $passed ]] && ((status == 0)); then
+	mkdir -p "${passed%/*}" && : >"$passed"
+fi
 exit $status
