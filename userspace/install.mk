@@ -32,7 +32,8 @@ $(call $(1),644,$(wildcard userspace/*/include/perfmark/*.h*),$(INCLUDEDIR)/perf
 $(call $(1),644,$(wildcard userspace/python/perfmark/*.*),$(PYTHONDIR)/perfmark)
 $(call $(1),644,userspace/package/completions/perfmark,$(DATADIR)/bash-completion/completions)
 $(call $(1),644,$(wildcard README.md Documentation/*.md),$(DATADIR)/doc/perfmark)
-$(call $(1),644,$(wildcard examples/*.*),$(DATADIR)/doc/perfmark/examples)
+$(call $(1),644,$(wildcard examples/*.c* examples/*.txt),$(DATADIR)/doc/perfmark/examples)
+$(call $(1),755,$(wildcard examples/*.sh examples/*.py),$(DATADIR)/doc/perfmark/examples)
 $(foreach section,1 3 4 5 7,
 $(call $(1),link,$(wildcard Documentation/man/*.$(section)),$(DATADIR)/man/man$(section)))
 endef
