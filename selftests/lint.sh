@@ -37,7 +37,7 @@ fingerprint()
 	local inputs=$file
 
 	[[ $file == *.h || $file == module/* || $file == selftests/kmod/* ]] ||
-		inputs=$(gcc "${flags[@]}" -MM -MG -MT '' "$file" | tr -d ':\\')
+		inputs=$(gcc "${flags[@]}" -MM -MG -MT '' "$file" | tr -d '\\:')
 	# shellcheck disable=SC2086 # a list of files
 	{
 		echo "$file" "${flags[@]}"
