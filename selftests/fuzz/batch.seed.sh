@@ -7,8 +7,8 @@
 set -euo pipefail
 
 for file in "$(dirname "$0")"/../recordings/{buffered,container,direct}.perf; do
-	for offset in $(LC_ALL=C grep -obUaP '\x50\xd9\x52\x4b' "$file" | LC_ALL=C cut -d : -f 1); do
+	while LC_ALL=C IFS=: read -r offset _; do
 		dd if="$file" of="$1/${file##*/}-$offset" bs=512 count=1 skip="$offset" \
 			iflag=skip_bytes status=none
-	done
+	done < <(LC_ALL=C grep -obUaP '\x50\xd9\x52\x4b' "$file")
 done

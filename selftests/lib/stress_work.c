@@ -191,6 +191,7 @@ static void start_over(unsigned int seed)
 void stress_work(unsigned int seed)
 {
 	struct itimerval alarms = { .it_interval.tv_usec = 50000, .it_value.tv_usec = 50000 };
+	struct sigaction on_alarms = { .sa_handler = on_alarm, .sa_flags = SA_RESTART };
 	struct slot slots[NR_THREADS] = {};
 	unsigned int i;
 
@@ -198,7 +199,7 @@ void stress_work(unsigned int seed)
 	while (perfmark_connect())
 		;
 	block_alarm(SIG_BLOCK);
-	signal(SIGALRM, on_alarm);
+	sigaction(SIGALRM, &on_alarms, NULL);
 	signal(SIGCHLD, SIG_IGN);
 	setitimer(ITIMER_REAL, &alarms, NULL);
 

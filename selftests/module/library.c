@@ -142,7 +142,6 @@ static volatile sig_atomic_t nr_signals;
 
 static void mark_in_handler(int signal __attribute__((unused)))
 {
-	/* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): that it is safe is the test */
 	MUST(!perfmark_counter("from the signal handler", nr_signals++));
 }
 
@@ -152,7 +151,7 @@ TEST_F(library, marks_from_signal_handlers_arrive_intact)
 	int64_t sent = 0, next[2] = {};
 	size_t i;
 
-	signal(SIGALRM, mark_in_handler);
+	sigaction(SIGALRM, &(struct sigaction) { .sa_handler = mark_in_handler }, NULL);
 	setitimer(ITIMER_REAL, &every, NULL);
 	while (nr_signals < 100 && sent < 100000) {
 		ASSERT_EQ(0, perfmark_counter("main", sent++));

@@ -40,6 +40,7 @@ test_attaching_with_p_does_not_open_the_gate()
 	local pid perf line
 
 	mkfifo -m 666 input output control ack
+	# shellcheck disable=SC2016 # for the inner shell
 	as_user sh -c 'echo $$; exec "$0" attach' "$gated" <input >output &
 	exec 3>input 4<output 5<>control 6<>ack
 	read -r pid <&4
