@@ -23,15 +23,24 @@ static u32 width_since(u64 raw_ns)
 	return clamp_t(s64, ktime_get_raw_fast_ns() - raw_ns, 0, U32_MAX);
 }
 
-static __always_inline void stamp_with(struct perfmark_stamp *stamp, u64 (*clock)(void))
+static __always_inline void stamp_once(struct perfmark_stamp *stamp, u64 (*clock)(void))
 {
-	unsigned int tries = TRIES;
+	stamp->raw_ns = ktime_get_raw_fast_ns();
+	stamp->sched_ns = clock();
+	stamp->width_ns = width_since(stamp->raw_ns);
+}
 
-	do {
-		stamp->raw_ns = ktime_get_raw_fast_ns();
-		stamp->sched_ns = clock();
-		stamp->width_ns = width_since(stamp->raw_ns);
-	} while (unlikely(stamp->width_ns > NARROW_NS) && --tries);
+static __always_inline void stamp_with(struct perfmark_stamp *best, u64 (*clock)(void))
+{
+	struct perfmark_stamp now;
+	unsigned int i;
+
+	stamp_once(best, clock);
+	for (i = 1; i < TRIES && unlikely(best->width_ns > NARROW_NS); i++) {
+		stamp_once(&now, clock);
+		if (now.width_ns < best->width_ns)
+			*best = now;
+	}
 }
 
 void perfmark_stamp(struct perfmark_stamp *stamp)

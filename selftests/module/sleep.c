@@ -276,6 +276,27 @@ static void *play_both(void *unused __attribute__((unused)))
 	return NULL;
 }
 
+/*
+ * task-clock runs on sched_clock. Where that is unstable it stands still while a
+ * host stalls its guest, and makes up for it later, in whichever thread runs then.
+ */
+static bool sched_clock_kept_time(const struct watch *watch)
+{
+	int64_t offset, least = INT64_MAX, most = INT64_MIN;
+	size_t i;
+
+	for (i = 0; i < watch->nr_marks; i++) {
+		const struct perfmark_batch *head = &watch->marks[i].batch.head;
+
+		if (head->cpu || head->width_ns > MS / 10)
+			continue;
+		offset = head->sched_ns - head->raw_ns;
+		least = offset < least ? offset : least;
+		most = offset > most ? offset : most;
+	}
+	return most - least < (int64_t)MS / 2;
+}
+
 TEST_F_TIMEOUT(sleep, two_threads_on_one_cpu_lose_none, 900)
 {
 	pthread_t first;
@@ -317,6 +338,11 @@ TEST_F_TIMEOUT(sleep, two_threads_on_one_cpu_lose_none, 900)
 		EXPECT_LE(nr_rounds - 1, sleeps + preemptions);
 		TH_LOG("%ld sleeps, %ld preemptions; with run time %.2f%% of wall time", sleeps,
 		       preemptions, 100.0 * sum / wall);
+		EXPECT_GE(wall, sum - (to->cpu_ns - from->cpu_ns));
+		if (!sched_clock_kept_time(&self->watch)) {
+			TH_LOG("but sched_clock did not keep time");
+			continue;
+		}
 		EXPECT_LE(wall * 0.98, sum);
 		EXPECT_GE(wall * 1.02, sum);
 	}
