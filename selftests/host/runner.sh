@@ -14,8 +14,9 @@ source "$(dirname "$0")/../lib/lib.sh"
 add_test()
 {
 	if [[ ! -d selftests ]]; then
-		mkdir -p selftests/{host,module} uapi userspace
+		mkdir -p selftests/{host,module} bench uapi userspace
 		cp "$PERFMARK_SRC"/Makefile .
+		cp "$PERFMARK_SRC"/bench/*.mk bench
 		cp "$PERFMARK_SRC"/uapi/*.mk uapi
 		cp "$PERFMARK_SRC"/userspace/*.mk userspace
 		cp -r "$PERFMARK_SRC"/selftests/{*.sh,*.mk,*.awk,packages,vm} selftests

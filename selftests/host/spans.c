@@ -51,7 +51,7 @@ TEST_F(spans, of_1_2_and_3_ms_are_three_calls_with_a_mean_of_2)
 	story_write(three_requests);
 	EXPECT_STREQ("3 6000 5500 2000 3000 null",
 		     REPORT("",
-		     	"select(.span == \"request\") | .calls, ((.total_ns, .self_ns, .mean_ns, .max_ns) / 1000), .sleep_ns"));
+		       "select(.span == \"request\") | .calls, ((.total_ns, .self_ns, .mean_ns, .max_ns) / 1000), .sleep_ns"));
 	EXPECT_STREQ(
 		"SPAN     CALLS    TOTAL     SELF     MEAN      P50      P99    P99.9      MAX\n"
 		"request      3  6.00 ms  5.50 ms  2.00 ms  2.01 ms  3.00 ms  3.00 ms  3.00 ms\n"

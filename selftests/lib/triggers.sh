@@ -8,6 +8,9 @@ source "$(dirname "${BASH_SOURCE[0]}")/counting.sh"
 
 unaware=$PERFMARK_PROGS/unaware
 unaware_static=$PERFMARK_PROGS/unaware_static
+# The workloads are not sanitized, so what is loaded into them must not be.
+[[ $PERFMARK_BUILD != */asan ]] ||
+	export PERFMARK_PRELOAD=$PERFMARK_SRC/build/lib/perfmark/libperfmark-preload.so
 
 # faults ARGUMENT...: perfmark stat counts page faults, and must succeed.
 faults()

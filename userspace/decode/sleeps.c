@@ -106,6 +106,7 @@ static int deliver(struct pm_sleeps *sleeps, struct sleeper *sleeper, struct per
 		   const struct pm_record *stack)
 {
 	uint64_t overlap = pm_sub(sleeper->covered_until, wait.begin_ns);
+	int err;
 
 	if (overlap >= pm_wait_ns(&wait))
 		return 0;
@@ -114,7 +115,9 @@ static int deliver(struct pm_sleeps *sleeps, struct sleeper *sleeper, struct per
 	wait.blocked_ns = pm_sub(wait.blocked_ns, overlap);
 	sleeper->covered_until = wait.end_ns;
 	sleeps->stack = stack;
-	return sleeps->handler(&wait, sleeps->context);
+	err = sleeps->handler(&wait, sleeps->context);
+	sleeps->stack = NULL;
+	return err;
 }
 
 static int release(struct pm_sleeps *sleeps, struct sleeper *sleeper)

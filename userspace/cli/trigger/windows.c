@@ -174,10 +174,10 @@ static bool read_counters(struct scope *scope, const struct hit *hit, struct pmc
 		memcpy(readings, hit->readings, nr_events() * sizeof(*readings));
 	else if (triggers_of(TRIGGER_KFUNC))
 		err = probes_read(scope->who.tid, readings);
-	else if (!scope->counters.nr && open_counters(scope))
-		return false;
-	else
+	else if (scope->counters.nr || !open_counters(scope))
 		err = pmc_tasks_read(&scope->counters, readings);
+	else
+		return false;
 	if (err)
 		keeper_complain(NULL, "cannot read the counters of thread %d: %s", scope->who.tid,
 				strerror(-err));
