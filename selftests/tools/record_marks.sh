@@ -32,7 +32,7 @@ test_each_listener_gets_one_sample_a_mark_whatever_the_rate_with_perfs_own_time(
 	perfmark decode -i rate.data >marks
 	assert_counted marks 1 200
 	assert_eq "$(perf script -f -i rate.data --ns -F time | tr -d ' :' | uniq)" \
-		"$(cut -d ' ' -f 1 marks)"
+		"$(cut -d ' ' -f 1 marks | uniq)"
 }
 
 test_sample_has_the_stack_of_the_caller()
