@@ -2,7 +2,7 @@
 
 #include "emit.h"
 
-int perfmark_emit_direct(struct perfmark_mark_args *args, const struct perfmark_piece *pieces,
+int perfmark_emit_direct(struct perfmark_mark_args args, const struct perfmark_piece *pieces,
 			 unsigned int nr)
 {
 	struct perfmark_part parts[PERFMARK_MAX_PARTS];
@@ -11,16 +11,18 @@ int perfmark_emit_direct(struct perfmark_mark_args *args, const struct perfmark_
 	if (nr == 1) {
 		if (pieces->size > PERFMARK_MAX_PAYLOAD)
 			return -EMSGSIZE;
-		args->data = (uintptr_t)pieces->data;
-		args->size = (uint32_t)pieces->size;
+		args.data = (uintptr_t)pieces->data;
+		args.size = (uint32_t)pieces->size;
 	} else {
-		for (i = 0; i < nr; i++)
-			parts[i] = (struct perfmark_part) { (uintptr_t)pieces[i].data, pieces[i].size };
-		args->flags |= PERFMARK_MARK_PARTS;
-		args->data = (uintptr_t)parts;
-		args->size = nr;
+		for (i = 0; i < nr; i++) {
+			parts[i].data = (uintptr_t)pieces[i].data;
+			parts[i].size = pieces[i].size;
+		}
+		args.flags |= PERFMARK_MARK_PARTS;
+		args.data = (uintptr_t)parts;
+		args.size = nr;
 	}
-	return perfmark_device_ioctl(PERFMARK_IOC_MARK, args);
+	return perfmark_device_ioctl(PERFMARK_IOC_MARK, &args);
 }
 
 static bool is_nearly_full(const struct perfmark_buffer *buffer)
@@ -44,7 +46,6 @@ int perfmark_emit_slowly(uint32_t type, const struct perfmark_piece *pieces, uns
 {
 	struct perfmark_thread *thread = &perfmark_this_thread;
 	const struct perfmark_status *status = perfmark_status;
-	struct perfmark_mark_args args = { .type = type };
 	uint32_t mode = PERFMARK_MODE_DIRECT;
 
 	if (!__atomic_load_n(&status->listening, __ATOMIC_RELAXED))
@@ -58,5 +59,5 @@ int perfmark_emit_slowly(uint32_t type, const struct perfmark_piece *pieces, uns
 	if (mode == PERFMARK_MODE_OFF ||
 	    (mode == PERFMARK_MODE_BUFFER && append_or_flush(thread->buffer, type, pieces, nr)))
 		return 0;
-	return perfmark_emit_direct(&args, pieces, nr);
+	return perfmark_emit_direct((struct perfmark_mark_args) { .type = type }, pieces, nr);
 }

@@ -21,7 +21,7 @@ struct perfmark_piece {
 };
 
 int perfmark_emit_slowly(uint32_t type, const struct perfmark_piece *pieces, unsigned int nr);
-int perfmark_emit_direct(struct perfmark_mark_args *args, const struct perfmark_piece *pieces,
+int perfmark_emit_direct(struct perfmark_mark_args args, const struct perfmark_piece *pieces,
 			 unsigned int nr);
 
 /* Most names are short, and for those a call to memcpy() costs more than the copy. */

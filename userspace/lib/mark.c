@@ -37,7 +37,7 @@ int perfmark_do_write_weighted(uint64_t weight, uint32_t type, const void *data,
 		.weight = weight,
 	};
 
-	return perfmark_status->listening ? perfmark_emit_direct(&args, &payload, 1) : 0;
+	return perfmark_status->listening ? perfmark_emit_direct(args, &payload, 1) : 0;
 }
 
 int perfmark_do_send(pid_t tid, uint64_t weight, uint32_t type, const void *data, size_t size)
@@ -50,7 +50,7 @@ int perfmark_do_send(pid_t tid, uint64_t weight, uint32_t type, const void *data
 		.weight = weight,
 	};
 
-	return perfmark_device_is_connected() ? perfmark_emit_direct(&args, &payload, 1) : 0;
+	return perfmark_device_is_connected() ? perfmark_emit_direct(args, &payload, 1) : 0;
 }
 
 int perfmark_do_text(const char *text, size_t size)
