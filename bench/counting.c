@@ -59,7 +59,8 @@ static void control_region(bool enter)
 	const char *command = enter ? "enable\n" : "disable\n";
 	char answer[8];
 
-	require(write(open_once(&control, "BENCH_CONTROL", O_WRONLY), command, strlen(command)) > 0 &&
+	require(write(open_once(&control, "BENCH_CONTROL", O_WRONLY), command,
+		      strlen(command)) > 0 &&
 		read(open_once(&ack, "BENCH_ACK", O_RDONLY), answer, sizeof(answer)) > 0,
 		"perf stat --control");
 }

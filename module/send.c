@@ -195,7 +195,8 @@ static int queue_add(struct perfmark_queue *queue, const struct perfmark_record 
 	int err = 0;
 
 	raw_spin_lock_irq(&queue->lock);
-	if (queue->nr_marks == PERFMARK_QUEUE_MARKS || size > sizeof(queue->letters) - queue->used) {
+	if (queue->nr_marks == PERFMARK_QUEUE_MARKS ||
+	    size > sizeof(queue->letters) - queue->used) {
 		queue->nr_refused++;
 		err = -ENOBUFS;
 	} else {

@@ -25,7 +25,8 @@ static uint64_t touch_record(const struct pm_record *record)
 		sum += pm_sample_counter(record, i).value;
 	tracepoint = record->event->tracepoint;
 	for (size_t i = 0; tracepoint && i < tracepoint->nr_fields; i++) {
-		struct pm_bytes bytes = pm_field_bytes(&tracepoint->fields[i], pm_sample_raw(record));
+		struct pm_bytes bytes =
+			pm_field_bytes(&tracepoint->fields[i], pm_sample_raw(record));
 
 		sum += touch(bytes.at, bytes.left);
 	}

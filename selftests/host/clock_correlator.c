@@ -31,7 +31,10 @@ struct world {
 	int64_t suspend;
 	/* Of sched across the suspend. */
 	int64_t sched_gain;
-	/* Each CPU's sched is this far ahead of the one before, and loses up to @wobble each tick. */
+	/*
+	 * Each CPU's sched is this far ahead of the one before, and loses up to
+	 * @wobble each tick.
+	 */
 	int64_t cpu_offset;
 	int64_t wobble;
 };

@@ -156,7 +156,8 @@ TEST_F(counters, what_is_not_available_has_a_reason_and_no_value)
 	errno = EDOM;
 	EXPECT_EQ(perfmark_counters_open("faults,none//", &options), -EOPNOTSUPP);
 	EXPECT_EQ(errno, EDOM);
-	EXPECT_STREQ(options.error, "none// is not available: this machine has no PMU named 'none'");
+	EXPECT_STREQ(options.error,
+		     "none// is not available: this machine has no PMU named 'none'");
 	options.flags = PERFMARK_COUNTERS_PARTIAL;
 	set = perfmark_counters_open("faults,{none//,faults}", &options);
 	EXPECT_EQ(count_300(set), 300U);

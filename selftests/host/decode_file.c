@@ -248,8 +248,10 @@ TEST(tracepoint_fields_are_found_by_name)
 		bytes = pm_sample_raw(&record);
 		ASSERT_NE(NULL, nap);
 		EXPECT_STREQ("test:nap", nap->name);
-		EXPECT_STREQ("cat", (char *)pm_field_bytes(pm_tracepoint_field(nap, "comm"), bytes).at);
-		EXPECT_STREQ("tired", (char *)pm_field_bytes(pm_tracepoint_field(nap, "why"), bytes).at);
+		EXPECT_STREQ("cat",
+			     (char *)pm_field_bytes(pm_tracepoint_field(nap, "comm"), bytes).at);
+		EXPECT_STREQ("tired",
+			     (char *)pm_field_bytes(pm_tracepoint_field(nap, "why"), bytes).at);
 		EXPECT_TRUE(pm_field_integer(pm_tracepoint_field(nap, "prio"), bytes, &value));
 		EXPECT_EQ(-2, (int64_t)value);
 		EXPECT_FALSE(pm_field_integer(pm_tracepoint_field(nap, "far"), bytes, &value));
@@ -269,7 +271,8 @@ TEST(switch_and_task_records_are_taken_apart)
 	synth_event(synth, "event", (struct perf_event_attr){});
 	synth_record(synth, PERF_RECORD_SWITCH, 0, NULL, 0, trailer);
 	synth_record(synth, PERF_RECORD_SWITCH_CPU_WIDE,
-		     PERF_RECORD_MISC_SWITCH_OUT | PERF_RECORD_MISC_SWITCH_OUT_PREEMPT, ids, 8, trailer);
+		     PERF_RECORD_MISC_SWITCH_OUT | PERF_RECORD_MISC_SWITCH_OUT_PREEMPT,
+		     ids, 8, trailer);
 	synth_record(synth, PERF_RECORD_EXIT, 0, ids, sizeof(ids), trailer);
 	ASSERT_EQ(0, pm_file_open_fd(synth_finish(synth), 0, &error, &file));
 	for (int is_wide = 0; is_wide < 2; is_wide++) {
@@ -334,8 +337,8 @@ TEST(absurd_header_is_refused_with_its_cause)
 		{ HEADER(attrs.size), UINT64_MAX, "list of events" },
 		{ HEADER(attrs.offset), UINT64_MAX - 8, "list of events" },
 		{ HEADER(data.offset), 1ULL << 63, "records lie outside" },
-		{ sizeof(struct pm_file_header) + 16 + sizeof(struct perf_event_attr) + 8, 1ULL << 62,
-		  "ids lie outside" },
+		{ sizeof(struct pm_file_header) + 16 + sizeof(struct perf_event_attr) + 8,
+		  1ULL << 62, "ids lie outside" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {

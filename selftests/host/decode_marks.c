@@ -95,7 +95,8 @@ TEST_F(marks, mark_beyond_every_bound_is_still_delivered_and_counted)
 
 	synth_mark_event(self->synth, false);
 	for (uint64_t i = 0; i < 5000; i++) {
-		put(self, 0, HEAD(.tid = 1, .seq = i), (struct synth_mark){ MS + i, 300, filler, 1000 });
+		put(self, 0, HEAD(.tid = 1, .seq = i),
+		    (struct synth_mark){ MS + i, 300, filler, 1000 });
 		synth_round(self->synth);
 	}
 	put(self, 0, HEAD(.tid = 2), SYNTH_TEXT(5, "late"));
@@ -110,7 +111,8 @@ TEST_F(marks, interrupted_stamp_does_not_drag_other_threads_along)
 	put(self, 0, HEAD(.tid = 1), SYNTH_TEXT(100, "a"));
 	put(self, 0, HEAD(.tid = 2, .sched_ns = 5 * MS, .width_ns = 5 * MS), SYNTH_TEXT(200, "b"));
 	put(self, 0, HEAD(.tid = 1, .seq = 1), SYNTH_TEXT(300, "c"));
-	put(self, 0, HEAD(.tid = 1, .seq = 2, .sched_ns = 1450, .width_ns = 90), SYNTH_TEXT(400, "d"));
+	put(self, 0, HEAD(.tid = 1, .seq = 2, .sched_ns = 1450, .width_ns = 90),
+	    SYNTH_TEXT(400, "d"));
 	EXPECT_STREQ("abcd", read_texts(self));
 	EXPECT_EQ(1200, self->times[1]);
 	EXPECT_EQ(1300, self->times[2]);
@@ -122,8 +124,8 @@ TEST_F(marks, buffered_mark_is_placed_in_the_clock_of_the_recording)
 	synth_event(self->synth, "mono", (struct perf_event_attr){
 		.type = PERFMARK_PERF_TYPE, .use_clockid = 1, .clockid = CLOCK_MONOTONIC });
 	synth_batch(self->synth, (struct synth_batch){
-		.head = { .source = PERFMARK_SOURCE_BUFFER, .tid = 1, .raw_ns = 500 }, .time = 90500,
-		.marks = &SYNTH_TEXT(200, "a"), .nr_marks = 1 });
+		.head = { .source = PERFMARK_SOURCE_BUFFER, .tid = 1, .raw_ns = 500 },
+		.time = 90500, .marks = &SYNTH_TEXT(200, "a"), .nr_marks = 1 });
 	EXPECT_STREQ("a", read_texts(self));
 	EXPECT_EQ(90200, self->times[0]);
 }
@@ -143,7 +145,8 @@ TEST_F(marks, overwrite_dump_is_turned_round)
 TEST_F(marks, mark_from_both_the_pmu_and_the_tracepoint_comes_once_and_whole)
 {
 	static char text[2000] = { [0 ... 1998] = 'x' };
-	int tracepoint = synth_tracepoint_event(self->synth), pmu = synth_mark_event(self->synth, false);
+	int tracepoint = synth_tracepoint_event(self->synth);
+	int pmu = synth_mark_event(self->synth, false);
 
 	for (uint64_t seq = 0; seq < 3; seq++) {
 		struct synth_batch batch = {
@@ -162,7 +165,8 @@ TEST_F(marks, mark_from_both_the_pmu_and_the_tracepoint_comes_once_and_whole)
 		ASSERT_EQ(1, perfmark_reader_next(self->reader, &self->mark));
 		EXPECT_EQ(seq, self->mark->seq);
 		EXPECT_EQ(seq < 2 ? 1999 : 1023, (int)self->mark->text_size);
-		EXPECT_EQ(seq < 2 ? 0 : PERFMARK_IS_TRUNCATED, self->mark->flags & PERFMARK_IS_TRUNCATED);
+		EXPECT_EQ(seq < 2 ? 0 : PERFMARK_IS_TRUNCATED,
+			  self->mark->flags & PERFMARK_IS_TRUNCATED);
 		EXPECT_EQ(2000, self->mark->original_size);
 	}
 	EXPECT_EQ(0, perfmark_reader_next(self->reader, &self->mark));
@@ -179,7 +183,8 @@ TEST_F(marks, records_that_perf_stored_twice_count_once)
 			.head = { .source = PERFMARK_SOURCE_BUFFER, .tid = 1 },
 			.marks = buffered, .nr_marks = 2 });
 		put(self, 0, HEAD(.tid = 1, .seq = 2), SYNTH_TEXT(200, "c"));
-		put(self, 0, HEAD(.tid = 1, .source = PERFMARK_SOURCE_KERNEL), SYNTH_TEXT(300, "d"));
+		put(self, 0, HEAD(.tid = 1, .source = PERFMARK_SOURCE_KERNEL),
+		    SYNTH_TEXT(300, "d"));
 		synth_round(self->synth);
 	}
 	put(self, 0, HEAD(.tid = 1, .source = PERFMARK_SOURCE_KERNEL, .sched_ns = 1310),
@@ -227,8 +232,8 @@ TEST_F(marks, gaps_give_the_loss_when_the_recorder_was_killed)
 	synth_bytes(self->synth, "\x09\0\0", 3);
 	EXPECT_STREQ("a!b", read_texts(self));
 	EXPECT_EQ(8, SUMMARY(lost));
-	EXPECT_EQ(PERFMARK_SUMMARY_HAS_EVENT | PERFMARK_SUMMARY_CUT_OFF | PERFMARK_SUMMARY_LOST_AT_LEAST,
-		  SUMMARY(flags));
+	EXPECT_EQ(PERFMARK_SUMMARY_HAS_EVENT | PERFMARK_SUMMARY_CUT_OFF |
+		  PERFMARK_SUMMARY_LOST_AT_LEAST, SUMMARY(flags));
 }
 
 TEST_F(marks, damaged_batch_spoils_no_other)
@@ -269,7 +274,8 @@ TEST_F(marks, other_records_and_marks_share_one_timeline_on_each_pass)
 		     (struct synth_sample){ .time = 50 });
 	synth_comm(self->synth, "parent", (struct synth_sample){ .tid = 7 });
 	synth_batch(self->synth, (struct synth_batch){
-		.head = { .source = PERFMARK_SOURCE_BUFFER, .tid = 8 }, .marks = buffered, .nr_marks = 2 });
+		.head = { .source = PERFMARK_SOURCE_BUFFER, .tid = 8 },
+		.marks = buffered, .nr_marks = 2 });
 	ASSERT_EQ(0, start(self, PM_READ_RECORDS));
 	for (int pass = 0; pass < 2; pass++) {
 		char *at = self->texts;

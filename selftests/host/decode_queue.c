@@ -72,7 +72,8 @@ TEST_F(queue, sorts_stably_in_bounded_memory)
 	for (int64_t i = 1; i <= COUNT; i++) {
 		uint64_t floor = variant->base + i * variant->step;
 
-		ASSERT_EQ(0, pm_queue_push(&self->queue, floor + synth_random(&seed) % variant->jitter,
+		ASSERT_EQ(0, pm_queue_push(&self->queue,
+					   floor + synth_random(&seed) % variant->jitter,
 					   i, words_of(i) * 8, (void **)&words));
 		words[0] = i;
 		words[words_of(i) - 1] = i;

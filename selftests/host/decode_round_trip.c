@@ -27,7 +27,8 @@ static struct made made[NR_MARKS];
 
 static struct synth_mark random_mark(uint64_t *seed, uint64_t raw_ns)
 {
-	static const uint32_t sizes[] = { 0, 1, 8, 9, PERFMARK_MAX_PAYLOAD - 1, PERFMARK_MAX_PAYLOAD };
+	static const uint32_t sizes[] = { 0, 1, 8, 9,
+					  PERFMARK_MAX_PAYLOAD - 1, PERFMARK_MAX_PAYLOAD };
 	uint64_t dice = synth_random(seed) % 1000;
 
 	return (struct synth_mark){
@@ -39,7 +40,8 @@ static struct synth_mark random_mark(uint64_t *seed, uint64_t raw_ns)
 	};
 }
 
-static void drain(struct synth *synth, struct thread *thread, int32_t tid, uint64_t now, bool buffered)
+static void drain(struct synth *synth, struct thread *thread, int32_t tid, uint64_t now,
+		  bool buffered)
 {
 	if (!thread->nr_pending)
 		return;
@@ -120,7 +122,8 @@ TEST_F(trip, gives_back_every_mark_in_order)
 		perfmark_reader_free(self->reader);
 		self->reader = perfmark_reader_new();
 		ASSERT_EQ(0, pm_reader_open_fd(self->reader,
-					       record(variant->options, variant->buffered, seed), 0));
+					       record(variant->options, variant->buffered, seed),
+					       0));
 		for (const struct made *sent = made; sent < made + NR_MARKS; sent++) {
 			ASSERT_EQ(1, perfmark_reader_next(self->reader, &mark));
 			ASSERT_EQ(sent->mark.raw_ns, mark->raw_ns);

@@ -28,7 +28,8 @@ static int record(const struct example *examples, size_t count)
 	synth_mark_event(synth, false);
 	for (size_t i = 0; i < count; i++)
 		synth_batch(synth, (struct synth_batch){
-			.head = { .tid = 7, .seq = i }, .marks = &examples[i].mark, .nr_marks = 1 });
+			.head = { .tid = 7, .seq = i },
+			.marks = &examples[i].mark, .nr_marks = 1 });
 	return synth_finish(synth);
 }
 
@@ -86,8 +87,10 @@ TEST(each_well_known_type_is_parsed)
 		  "async_begin job id=18446744073709551615",
 		  "\"kind\":\"async_begin\",\"name\":\"job\",\"id\":\"18446744073709551615\"" },
 		{ PAYLOAD(PERFMARK_TYPE_ASYNC_END, U64("\11") "job"), "async_end job id=9", NULL },
-		{ PAYLOAD(PERFMARK_TYPE_ASYNC_ENTER, U64("\11") "job"), "async_enter job id=9", NULL },
-		{ PAYLOAD(PERFMARK_TYPE_ASYNC_LEAVE, ""), "async_leave", "\"kind\":\"async_leave\"" },
+		{ PAYLOAD(PERFMARK_TYPE_ASYNC_ENTER, U64("\11") "job"),
+		  "async_enter job id=9", NULL },
+		{ PAYLOAD(PERFMARK_TYPE_ASYNC_LEAVE, ""), "async_leave",
+		  "\"kind\":\"async_leave\"" },
 		{ PAYLOAD(PERFMARK_TYPE_COUNTER, "\0\0\0\0\0\0\0\x80n"),
 		  "counter n=-9223372036854775808", NULL },
 	};
@@ -105,8 +108,8 @@ TEST(unknown_and_malformed_payloads_print_as_hex)
 		  "\"kind\":\"data\",\"data\":\"6162\",\"malformed\":true" },
 		{ PAYLOAD(PERFMARK_TYPE_TEXT, ""), "data type=0 [malformed]", NULL },
 		{ PAYLOAD(PERFMARK_TYPE_BEGIN, "a"), "data type=1 61 [malformed]", NULL },
-		{ PAYLOAD(PERFMARK_TYPE_ARG_STR, MINUS_ONE), "data type=4 ffffffffffffffff [malformed]",
-		  NULL },
+		{ PAYLOAD(PERFMARK_TYPE_ARG_STR, MINUS_ONE),
+		  "data type=4 ffffffffffffffff [malformed]", NULL },
 	};
 
 	check(_metadata, examples, ARRAY_SIZE(examples));

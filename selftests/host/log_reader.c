@@ -146,7 +146,8 @@ TEST(local_time_follows_the_zone_through_the_hour_that_comes_twice)
 	/* 2025-10-26T00:00:00Z */
 	int64_t midnight = 1761436800 * NSEC_PER_SEC;
 	struct result result = READ("2025-10-26 01:30:00 a\n2025-10-26 02:30:00 b\n"
-				    "2025-10-26 02:00:00 c\n2025-10-26 03:00:00 d\n", .zone = PARIS);
+				    "2025-10-26 02:00:00 c\n2025-10-26 03:00:00 d\n",
+				    .zone = PARIS);
 
 	EXPECT_EQ(midnight - HOUR / 2, result.lines[0].ns);
 	EXPECT_EQ(midnight + HOUR / 2, result.lines[1].ns);

@@ -55,7 +55,8 @@ void stress_record(unsigned int seed, const pid_t *pids, unsigned int nr_pids)
 		usleep(below(&seed, 200000));
 		if (err)
 			continue;
-		watch_ioctl(&watch, below(&seed, 2) ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE);
+		watch_ioctl(&watch,
+			    below(&seed, 2) ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE);
 		watch_read(&watch);
 		stress_check_records(&watch);
 		watch_close(&watch);
@@ -201,6 +202,7 @@ void stress_check_records(const struct watch *watch)
 			MUST(sleep->blocked_ns + sleep->runnable_ns == seen->period &&
 			     seen->period < seen->raw_ns);
 		else if (from_module)
-			MUST(((const struct perfmark_snapshot *)seen->data)->raw_ns <= seen->raw_ns);
+			MUST(((const struct perfmark_snapshot *)seen->data)->raw_ns <=
+			     seen->raw_ns);
 	}
 }

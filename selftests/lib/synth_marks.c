@@ -61,7 +61,8 @@ static bool can_share(const struct synth_mark *a, const struct synth_mark *b)
 {
 	return a->size == b->size && a->size > PERFMARK_SHARED_HEAD &&
 	       !memcmp((const char *)a->data + PERFMARK_SHARED_HEAD,
-		       (const char *)b->data + PERFMARK_SHARED_HEAD, a->size - PERFMARK_SHARED_HEAD);
+		       (const char *)b->data + PERFMARK_SHARED_HEAD,
+		       a->size - PERFMARK_SHARED_HEAD);
 }
 
 /* @shared_with is the offset of the entry whose bytes it shares, or -1. */
@@ -99,7 +100,8 @@ size_t synth_encode_batch(uint8_t *to, struct synth_batch batch)
 	if (batch.weight)
 		entries = mempcpy(entries, &batch.weight, sizeof(batch.weight));
 	at = entries;
-	for (const struct synth_mark *mark = batch.marks; mark < batch.marks + batch.nr_marks; mark++) {
+	for (const struct synth_mark *mark = batch.marks; mark < batch.marks + batch.nr_marks;
+	     mark++) {
 		bool shares = original && can_share(mark, original);
 
 		if (!shares && mark->size > PERFMARK_SHARED_HEAD) {
@@ -140,8 +142,8 @@ void synth_tracepoint_sample(struct synth *synth, struct synth_batch batch)
 	record = (struct tracepoint_record){
 		.weight = batch.weight ?: 1, .seq = batch.head.seq, .source = batch.head.source,
 		.sched_ns = batch.head.sched_ns, .raw_ns = mark->raw_ns,
-		.ns_pid = batch.head.ns_pid, .ns_tid = batch.head.ns_tid, .pid_ns = batch.head.pid_ns,
-		.type = mark->type, .size = mark->size,
+		.ns_pid = batch.head.ns_pid, .ns_tid = batch.head.ns_tid,
+		.pid_ns = batch.head.pid_ns, .type = mark->type, .size = mark->size,
 	};
 	memcpy(record.bytes, mark->data, kept);
 	if (mark->type == PERFMARK_TYPE_TEXT) {

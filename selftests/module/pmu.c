@@ -120,7 +120,8 @@ TEST(a_fork_that_fails_late_leaves_nothing_behind)
 	ASSERT_EQ(0, watch_open(&watch));
 	/* The child has its events by the time that its pidfd cannot be stored. */
 	for (i = 0; i < 50; i++)
-		ASSERT_EQ(EFAULT, syscall(SYS_clone, CLONE_PIDFD | SIGCHLD, 0, 1, 0, 0) < 0 ? errno : 0);
+		ASSERT_EQ(EFAULT,
+			  syscall(SYS_clone, CLONE_PIDFD | SIGCHLD, 0, 1, 0, 0) < 0 ? errno : 0);
 	watch_close(&watch);
 	EXPECT_EQ(0, perfmark_enabled());
 }
@@ -160,7 +161,8 @@ TEST(received_and_lost_add_up_in_marks)
 	for (i = 0; i < ARRAY_SIZE(configs); i++) {
 		struct child child = child_hold(burst_and_fork);
 		struct watch watch = {
-			.config = configs[i], .pid = child.pid, .pages = 4, .tune = with_exit_records,
+			.config = configs[i], .pid = child.pid, .pages = 4,
+			.tune = with_exit_records,
 		};
 
 		ASSERT_EQ(0, watch_open(&watch));

@@ -249,7 +249,8 @@ static int nr_rounds = 2000;
 static void *play(void *side)
 {
 	struct perf_event_attr attr = {
-		.type = PERF_TYPE_SOFTWARE, .size = sizeof(attr), .config = PERF_COUNT_SW_TASK_CLOCK,
+		.type = PERF_TYPE_SOFTWARE, .size = sizeof(attr),
+		.config = PERF_COUNT_SW_TASK_CLOCK,
 	};
 	int task_clock = event_open(&attr, 0, -1, -1), me = side != NULL, i;
 
@@ -324,7 +325,8 @@ TEST_F_TIMEOUT(sleep, two_threads_on_one_cpu_lose_none, 900)
 
 		for (i = 0; i < self->watch.nr_marks; i++) {
 			const struct seen *mark = &self->watch.marks[i];
-			bool preempted = sleep_at(&self->watch, i)->state == PERFMARK_SLEEP_PREEMPTED;
+			bool preempted =
+				sleep_at(&self->watch, i)->state == PERFMARK_SLEEP_PREEMPTED;
 
 			if ((pid_t)mark->tid != from->tid || mark->raw_ns < from->wall_ns ||
 			    mark->raw_ns > to->wall_ns)

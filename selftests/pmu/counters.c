@@ -14,7 +14,8 @@ static bool allow_rdpmc(bool allow)
 }
 
 /* Two instructions a round. */
-static __attribute__((noinline)) uint64_t measure(int set, long rounds, struct perfmark_count *count)
+static __attribute__((noinline)) uint64_t measure(int set, long rounds,
+						  struct perfmark_count *count)
 {
 	perfmark_counters_reset(set);
 	asm volatile("1: subs %0, %0, #1; b.ne 1b" : "+r"(rounds) : : "cc");

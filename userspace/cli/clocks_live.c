@@ -115,7 +115,7 @@ void live_clock_finish(struct live_clock *live)
 {
 	clocks_report(&live->clocks);
 	if (live->nr_untimed)
-		cli_warn("%" PRIu64 " mark%s came while the clock '%s' was unknown", live->nr_untimed,
-			 cli_plural(live->nr_untimed), live->name);
+		cli_warn("%" PRIu64 " mark%s came while the clock '%s' was unknown",
+			 live->nr_untimed, cli_plural(live->nr_untimed), live->name);
 	clocks_close(&live->clocks);
 }

@@ -129,7 +129,8 @@ static const struct check {
 	unsigned int gives;
 } checks[] = {
 	{ "module", "loaded", diagnose_module, .gives = HAS_MODULE },
-	{ "device", "this user may mark", diagnose_device, .needs = HAS_MODULE, .gives = HAS_DEVICE },
+	{ "device", "this user may mark", diagnose_device,
+	  .needs = HAS_MODULE, .gives = HAS_DEVICE },
 	{ "versions", .examine = check_versions, .needs = HAS_DEVICE },
 	{ "events", "this user may record", diagnose_perf_events, check_other_users,
 	  .gives = HAS_EVENTS },
@@ -201,7 +202,8 @@ int cmd_doctor(int argc, char **argv)
 		cli_usage_error("unexpected argument '%s'", argv[optind]);
 	for (const struct check *check = checks; check < checks + ARRAY_SIZE(checks); check++) {
 		if (check->needs & ~has)
-			print(check->name, "skipped", "until the above is mended", CAUSE_NONE, json);
+			print(check->name, "skipped", "until the above is mended",
+			      CAUSE_NONE, json);
 		else if (run_check(check, json))
 			has |= check->gives;
 		else

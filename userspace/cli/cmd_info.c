@@ -92,7 +92,8 @@ static void print_text(struct out *out, struct perfmark_reader *reader)
 	print_field(out, "clock", recording_clock_name(reader->meta));
 	out_str(out, "duration  ");
 	out_seconds(out, (int64_t)(reader->last_time - reader->first_time));
-	out_printf(out, " s\nsamples   %" PRIu64 "\nmarks     %" PRIu64 "\nlost      %" PRIu64 "%s\n",
+	out_printf(out,
+		   " s\nsamples   %" PRIu64 "\nmarks     %" PRIu64 "\nlost      %" PRIu64 "%s\n",
 		   summary->samples, summary->marks, summary->lost,
 		   summary->flags & PERFMARK_SUMMARY_LOST_AT_LEAST ? " or more" : "");
 	print_events(out, reader);

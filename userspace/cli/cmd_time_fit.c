@@ -145,7 +145,8 @@ static int print_fits(struct clocks *clocks, bool json)
 		if (print_row(&row, json, !has_printed))
 			has_printed = true;
 		else if (row.clock >= PERFMARK_CLOCK_NAMED)
-			cli_warn("the rate of '%s' is unknown: it needs two readings that differ", row.name);
+			cli_warn("the rate of '%s' is unknown: it needs two readings that differ",
+				 row.name);
 		while (row.clock == PERFMARK_CLOCK_SCHED &&
 		       ++row.cpu < (int)row.correlator->nr_cpus)
 			print_row(&row, json, false);

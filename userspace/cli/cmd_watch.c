@@ -69,7 +69,10 @@ static struct options parse_options(int argc, char **argv)
 	return options;
 }
 
-/* Each thread takes a descriptor for each CPU. Call it after the fork: the command keeps its limit. */
+/*
+ * Each thread takes a descriptor for each CPU. Call it after the fork: the command
+ * keeps its limit.
+ */
 static void allow_many_files(void)
 {
 	struct rlimit limit;

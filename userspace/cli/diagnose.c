@@ -131,7 +131,8 @@ enum cause diagnose_pmu(void)
 
 enum cause diagnose_locked_memory(void)
 {
-	bool may_see_kernel = !record_try_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, true, false);
+	bool may_see_kernel =
+		!record_try_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, true, false);
 
 	return record_largest_ring_mb(may_see_kernel) ? CAUSE_NONE : CAUSE_LOCKED_MEMORY;
 }
@@ -139,7 +140,9 @@ enum cause diagnose_locked_memory(void)
 /* Only root is told whether sched_clock is stable. These are what the kernel falls back on. */
 enum cause diagnose_clock(void)
 {
-	static const char *const fallbacks[] = { "hpet", "acpi_pm", "pit", "jiffies", "refined-jiffies" };
+	static const char *const fallbacks[] = {
+		"hpet", "acpi_pm", "pit", "jiffies", "refined-jiffies"
+	};
 	char source[32];
 
 	pmc_read_line(source, sizeof(source),

@@ -204,7 +204,8 @@ static int check_overlap(const struct logs *logs, const struct reading *reading)
 		return 0;
 	if (zone_is_guessed && fabs(fitting) <= FURTHEST_ZONE_MINUTES)
 		return cli_error("%s: its dates have no zone, and as local time (%s) they lie %.0f minutes %s the recording; give --zone %s if they belong to it, else --zone local",
-				 name, zone, gap / MINUTE_NS, side, spell_zone(other, (int)fitting));
+				 name, zone, gap / MINUTE_NS, side,
+				 spell_zone(other, (int)fitting));
 	cli_warn("%s: all of it lies %.0f minutes or more %s the recording; if that is wrong, see --log-clock, --unit and --zone",
 		 name, floor(gap / MINUTE_NS), side);
 	return 0;

@@ -29,7 +29,10 @@ struct log_file {
 };
 
 struct log_entry {
-	/* In logs->axis. With PERFMARK_INSTANT_AMBIGUOUS, the answer that keeps its log in order. */
+	/*
+	 * In logs->axis. With PERFMARK_INSTANT_AMBIGUOUS, the answer that keeps
+	 * its log in order.
+	 */
 	struct perfmark_instant when;
 	/* As stamped, in nanoseconds of @clock. */
 	int64_t ns;
@@ -68,7 +71,10 @@ bool logs_take_option(struct logs *logs, int option, const char *value);
 /* These return an exit status, having reported a failure. @path may be "-". */
 int logs_add(struct logs *logs, const char *path);
 int logs_read(struct logs *logs, struct clocks *clocks);
-/* Takes the next entry unless it is after @ns; else *@entry is NULL. It lasts until the next call. */
+/*
+ * Takes the next entry unless it is after @ns; else *@entry is NULL. It lasts
+ * until the next call.
+ */
 int logs_next(struct logs *logs, int64_t ns, const struct log_entry **entry);
 
 /* An entry's time in any clock. Returns 0 or the conversion's failure. */

@@ -75,7 +75,8 @@ static const struct layout *layout_of(const struct perfmark_mark *mark)
 
 static uint64_t read_detail(const struct perfmark_mark *mark, const struct detail *detail)
 {
-	struct pm_bytes bytes = pm_bytes_of((const char *)mark->data + detail->offset, detail->size);
+	struct pm_bytes bytes =
+		pm_bytes_of((const char *)mark->data + detail->offset, detail->size);
 
 	return detail->size == sizeof(uint64_t) ? pm_take_u64(&bytes) : pm_take_u32(&bytes);
 }
@@ -159,7 +160,8 @@ static void put_thread_cached(struct out *out, const struct perfmark_mark *mark)
 
 	if (sizeof(out->buffer) - out->used < sizeof(label->text))
 		out_flush(out);
-	if (label->size && !memcmp(label->ids, ids, sizeof(ids)) && !strcmp(label->comm, mark->comm)) {
+	if (label->size && !memcmp(label->ids, ids, sizeof(ids)) &&
+	    !strcmp(label->comm, mark->comm)) {
 		out_bytes(out, label->text, label->size);
 		return;
 	}
@@ -267,7 +269,8 @@ static void put_origin_keys(struct out *out, const struct perfmark_mark *mark)
 	if (mark->cpu >= 0)
 		json_i64(out, "cpu", mark->cpu);
 	json_u64(out, "seq", mark->seq);
-	json_str(out, "source", mark->source < ARRAY_SIZE(sources) ? sources[mark->source] : "unknown");
+	json_str(out, "source",
+		 mark->source < ARRAY_SIZE(sources) ? sources[mark->source] : "unknown");
 	if (mark->source != PERFMARK_SOURCE_SENT)
 		return;
 	json_i64(out, "sender_pid", mark->sender_pid);

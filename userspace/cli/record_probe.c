@@ -38,7 +38,8 @@ int record_try_event(uint32_t type, uint64_t config, bool with_kernel, bool is_c
 
 static int try_clock(bool with_kernel, bool is_cpu_wide)
 {
-	return record_try_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, with_kernel, is_cpu_wide);
+	return record_try_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK,
+				with_kernel, is_cpu_wide);
 }
 
 static bool may_lock_any_memory(void)

@@ -97,11 +97,12 @@ int recording_advise(struct perfmark_reader *reader, const char *path)
 	if (summary->flags & PERFMARK_SUMMARY_HAS_EVENT)
 		return 0;
 	/* Cut off before its first mark, it cannot say which events are ours. */
-	for (size_t i = 0; summary->flags & PERFMARK_SUMMARY_CUT_OFF && i < reader->tally.nr_accounts; i++)
+	for (size_t i = 0; summary->flags & PERFMARK_SUMMARY_CUT_OFF &&
+	     i < reader->tally.nr_accounts; i++)
 		if (reader->tally.accounts[i].may_be_ours && !reader->meta->events[i]->samples)
 			return 0;
-	return cli_error("%s: recorded without an event that carries marks; record with:\n  %s", name,
-			 RECORD_COMMAND);
+	return cli_error("%s: recorded without an event that carries marks; record with:\n  %s",
+			 name, RECORD_COMMAND);
 }
 
 const char *recording_clock_name(const struct pm_meta *meta)
@@ -116,5 +117,6 @@ const char *recording_clock_name(const struct pm_meta *meta)
 
 	if (!meta->has_clockid)
 		return "sched";
-	return ((size_t)meta->clockid < ARRAY_SIZE(names) ? names[meta->clockid] : NULL) ?: "unknown";
+	return ((size_t)meta->clockid < ARRAY_SIZE(names) ? names[meta->clockid] : NULL) ?:
+	       "unknown";
 }

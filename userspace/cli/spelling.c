@@ -89,7 +89,8 @@ static bool apply_term(char *text, uint64_t config[2])
 	for (size_t i = 0; i < ARRAY_SIZE(terms); i++) {
 		uint64_t mask = terms[i].mask ?: UINT32_MAX;
 
-		if (terms[i].event != (config[0] & PERFMARK_CONFIG_EVENT) || strcmp(name, terms[i].name))
+		if (terms[i].event != (config[0] & PERFMARK_CONFIG_EVENT) ||
+		    strcmp(name, terms[i].name))
 			continue;
 		config[!terms[i].mask] |= value << __builtin_ctzll(mask);
 		return value <= mask >> __builtin_ctzll(mask);
@@ -128,6 +129,6 @@ char *spell_for_group(const char *event, int version)
 		return asprintf(&spelling, "perfmark/%.*s/", length, event) < 0 ? NULL : spelling;
 	if (config[1])
 		snprintf(config1, sizeof(config1), "config1=%" PRIu64 ",", config[1]);
-	return asprintf(&spelling, "%d:%" PRIu64 "/%sname=%s/", PERFMARK_PERF_TYPE, config[0], config1,
-			text) < 0 ? NULL : spelling;
+	return asprintf(&spelling, "%d:%" PRIu64 "/%sname=%s/", PERFMARK_PERF_TYPE,
+			config[0], config1, text) < 0 ? NULL : spelling;
 }

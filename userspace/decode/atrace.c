@@ -59,7 +59,8 @@ static void parse_form(struct perfmark_mark *mark, const struct form *form, cons
 	at = bar + 1;
 	if (form->ends_in_number) {
 		bar = memrchr(at, '|', end - at);
-		if (!bar || !parse_number(bar + 1, end, is_counter ? INT64_MAX : UINT64_MAX, &number))
+		if (!bar ||
+		    !parse_number(bar + 1, end, is_counter ? INT64_MAX : UINT64_MAX, &number))
 			return;
 		end = bar;
 	}

@@ -57,7 +57,8 @@ static int open_ring(struct pm_live *live, int cpu)
 	if (fd < 0)
 		return fd;
 	live->polls[cpu].fd = fd;
-	page = mmap(NULL, getpagesize() + live->ring_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	page = mmap(NULL, getpagesize() + live->ring_size, PROT_READ | PROT_WRITE,
+		    MAP_SHARED, fd, 0);
 	if (page == MAP_FAILED)
 		return -ENOBUFS;
 	live->rings[cpu].page = page;
@@ -220,7 +221,8 @@ static int set_up(struct pm_live *live, pid_t pid)
 	live->nr_cpus = nr_cpus;
 	for (int i = 0; i <= nr_cpus; i++)
 		live->polls[i] = (struct pollfd){ .fd = -1, .events = POLLIN };
-	return pm_meta_add_event(&live->meta, &live->attr, sizeof(live->attr), NULL, 0, live->error) ?:
+	return pm_meta_add_event(&live->meta, &live->attr, sizeof(live->attr), NULL, 0,
+				 live->error) ?:
 	       open_rings(live) ?: (pid < 0 ? attach(live, -1) : attach_process(live, pid));
 }
 

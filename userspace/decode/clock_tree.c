@@ -41,9 +41,11 @@ static const struct pm_clock_model wall_model = {
 };
 
 /* An unstable sched_clock stalls when a tick is late, and then catches up. That is no step. */
-#define SCHED_MODEL .tolerance = 1000 * PPM, .step_share = STEP_SHARE, .min_step = 20 * NSEC_PER_MSEC
+#define SCHED_MODEL \
+	.tolerance = 1000 * PPM, .step_share = STEP_SHARE, .min_step = 20 * NSEC_PER_MSEC
 /* At each tick it is set from mono. */
-#define UNSTABLE_MODEL SCHED_MODEL, .wander = 1 * PPM, .wander_outside = NTP_RANGE, .is_slewed = true
+#define UNSTABLE_MODEL \
+	SCHED_MODEL, .wander = 1 * PPM, .wander_outside = NTP_RANGE, .is_slewed = true
 
 static const struct pm_clock_model stable_model = {
 	SCHED_MODEL,
@@ -177,8 +179,9 @@ static int fit_sched_clock(struct perfmark_correlator *correlator)
 	correlator->is_unstable = clock->curve.jitter > STABLE_JITTER_NS ||
 				  clock->curve.nr_pieces > 1 + correlator->nr_suspends;
 	if (!err && correlator->is_unstable)
-		err = hang(clock, PERFMARK_CLOCK_RAW, new_curve(correlator, &all_cpus_model), &all) ?:
-			      fit_each_cpu(correlator);
+		err = hang(clock, PERFMARK_CLOCK_RAW,
+			   new_curve(correlator, &all_cpus_model), &all) ?:
+		      fit_each_cpu(correlator);
 	free(all.readings);
 	return err;
 }

@@ -47,7 +47,8 @@ static int check_magic(struct pm_file *file)
 	} strangers[] = {
 		{ "PERFFILE", "written by a perf older than 3.4, whose format is not supported" },
 		{ "\x1f\x8b", "compressed with gzip; pipe it through zcat and use -i -" },
-		{ "\x28\xb5\x2f\xfd", "compressed with zstd; pipe it through zstdcat and use -i -" },
+		{ "\x28\xb5\x2f\xfd",
+		  "compressed with zstd; pipe it through zstdcat and use -i -" },
 		{ "\3757zXZ", "compressed with xz; pipe it through xzcat and use -i -" },
 		{ "\027\010Dtraci", "a trace-cmd file, not a perf.data; use trace-cmd report" },
 	};
@@ -100,7 +101,8 @@ static int open_input(struct pm_file *file)
 			return -errno;
 	}
 	if (isatty(file->fd))
-		return pm_fail(file->error, -EINVAL, "a terminal; pipe a recording in, or use -i FILE");
+		return pm_fail(file->error, -EINVAL,
+			       "a terminal; pipe a recording in, or use -i FILE");
 	file->file_size = status.st_size;
 	file->input.fd = file->fd;
 	file->input.limit = UINT64_MAX;
@@ -397,8 +399,8 @@ static int handle_user_record(struct pm_file *file, const struct perf_event_head
 		file->is_compressed = true;
 		/* Not from the aligned copy, which the records inside will need. */
 		return pm_unpacker_feed(&file->unpacker,
-					(const char *)pm_window_data(&file->input.window) - body.left,
-					size);
+					(const char *)pm_window_data(&file->input.window) -
+					body.left, size);
 	case PM_RECORD_AUXTRACE:
 		file->tail_left = pm_take_u64(&body);
 		file->tail_is_copied = false;

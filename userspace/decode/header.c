@@ -11,7 +11,8 @@
 
 static bool is_inside(const struct pm_file *file, struct pm_section section)
 {
-	return section.offset <= file->file_size && section.size <= file->file_size - section.offset;
+	return section.offset <= file->file_size &&
+	       section.size <= file->file_size - section.offset;
 }
 
 static int read_section(struct pm_file *file, struct pm_section section, void **data)
@@ -142,7 +143,8 @@ int pm_file_read_header(struct pm_file *file)
 
 	if (header->size < OLDEST_HEADER_SIZE)
 		return pm_fail(file->error, -EBADMSG,
-			       "damaged header: it claims a size of %" PRIu64 " bytes", header->size);
+			       "damaged header: it claims a size of %" PRIu64 " bytes",
+			       header->size);
 	if (file->file_size < size)
 		return pm_fail(file->error, -EBADMSG, "cut off within its header");
 	err = pm_read_at(file->fd, header, size, 0) ?: read_events(file);

@@ -6,7 +6,10 @@
 
 #include "live.h"
 
-/* The kernel wakes us only for a ring that is filling up: a wake-up for each mark costs too much. */
+/*
+ * The kernel wakes us only for a ring that is filling up: a wake-up for each mark
+ * costs too much.
+ */
 #define POLL_MS 10
 
 static uint64_t now(void)
@@ -67,7 +70,9 @@ static void read_record(struct pm_live *live, struct pm_ring *ring, struct pm_re
 /* As perf record does when it ends. */
 static void read_final_loss(struct pm_live *live, int fd, struct pm_record *record)
 {
-	static const struct perf_event_header header = { PERF_RECORD_LOST_SAMPLES, 0, sizeof(header) };
+	static const struct perf_event_header header = {
+		PERF_RECORD_LOST_SAMPLES, 0, sizeof(header)
+	};
 	struct {
 		uint64_t count;
 		uint64_t lost;

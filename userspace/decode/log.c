@@ -76,7 +76,10 @@ static bool take_line(struct pm_log *log)
 	const char *limit = start + pm_min(end - start, PM_LOG_MAX_LINE), *at;
 	bool is_start = !log->cursor.is_inside_line;
 
-	/* A file that was emptied under its writer begins with zeros; joined files have many BOMs. */
+	/*
+	 * A file that was emptied under its writer begins with zeros; joined files
+	 * have many BOMs.
+	 */
 	while (is_start && start < limit && !*start)
 		start++;
 	if (is_start && limit - start >= 3 && !memcmp(start, BOM, 3))

@@ -39,7 +39,8 @@ static uint64_t order_of(const struct pm_carrier *carrier, uint64_t seq)
 int pm_merge_push(struct pm_merge *merge, const struct pm_batch *batch,
 		  const struct pm_carrier *carrier, const void *bytes)
 {
-	uint64_t seq = batch->head.source <= PERFMARK_SOURCE_SENT ? batch->head.seq : merge->nr_pushed;
+	uint64_t seq = batch->head.source <= PERFMARK_SOURCE_SENT ? batch->head.seq :
+								   merge->nr_pushed;
 	struct pm_carrier *copy;
 	void *space;
 	int err;

@@ -57,7 +57,8 @@ static struct pm_event *new_event(const void *attr, size_t attr_size, const void
 	event->file_attr_size = attr_size;
 	event->ids = duplicate(ids, nr_ids * sizeof(uint64_t));
 	event->nr_ids = nr_ids;
-	snprintf(name, sizeof(name), "%u:%#" PRIx64, event->attr.type, (uint64_t)event->attr.config);
+	snprintf(name, sizeof(name), "%u:%#" PRIx64, event->attr.type,
+		 (uint64_t)event->attr.config);
 	if (event->file_attr && event->ids && !pm_meta_name_event(event, name, sizeof(name)))
 		return event;
 	free_event(event);

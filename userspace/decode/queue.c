@@ -231,7 +231,9 @@ static int next_chunk(struct pm_queue *queue)
 
 int pm_queue_push(struct pm_queue *queue, uint64_t key, uint64_t order, size_t size, void **space)
 {
-	struct pm_blob head = { .key = key, .order = order, .size = sizeof(head) + pm_align8(size) };
+	struct pm_blob head = {
+		.key = key, .order = order, .size = sizeof(head) + pm_align8(size)
+	};
 	struct pm_blob *blob, *last;
 
 	if (!queue->filling || head.size > CHUNK_SIZE - queue->filling->used) {

@@ -104,7 +104,8 @@ int perfmark_reader_open(struct perfmark_reader *reader, const char *path, unsig
 int pm_reader_open_fd(struct perfmark_reader *reader, int fd, unsigned int flags)
 {
 	return prepare(reader, flags, OPEN_FLAGS) ?:
-	       opened(reader, pm_file_open_fd(fd, file_flags(flags), &reader->error, &reader->file));
+	       opened(reader, pm_file_open_fd(fd, file_flags(flags), &reader->error,
+					      &reader->file));
 }
 
 int perfmark_reader_watch(struct perfmark_reader *reader, pid_t pid, unsigned int flags)
@@ -136,13 +137,15 @@ int perfmark_reader_add_parser(struct perfmark_reader *reader, uint32_t type,
 {
 	int err = pm_parsers_add(&reader->parsers, type, parser, context);
 
-	return err ? pm_fail(&reader->error, err, "a parser for type %u: %s", type, strerror(-err)) : 0;
+	return err ? pm_fail(&reader->error, err, "a parser for type %u: %s",
+			     type, strerror(-err)) : 0;
 }
 
 const struct perfmark_summary *perfmark_reader_summary(struct perfmark_reader *reader)
 {
 	if (reader->meta)
-		reader->summary = pm_tally_sum(&reader->tally, reader->meta, reader->threads.missing,
+		reader->summary = pm_tally_sum(&reader->tally, reader->meta,
+					       reader->threads.missing,
 					       reader->file && reader->file->is_cut_off);
 	reader->summary.damaged += reader->merge.damaged;
 	return &reader->summary;
@@ -245,7 +248,8 @@ static void finish_round(struct perfmark_reader *reader)
 {
 	if (!reader->meta->has_backward)
 		reader->horizon = pm_sub(reader->round_time,
-					 reader->tally.has_buffered ? PERFMARK_BATCH_MAX_AGE_NS : 0);
+					 reader->tally.has_buffered ?
+					 PERFMARK_BATCH_MAX_AGE_NS : 0);
 	reader->round_time = reader->last_time;
 }
 
@@ -298,7 +302,8 @@ static int read_file(struct perfmark_reader *reader, bool wants_slack)
 		result = take_record(reader, &record);
 		if (result || record.type == PM_RECORD_FINISHED_ROUND)
 			return result ?: 1;
-		if (wants_slack && reader->merge.waiting.nr_chunks + reader->records.nr_chunks > chunks)
+		if (wants_slack &&
+		    reader->merge.waiting.nr_chunks + reader->records.nr_chunks > chunks)
 			return 1;
 	}
 	return result;
@@ -383,7 +388,8 @@ static int deliver_mark(struct perfmark_reader *reader, uint64_t time, struct pm
 static bool lacks_slack(const struct perfmark_reader *reader)
 {
 	return reader->file && reader->file->input.is_seekable &&
-	       pm_queue_memory(&reader->merge.waiting) + pm_queue_memory(&reader->records) < FILE_SLACK;
+	       pm_queue_memory(&reader->merge.waiting) + pm_queue_memory(&reader->records) <
+	       FILE_SLACK;
 }
 
 /* Returns 1 with an item, 0 to be called again, -ENODATA at the end, or another errno. */
@@ -400,7 +406,8 @@ static int step(struct perfmark_reader *reader, struct pm_item *item)
 	is_due = (has_mark || record) &&
 		 (reader->has_ended || (record_is_next ? record->key : time) <= reader->horizon);
 	if (is_due && (reader->has_ended || !lacks_slack(reader)))
-		return record_is_next ? deliver_record(reader, item) : deliver_mark(reader, time, item);
+		return record_is_next ? deliver_record(reader, item) :
+					deliver_mark(reader, time, item);
 	if (reader->has_ended)
 		return reader->failure ?: -ENODATA;
 	if (reader->round_is_over) {

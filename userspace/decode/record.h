@@ -71,7 +71,10 @@ struct pm_record {
 			int32_t tid;
 			int32_t parent_tid;
 		} task;
-		/* PERF_RECORD_SWITCH, and PERF_RECORD_SWITCH_CPU_WIDE which knows the other task. */
+		/*
+		 * PERF_RECORD_SWITCH, and PERF_RECORD_SWITCH_CPU_WIDE which knows
+		 * the other task.
+		 */
 		struct {
 			bool is_out;
 			bool is_preempted;

@@ -41,7 +41,8 @@ static int open_account(struct pm_account *account, const struct pm_meta *meta,
 
 int pm_tally_update(struct pm_tally *tally, const struct pm_meta *meta)
 {
-	if (pm_reserve(&tally->accounts, &tally->capacity, meta->nr_events, sizeof(*tally->accounts)))
+	if (pm_reserve(&tally->accounts, &tally->capacity, meta->nr_events,
+		       sizeof(*tally->accounts)))
 		return -ENOMEM;
 	tally->meta_version = meta->version;
 	while (tally->nr_accounts < meta->nr_events)
@@ -52,7 +53,8 @@ int pm_tally_update(struct pm_tally *tally, const struct pm_meta *meta)
 		if (open_account(account, meta, meta->events[i]))
 			return -ENOMEM;
 		if (account->may_be_ours && !account->format)
-			tally->has_buffered |= !!(meta->events[i]->attr.config & PERFMARK_CONFIG_BUFFERED);
+			tally->has_buffered |=
+				!!(meta->events[i]->attr.config & PERFMARK_CONFIG_BUFFERED);
 	}
 	return 0;
 }
@@ -117,8 +119,10 @@ void pm_tally_threads(struct pm_tally *tally, const struct pm_record *record)
 /* Up to version 6.12, perf turns inheritance off for a group whose samples read it. */
 static bool misses_threads(const struct pm_tally *tally, const struct pm_meta *meta)
 {
-	for (size_t i = 0; tally->has_new_threads && !tally->is_cpu_wide && i < meta->nr_events; i++)
-		if (meta->events[i]->attr.sample_type & PERF_SAMPLE_READ && !meta->events[i]->attr.inherit)
+	for (size_t i = 0; tally->has_new_threads && !tally->is_cpu_wide &&
+	     i < meta->nr_events; i++)
+		if (meta->events[i]->attr.sample_type & PERF_SAMPLE_READ &&
+		    !meta->events[i]->attr.inherit)
 			return true;
 	return false;
 }

@@ -132,7 +132,8 @@ int pm_threads_take_record(struct pm_threads *threads, const struct pm_record *r
 	}
 }
 
-static void follow(struct pm_threads *threads, struct sequence *sequence, struct perfmark_mark *mark)
+static void follow(struct pm_threads *threads, struct sequence *sequence,
+		   struct perfmark_mark *mark)
 {
 	if (sequence->next && mark->seq > sequence->next) {
 		sequence->gap = mark->seq - sequence->next;

@@ -52,7 +52,8 @@ static bool fits(struct pm_mark_format *format, struct pm_bytes raw, uint16_t of
 	}
 	text = pm_field_bytes(&format->fields[TEXT], raw);
 	data = pm_field_bytes(&format->fields[DATA], raw);
-	if (!text.left || data.overrun || text.at - raw.at != offset || data.at != text.at + text.left)
+	if (!text.left || data.overrun || text.at - raw.at != offset ||
+	    data.at != text.at + text.left)
 		return false;
 	pm_field_integer(&format->fields[TYPE], raw, &type);
 	pm_field_integer(&format->fields[SIZE], raw, &size);
@@ -84,7 +85,8 @@ int pm_batch_open_tracepoint(struct pm_batch *batch, const struct pm_mark_format
 	for (size_t i = 0; i < NR_NUMBERS; i++)
 		if (!pm_field_integer(&format->fields[i], raw, &value[i]))
 			return -EBADMSG;
-	payload = pm_field_bytes(&format->fields[value[TYPE] == PERFMARK_TYPE_TEXT ? TEXT : DATA], raw);
+	payload = pm_field_bytes(&format->fields[value[TYPE] == PERFMARK_TYPE_TEXT ? TEXT : DATA],
+				 raw);
 	if (payload.overrun || value[SIZE] > PERFMARK_MAX_PAYLOAD)
 		return -EBADMSG;
 	*batch = (struct pm_batch){

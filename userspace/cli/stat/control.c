@@ -71,7 +71,8 @@ static int obey(struct stat_job *job, char *text, struct pmc_error *error)
 	if (!strcasecmp(verb, "start") || !strcasecmp(verb, "stop"))
 		return switch_task(!strcasecmp(verb, "start"), id, error);
 	if (id || strcasecmp(verb, "quit") != 0)
-		return pmc_fail(error, -EINVAL, "'%s' is not start [TID], stop [TID] or quit", verb);
+		return pmc_fail(error, -EINVAL, "'%s' is not start [TID], stop [TID] or quit",
+				verb);
 	job->quit = true;
 	return 0;
 }
@@ -89,7 +90,8 @@ static void end_line(struct stat_job *job)
 		cli_error("control input: %s", error.text);
 		job->incomplete = true;
 	}
-	if (err <= 0 && ack >= 0 && dprintf(ack, "%s%s\n", err ? "error: " : "ok", error.text) < 0) {
+	if (err <= 0 && ack >= 0 &&
+	    dprintf(ack, "%s%s\n", err ? "error: " : "ok", error.text) < 0) {
 		cli_warn("no more answers go to %s: %s", job->ack, strerror(errno));
 		close(ack);
 		ack = -1;

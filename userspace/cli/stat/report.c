@@ -25,7 +25,8 @@ static void print_title(FILE *file, const struct stat_job *job)
 		fputc(' ', file);
 		pmc_print_text(file, *word, strlen(*word), PMC_FOR_TERMINAL);
 	}
-	fprintf(file, ", from %s", job->control ? "each start to its stop" : places[job->from].words);
+	fprintf(file, ", from %s",
+		job->control ? "each start to its stop" : places[job->from].words);
 	if (job->totals.runs > 1)
 		fprintf(file, "; the mean of %ju runs", job->totals.runs);
 	fputs(":\n", file);

@@ -80,7 +80,8 @@ static int collect(struct stat_job *job)
 		return 0;
 	if (file->error) {
 		cli_error("a process's spans were not counted: %s",
-			  file->error == -EPROTONOSUPPORT ? "its libperfmark is of another version" :
+			  file->error == -EPROTONOSUPPORT ?
+			  "its libperfmark is of another version" :
 			  strerror(abs(file->error % 4096)));
 		job->incomplete = true;
 	}

@@ -162,8 +162,8 @@ static bool is_code(pid_t pid, uintptr_t address)
 	if (!file)
 		return false;
 	while (!found && getline(&line, &size, file) > 0)
-		found = address >= strtoul(line, &rest, 16) && address < strtoul(rest + 1, &rest, 16) &&
-			!strncmp(rest, " r-x", 4);
+		found = address >= strtoul(line, &rest, 16) &&
+			address < strtoul(rest + 1, &rest, 16) && !strncmp(rest, " r-x", 4);
 	free(line);
 	fclose(file);
 	return found;

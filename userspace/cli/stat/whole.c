@@ -80,7 +80,8 @@ static int add_targets(const struct stat_job *job)
 	for (size_t i = 0; i < tasks.nr; i++) {
 		owners[i].tid = tasks.sets[i]->tid;
 		owners[i].pid = process_of(owners[i].tid);
-		pmc_read_line(owners[i].comm, sizeof(owners[i].comm), "/proc/%d/comm", owners[i].tid);
+		pmc_read_line(owners[i].comm, sizeof(owners[i].comm),
+			      "/proc/%d/comm", owners[i].tid);
 	}
 	return 0;
 }
@@ -150,14 +151,16 @@ static int collect(struct stat_job *job)
 
 	if (owners && job->totals.per_thread) {
 		for (size_t i = 0; !err && i < tasks.nr; i++)
-			err = add_sample(job, &(struct pmc_tasks){ tasks.events, &tasks.sets[i], 1 },
+			err = add_sample(job,
+					 &(struct pmc_tasks){ tasks.events, &tasks.sets[i], 1 },
 					 owners[i]);
 	} else if (!err) {
 		err = add_sample(job, &tasks, (struct pmc_sample){ 0 });
 	}
 	if (err)
 		return cli_error("cannot read the counters: %s",
-				 err == -EBUSY ? "a pinned event lost its counter" : strerror(-err));
+				 err == -EBUSY ? "a pinned event lost its counter" :
+				 strerror(-err));
 	return 0;
 }
 

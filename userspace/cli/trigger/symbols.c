@@ -344,7 +344,8 @@ uint32_t symbols_finish(void)
 
 	for_each_bit(i, missing) {
 		if (triggers[i].file && !(found_file & BIT(i)))
-			keeper_complain(&triggers[i], "never fired: the program loaded no such file%s",
+			keeper_complain(&triggers[i],
+					"never fired: the program loaded no such file%s",
 					NEAR_WORDS(&near_files[i]));
 		else
 			keeper_complain(&triggers[i], "never fired: there is no such symbol%s",

@@ -59,7 +59,8 @@ static int check_options(const struct perfmark_counters_options *options, struct
 
 static int require_all(const struct pmc_events *events, struct pmc_error *error)
 {
-	for (const struct pmc_event *each = events->event; each < events->event + events->nr; each++)
+	for (const struct pmc_event *each = events->event; each < events->event + events->nr;
+	     each++)
 		if (each->error)
 			return pmc_fail(error, each->error, "%s is not available: %s", each->name,
 					each->reason);

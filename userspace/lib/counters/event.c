@@ -55,7 +55,8 @@ static bool are_modifiers(const char *text, size_t length)
 static void apply_modifiers(struct pmc_event *event, const char *text, size_t length)
 {
 	for (size_t i = 0; i < length; i++) {
-		event->flags |= modifier_flags[strchr(modifier_letters, text[i]) - modifier_letters];
+		event->flags |=
+			modifier_flags[strchr(modifier_letters, text[i]) - modifier_letters];
 		if (text[i] == 'p' && event->precise < MAX_PRECISE)
 			event->precise++;
 	}

@@ -120,7 +120,8 @@ static void probe_alone(struct pmc_event *event)
 	int fd;
 
 	if (event->flags & PMC_IN_KERNEL && !(pmc_event_traits(event) & PERFMARK_COUNT_KERNEL)) {
-		pmc_unavailable(event, -EOPNOTSUPP, "it happens only in the kernel, which :u omits");
+		pmc_unavailable(event, -EOPNOTSUPP,
+				"it happens only in the kernel, which :u omits");
 		return;
 	}
 	fd = try_open(event, -1);
@@ -150,7 +151,8 @@ static void probe_group(struct pmc_event *leader, const struct pmc_event *end)
 		if (event->error || event->flags & PMC_WALL_CLOCK)
 			continue;
 		if (leader->error) {
-			pmc_unavailable(event, leader->error, "its group's leader is not available");
+			pmc_unavailable(event, leader->error,
+					"its group's leader is not available");
 			continue;
 		}
 		fd = try_open(event, nr ? fds[0] : -1);

@@ -130,7 +130,8 @@ static void account(struct pmc_thread *thread, enum edge edge)
 	for (unsigned int i = 0; i < process.nr_events; i++) {
 		struct pmc_reading delta = pmc_reading_since(&thread->now[i], &thread->last[i]);
 
-		if (thread->rehearsing && delta.running == delta.enabled && delta.value < overhead[i])
+		if (thread->rehearsing && delta.running == delta.enabled &&
+		    delta.value < overhead[i])
 			overhead[i] = delta.value;
 		delta.value -= delta.value < overhead[i] ? delta.value : overhead[i];
 		pmc_reading_add(&total[i], &delta);
@@ -352,7 +353,8 @@ void pmc_span_end(struct pmc_thread *thread, bool did_work)
 		/* In a recursion the outermost call's total has the others in it. */
 		if (!--row->open)
 			add_readings(row->readings, frame->readings);
-		add_readings(row->readings + process.nr_events, frame->readings + process.nr_events);
+		add_readings(row->readings + process.nr_events,
+			     frame->readings + process.nr_events);
 		row->calls++;
 	}
 	resume_counting(thread, did_work);
@@ -369,7 +371,8 @@ int pmc_spans_start(const struct pmc_plan *plan, struct pmc_ledger *ledger, size
 	process.ledger = ledger;
 	process.ledger_size = size;
 	process.nr_events = plan->events.nr;
-	process.frame_size = sizeof(struct frame) + 2 * plan->events.nr * sizeof(struct pmc_reading);
+	process.frame_size = sizeof(struct frame) +
+			     2 * plan->events.nr * sizeof(struct pmc_reading);
 	process.thread_size = sizeof(struct pmc_thread) + PMC_MAX_DEPTH * process.frame_size;
 	return -pthread_key_create(&process.key, stop_thread);
 }

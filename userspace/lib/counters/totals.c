@@ -194,7 +194,8 @@ bool pmc_totals_loss(const struct pmc_totals *totals, enum pmc_loss why, struct 
 		[PMC_LOST_THREAD] = "their threads got no counters: ",
 		[PMC_LOST_DEEP] = "they were nested more than 256 deep",
 		[PMC_LOST_FULL] = "there was no room for more names and threads",
-		[PMC_LOST_SIGNAL] = "they were in signal handlers that interrupted a begin or an end",
+		[PMC_LOST_SIGNAL] =
+			"they were in signal handlers that interrupted a begin or an end",
 	};
 	const char *detail = "";
 
