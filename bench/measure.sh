@@ -105,10 +105,11 @@ rows_threads()
 	ratio 'Clock reads a second, two threads / one' '' clocks:clock clocks:two-clocks
 }
 
-# check_faults WHAT WORKER FAULTS: code and data that a region first touches add a few.
+# check_faults WHAT WORKER FAULTS: code and data that a region first touches add a few,
+# and PAPI's regions count its own allocations.
 check_faults()
 {
-	recorded "$1" "$3" "${events[$2]}" 1
+	recorded "$1" "$3" "${events[$2]}" 5
 }
 
 rows_gate()

@@ -35,9 +35,11 @@ measure_here()
 		BLOCKS="${BLOCKS:-}" V="${V:-}" bench/measure.sh "$@"
 }
 
+# A guest that came to doubt its TSC would change to a clock ten times as slow in mid-run.
 measure_in_guest()
 {
-	PARALLEL=1 TIMEOUT=${TIMEOUT:-1800} selftests/vm/boot.sh "$place" \
+	KARGS="tsc=reliable ${KARGS:-}" PARALLEL=1 TIMEOUT=${TIMEOUT:-1800} \
+		selftests/vm/boot.sh "$place" \
 		"BLOCKS=$((${BLOCKS:-0})) V=${V:+1} bench/measure.sh $*"
 }
 
