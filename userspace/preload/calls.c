@@ -19,7 +19,7 @@ struct hook {
 	const char *symbol;
 	const char *name;
 	enum { RETURNS_INT, RETURNS_LONG, RETURNS_STREAM } returns;
-	long (*next)(SIX_ARGUMENTS);
+	long (*next)(long a, long b, long c, long d, long e, long f);
 	uint32_t triggers;
 	/* If not 0: the argument, from 1, that may name trace_marker. */
 	int opens;
