@@ -151,6 +151,14 @@ watched_block()
 	recorded "$2" "$(in_recording "$2" samples)" "${events[$2]}" 10
 }
 
+# What it costs that perf calls the module at each switch, with no sample written.
+counted_block()
+{
+	start unsampled perf stat -o /dev/null -e perfmark/sleep/ --
+	label=+unsampled block "$1" unsampled:switches=30 bare:switches=30
+	stop unsampled
+}
+
 # added LABEL TARGET SIDE SIDE: what the first adds to a bare switch, over what the second does.
 added()
 {
@@ -169,11 +177,14 @@ rows_sleep()
 		watched_block $number sleep -R -e perfmark/sleep/
 		block $number bare:switches=30
 		watched_block $number sched_switch -e sched:sched_switch
+		counted_block $number
 	done
 	stop bare
 
 	added 'Added to a switch: perfmark/sleep/ / sched:sched_switch, with stacks' 'under 1' \
 		sleep:switches+sleep sched_switch:switches+sched_switch
+	added 'The same sleeps, counted but not sampled / sched:sched_switch' '' \
+		unsampled:switches+unsampled sched_switch:switches+sched_switch
 	ratio 'Switch of an unwatched task, beside perfmark/sleep/ / alone' '' \
 		bare:switches+sleep bare:switches
 	ratio 'Switch of an unwatched task, beside sched:sched_switch / alone' '' \
