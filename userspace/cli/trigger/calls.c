@@ -53,7 +53,7 @@ static const struct call_shape shapes[] = {
 		"unlinkat", "renameat", "renameat2", "linkat", "readlinkat", "fchmodat",
 		"fchownat", "mknodat", "utimensat", "symlink"), .path = ARG1 },
 	{ NAMES("symlinkat"), .path = ARG2 },
-	{ NULL },
+	{},
 };
 
 const struct call_shape *call_shape_of(const char *name)
