@@ -307,7 +307,8 @@ TEST_F_TIMEOUT(sleep, two_threads_on_one_cpu_lose_none, 900)
 		nr_rounds = atoi(getenv("PERFMARK_TEST_ROUNDS"));
 	self->watch.config |= PERFMARK_CONFIG_PREEMPT;
 	self->watch.inherit = true;
-	self->watch.pages = 4096;
+	/* The reader is slower than the two, so the ring has room for the whole run. */
+	self->watch.pages = nr_rounds > 10000 ? 16384 : 1024;
 	ASSERT_EQ(0, watch_open(&self->watch));
 	pin_to_cpu(1);
 	pthread_create(&first, NULL, play_both, NULL);
