@@ -2,17 +2,22 @@
 /*
  * Waits in known ways.
  *
- *	sleeper two		100 and 300 ms in two functions; prints what each took
+ *	sleeper two		100 and 300 ms in two functions; prints what each took,
+ *				and how much of that it ran
  *	sleeper threads		eight threads that each sleep four times, for a second in all
  *	sleeper weights		weighted marks from three call sites
  *	sleeper huge		a weight of 2^62, and then 100 plain marks
  */
 /* build-flags: -O1 -fno-optimize-sibling-calls */
+#include <linux/perf_event.h>
 #include <perfmark.h>
 #include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
 #define MS 1000000L
 #define NR_THREADS 8
@@ -26,6 +31,32 @@ static int64_t now_ns(void)
 	return now.tv_sec * 1000 * MS + now.tv_nsec;
 }
 
+/* Since the first call. */
+static int64_t ran_ns(void)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(attr),
+		.config = PERF_COUNT_SW_TASK_CLOCK,
+		.exclude_kernel = 1,
+	};
+	static int fd = -1;
+	int64_t ns;
+
+	if (fd < 0)
+		fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
+	if (read(fd, &ns, sizeof(ns)) != sizeof(ns))
+		abort();
+	return ns;
+}
+
+static void print_times(const char *function, int64_t start, int64_t ran)
+{
+	int64_t took = now_ns() - start;
+
+	printf("%s %lld %lld\n", function, (long long)took, (long long)(ran_ns() - ran));
+}
+
 /* The C library has no frame pointers, so an unwinder that uses them misses this caller. */
 static APART void nap(long ns)
 {
@@ -36,18 +67,18 @@ static APART void nap(long ns)
 
 static APART void short_sleep(void)
 {
-	int64_t start = now_ns();
+	int64_t ran = ran_ns(), start = now_ns();
 
 	nap(100 * MS);
-	printf("%s %lld\n", __func__, (long long)(now_ns() - start));
+	print_times(__func__, start, ran);
 }
 
 static APART void long_sleep(void)
 {
-	int64_t start = now_ns();
+	int64_t ran = ran_ns(), start = now_ns();
 
 	nap(300 * MS);
-	printf("%s %lld\n", __func__, (long long)(now_ns() - start));
+	print_times(__func__, start, ran);
 }
 
 static void *nap_four_times(void *unused)

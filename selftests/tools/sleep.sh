@@ -23,14 +23,16 @@ sleeps_under()
 
 two_sleeps_are_one_sample_each()
 {
-	local measured
+	local measured ran
 
 	as_user "${quick_record[@]}" --user-callchains --call-graph "$1" -e perfmark/sleep/ \
 		"$sleeper" two >took
 	perf script -f -F period,ip,sym --no-inline >stacks
 	mapfile -t measured < <(cut -d ' ' -f 2 took)
-	assert_between "$(sleeps_under short_sleep)" $((100 * ms)) "${measured[0]}"
-	assert_between "$(sleeps_under long_sleep)" $((300 * ms)) "${measured[1]}"
+	# The timer is set on the way into a sleep, while the thread still runs.
+	mapfile -t ran < <(cut -d ' ' -f 3 took)
+	assert_between "$(sleeps_under short_sleep)" $((100 * ms - ran[0])) "${measured[0]}"
+	assert_between "$(sleeps_under long_sleep)" $((300 * ms - ran[1])) "${measured[1]}"
 }
 
 test_each_sleep_is_one_sample_under_its_function_with_frame_pointers()
@@ -50,7 +52,8 @@ test_perf_stat_gives_the_total()
 
 	as_user perf stat -x , -o counts -e perfmark/sleep/ "$sleeper" two >took
 	assert_between "$(awk -F , '/sleep/ { printf "%.0f", $1 * ($2 == "msec" ? 1e6 : 1) }' counts)" \
-		$((400 * ms)) $(((${EPOCHREALTIME/./} - start) * 1000))
+		$((400 * ms - $(awk '{ ran += $3 } END { print ran }' took))) \
+		$(((${EPOCHREALTIME/./} - start) * 1000))
 }
 
 test_perf_report_ranks_call_sites_by_weight()
