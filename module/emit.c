@@ -199,6 +199,19 @@ void perfmark_emit_lost(struct perfmark_listener *listener, u64 nr_marks)
 	atomic64_add(nr_marks, &listener->root->event->lost_samples);
 }
 
+/* Marks that are owed count as lost, until a negative @nr_marks takes that back. */
+void perfmark_emit_owe(struct perfmark_listener *listener, s64 nr_marks)
+{
+	atomic64_add(nr_marks, &listener->root->owed);
+	atomic64_add(nr_marks, &listener->root->event->lost_samples);
+	perfmark_emit_settle(listener);
+}
+
+static s64 nr_missing(const struct perfmark_listener *root)
+{
+	return atomic64_read(&root->lost) + atomic64_read(&root->owed);
+}
+
 /*
  * Makes PERF_FORMAT_LOST a count of marks. perf counts a batch as one, and adds
  * the event's lost mmap, comm and exit records; PERF_RECORD_LOST still has those.
@@ -211,7 +224,7 @@ void perfmark_emit_settle(struct perfmark_listener *listener)
 	if (!(root->event->attr.sample_type & PERF_SAMPLE_RAW))
 		return;
 	/* Another CPU may be settling an older count: the last to write looks again. */
-	while (lost = atomic64_read(&root->lost), atomic64_read(&root->event->lost_samples) != lost)
+	while (lost = nr_missing(root), atomic64_read(&root->event->lost_samples) != lost)
 		atomic64_xchg(&root->event->lost_samples, lost);
 }
 

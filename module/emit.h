@@ -44,6 +44,7 @@ struct perfmark_record {
 void perfmark_emit(struct perfmark_listener *listener, const struct perfmark_record *record);
 
 void perfmark_emit_lost(struct perfmark_listener *listener, u64 nr_marks);
+void perfmark_emit_owe(struct perfmark_listener *listener, s64 nr_marks);
 void perfmark_emit_settle(struct perfmark_listener *listener);
 void perfmark_emit_attach(struct perfmark_listener *listener);
 void perfmark_emit_detach(struct perfmark_listener *listener);

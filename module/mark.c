@@ -57,6 +57,46 @@ void perfmark_mark_lose(enum perfmark_source source, u64 nr_marks)
 			perfmark_emit_lost(listener, nr_marks);
 }
 
+/* Whether it would get a mark, if its thread ran on @cpu now. */
+static bool awaits(const struct perfmark_listener *listener, int cpu)
+{
+	const struct perf_event *event = listener->event;
+
+	return takes(listener, PERFMARK_SOURCE_SENT) && (event->cpu < 0 || event->cpu == cpu) &&
+	       READ_ONCE(event->state) > PERF_EVENT_STATE_OFF &&
+	       READ_ONCE(READ_ONCE(event->group_leader)->state) > PERF_EVENT_STATE_OFF;
+}
+
+/* No call comes when a sleeping thread's recording ends, so the loss is counted ahead. */
+void perfmark_mark_owe(struct perfmark_task *task)
+{
+	struct perfmark_listener *listener;
+	int cpu = task_cpu(task->thread);
+
+	rcu_read_lock();
+	list_for_each_entry_rcu(listener, &task->listeners, node) {
+		if (listener->kind == &perfmark_mark_kind && awaits(listener, cpu)) {
+			listener->mark.owed++;
+			perfmark_emit_owe(listener, 1);
+		}
+	}
+	rcu_read_unlock();
+}
+
+void perfmark_mark_repay(struct perfmark_task *task)
+{
+	struct perfmark_listener *listener;
+
+	rcu_read_lock();
+	list_for_each_entry_rcu(listener, &task->listeners, node) {
+		if (listener->kind == &perfmark_mark_kind && listener->mark.owed) {
+			perfmark_emit_owe(listener, -listener->mark.owed);
+			listener->mark.owed = 0;
+		}
+	}
+	rcu_read_unlock();
+}
+
 int perfmark_mark_direct(struct perfmark_record *record)
 {
 	struct perfmark_task *task = perfmark_task_current();

@@ -14,6 +14,10 @@ static inline bool perfmark_payload_is_valid(u32 type, const char *data, size_t 
 void perfmark_mark_deliver(const struct perfmark_record *record);
 void perfmark_mark_lose(enum perfmark_source source, u64 nr_marks);
 
+/* Under its queue's lock: one more mark waits for @task, or none does any longer. */
+void perfmark_mark_owe(struct perfmark_task *task);
+void perfmark_mark_repay(struct perfmark_task *task);
+
 /* Stamps, numbers and delivers a mark of the calling thread. May sleep. */
 int perfmark_mark_direct(struct perfmark_record *record);
 

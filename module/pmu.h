@@ -21,7 +21,9 @@
  * @node: in @task->listeners; without a task, its kind's to use
  * @active: in this CPU's perfmark_active, between add and del
  * @lost: in the root: the marks that did not reach the ring
- * @wakeups: in the root: brings perf's own count of losses up to @lost
+ * @owed: in the root: those that will not, unless a thread runs again in time
+ * @wakeups: in the root: brings perf's own count of losses up to those two
+ * @mark: for a mark event
  * @clock: for a clock event
  * @gate: for a gate
  * @sleep: for a sleep event
@@ -36,8 +38,12 @@ struct perfmark_listener {
 	struct list_head node;
 	struct hlist_node active;
 	atomic64_t lost;
+	atomic64_t owed;
 	struct wait_queue_entry wakeups;
 	union {
+		struct {
+			u64 owed;		/* its share, under the thread's queue's lock */
+		} mark;
 		struct {
 			u64 due_ns;		/* in the root */
 		} clock;

@@ -105,6 +105,7 @@ void perfmark_queue_deliver(struct perfmark_task *task)
 		letter_deliver(letter, queue->seq++);
 	}
 	queue_empty(queue);
+	perfmark_mark_repay(task);
 	raw_spin_unlock(&queue->lock);
 }
 
@@ -188,13 +189,15 @@ void perfmark_queue_free(struct perfmark_queue *queue)
 	kvfree(queue);
 }
 
-static int queue_add(struct perfmark_queue *queue, const struct perfmark_record *record)
+static int queue_add(struct perfmark_task *task, struct perfmark_queue *queue,
+		     const struct perfmark_record *record)
 {
 	size_t size = letter_size(record->size);
 	struct letter *letter;
 	int err = 0;
 
 	raw_spin_lock_irq(&queue->lock);
+	perfmark_mark_owe(task);
 	if (queue->nr_marks == PERFMARK_QUEUE_MARKS ||
 	    size > sizeof(queue->letters) - queue->used) {
 		queue->nr_refused++;
@@ -227,7 +230,7 @@ static int post(struct perfmark_task *task, const struct perfmark_record *record
 		return err;
 
 	queue = queue_of(task);
-	err = queue ? queue_add(queue, record) : -ENOMEM;
+	err = queue ? queue_add(task, queue, record) : -ENOMEM;
 	if (err)
 		return err;
 

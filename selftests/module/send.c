@@ -143,6 +143,25 @@ TEST(marks_for_a_recording_that_has_ended_do_not_reach_the_next)
 	EXPECT_STREQ("fresh", watch.marks->data);
 }
 
+TEST(marks_count_as_lost_for_as_long_as_they_wait)
+{
+	struct child child = child_hold(do_nothing);
+	struct watch watch = { .pid = child.pid }, disabled = watch;
+	int i;
+
+	await_sleep(child.pid);
+	ASSERT_EQ(0, watch_open(&watch) ?: watch_open(&disabled));
+	watch_ioctl(&disabled, PERF_EVENT_IOC_DISABLE);
+	for (i = 0; i < 300; i++)
+		send_text(child.pid, "still asleep?");
+	EXPECT_EQ(300, watch_lost(&watch));
+	EXPECT_EQ(0, watch_lost(&disabled));
+
+	ASSERT_EQ(0, child_finish(&child));
+	EXPECT_EQ(256, watch_collect(&watch));
+	EXPECT_EQ(44, watch_lost(&watch));
+}
+
 TEST(no_such_thread_is_esrch_and_no_listener_is_success)
 {
 	struct child child = child_hold(do_nothing);
