@@ -10,6 +10,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 
 #ifndef ARRAY_SIZE
@@ -59,7 +60,7 @@ struct pm_error {
 	char text[320];
 };
 
-PM_PRINTF(2, 3) void pm_error_set(struct pm_error *error, const char *format, ...);
+#define pm_error_set(error, ...) snprintf((error)->text, sizeof((error)->text), __VA_ARGS__)
 /* Words the cause and yields @err, a negative errno. */
 #define pm_fail(error, err, ...) (pm_error_set(error, __VA_ARGS__), (err))
 

@@ -12,15 +12,6 @@
 #define BLANKS " \t\r\n"
 #define MAX_PRECISE 3
 
-void pmc_error_set(struct pmc_error *error, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(error->text, sizeof(error->text), format, args);
-	va_end(args);
-}
-
 void pmc_unavailable(struct pmc_event *event, int err, const char *format, ...)
 {
 	va_list args;

@@ -9,6 +9,7 @@
 #include <linux/perf_event.h>
 #include <perfmark/counters.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <sys/types.h>
 
 #ifndef ARRAY_SIZE
@@ -62,9 +63,9 @@ struct pmc_error {
 	char text[500];
 };
 
-PMC_PRINTF(2, 3) void pmc_error_set(struct pmc_error *error, const char *format, ...);
 /* Words the cause and yields @err, a negative errno. */
-#define pmc_fail(error, err, ...) (pmc_error_set(error, __VA_ARGS__), (err))
+#define pmc_fail(error, err, ...) \
+	(snprintf((error)->text, sizeof((error)->text), __VA_ARGS__), (err))
 
 PMC_PRINTF(3, 4) void pmc_unavailable(struct pmc_event *event, int err, const char *format, ...);
 

@@ -203,7 +203,8 @@ bool pmc_totals_loss(const struct pmc_totals *totals, enum pmc_loss why, struct 
 		detail = totals->thread_error == -EMFILE ?
 			 "each event on each thread takes a file descriptor; raise 'ulimit -n'" :
 			 strerror(abs(totals->thread_error % 4096));
-	pmc_error_set(words, "%" PRIu64 " spans were not counted, because %s%s",
-		      totals->lost[why], causes[why], detail);
+	snprintf(words->text, sizeof(words->text),
+		 "%" PRIu64 " spans were not counted, because %s%s",
+		 totals->lost[why], causes[why], detail);
 	return totals->lost[why];
 }
