@@ -35,36 +35,20 @@ void pm_live_wait(struct pm_live *live)
 		pm_live_stop(live);
 	live->round_start = now();
 	live->next_ring = 0;
-	for (int i = 0; i < live->nr_cpus; i++) {
-		struct pm_ring *ring = &live->rings[i];
-
-		ring->head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
-	}
+	for (int i = 0; i < live->nr_cpus; i++)
+		pm_ring_begin_round(&live->rings[i]);
 }
 
-static void copy_out(const struct pm_ring *ring, void *to, size_t size)
+static bool read_record(struct pm_live *live, struct pm_ring *ring, struct pm_record *record)
 {
-	const char *data = (const char *)ring->page + ring->page->data_offset;
-	size_t start = ring->tail & (ring->page->data_size - 1);
-	size_t first = pm_min(size, ring->page->data_size - start);
-
-	memcpy(to, data + start, first);
-	memcpy((char *)to + first, data, size - first);
-}
-
-static void read_record(struct pm_live *live, struct pm_ring *ring, struct pm_record *record)
-{
-	struct perf_event_header *header = (void *)live->record;
-
-	copy_out(ring, header, sizeof(*header));
-	copy_out(ring, header, header->size);
-	ring->tail += header->size;
-	__atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
-	pm_record_parse(&live->meta, header, record);
+	if (!pm_ring_take(ring, live->record, sizeof(live->record)))
+		return false;
+	pm_record_parse(&live->meta, (const void *)live->record, record);
 	if (record->time > live->newest) {
 		live->newest = record->time;
 		live->newest_seen_at = 0;
 	}
+	return true;
 }
 
 /* As perf record does when it ends. */
@@ -99,14 +83,9 @@ static void end_round(struct pm_live *live)
 
 bool pm_live_next(struct pm_live *live, struct pm_record *record)
 {
-	for (; live->next_ring < live->nr_cpus; live->next_ring++) {
-		struct pm_ring *ring = &live->rings[live->next_ring];
-
-		if (ring->tail != ring->head) {
-			read_record(live, ring, record);
+	for (; live->next_ring < live->nr_cpus; live->next_ring++)
+		if (read_record(live, &live->rings[live->next_ring], record))
 			return true;
-		}
-	}
 	if (live->is_stopped && live->next_event < live->nr_events) {
 		read_final_loss(live, live->events[live->next_event++], record);
 		return true;

@@ -7,13 +7,7 @@
 #include <sys/types.h>
 
 #include "record.h"
-
-struct pm_ring {
-	struct perf_event_mmap_page *page;
-	/* This round reads from @tail to @head. */
-	uint64_t tail;
-	uint64_t head;
-};
+#include "ring.h"
 
 struct pm_live {
 	struct pm_meta meta;

@@ -12,6 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "../../decode/ring.h"
 #include "../../decode/table.h"
 #include "keeper.h"
 
@@ -43,7 +44,7 @@ struct probe {
 struct probes {
 	/* Of the first probe, whose ring they all write to. */
 	struct watch watch;
-	struct perf_event_mmap_page *ring;
+	struct pm_ring ring;
 	pid_t pid;
 	pid_t tid;
 	/* The counters, then the probes. */
@@ -61,7 +62,6 @@ static struct pm_table by_thread;
 static int open_member(struct perf_event_attr *attr, pid_t tid, int leader)
 {
 	attr->size = sizeof(*attr);
-	attr->disabled = leader < 0;
 	attr->read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED |
 			    PERF_FORMAT_TOTAL_TIME_RUNNING;
 	attr->use_clockid = 1;
@@ -183,29 +183,16 @@ static void take_sample(struct probes *probes, const struct sample *sample)
 		windows_return(&hit, BIT(probe->index));
 }
 
-static void copy_out(const struct perf_event_mmap_page *ring, uint64_t from, void *to, size_t size)
-{
-	const char *data = (const char *)ring + ring->data_offset;
-	size_t offset = from % ring->data_size, first = pm_min(size, ring->data_size - offset);
-
-	memcpy(mempcpy(to, data + offset, first), data, size - first);
-}
-
 void probes_drain(struct probes *probes)
 {
 	struct sample sample;
-	uint64_t head, tail;
 
-	if (!probes || !probes->ring)
+	if (!probes || !probes->ring.page)
 		return;
-	head = __atomic_load_n(&probes->ring->data_head, __ATOMIC_ACQUIRE);
-	for (tail = probes->ring->data_tail; tail < head; tail += sample.header.size) {
-		copy_out(probes->ring, tail, &sample.header, sizeof(sample.header));
-		copy_out(probes->ring, tail, &sample, pm_min(sample.header.size, sizeof(sample)));
+	pm_ring_begin_round(&probes->ring);
+	while (pm_ring_take(&probes->ring, &sample, sizeof(sample)))
 		if (sample.header.type == PERF_RECORD_SAMPLE)
 			take_sample(probes, &sample);
-	}
-	__atomic_store_n(&probes->ring->data_tail, tail, __ATOMIC_RELEASE);
 }
 
 static void on_ring(struct watch *watch)
@@ -229,7 +216,7 @@ static int map_ring(struct probes *probes, int fd)
 		void *ring = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 		if (ring != MAP_FAILED) {
-			probes->ring = ring;
+			probes->ring.page = ring;
 			probes->watch = (struct watch){ fd, on_ring };
 			keeper_watch(&probes->watch);
 			return 0;
@@ -249,7 +236,7 @@ static int add_probe(struct probes *probes, unsigned int index, bool is_return)
 	*probe = (struct probe){ .index = index, .is_return = is_return };
 	if (ioctl(fd, PERF_EVENT_IOC_ID, &probe->id))
 		return -errno;
-	if (!probes->ring)
+	if (!probes->ring.page)
 		return map_ring(probes, fd);
 	return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, probes->watch.fd) ? -errno : 0;
 }
@@ -309,8 +296,9 @@ void probes_close(struct probes *probes)
 		if (read(probes->fds[0], &group, sizeof(group)) > 0)
 			check_for_loss(probes, &group);
 	}
-	if (probes->ring)
-		munmap(probes->ring, probes->ring->data_offset + probes->ring->data_size);
+	if (probes->ring.page)
+		munmap(probes->ring.page,
+		       probes->ring.page->data_offset + probes->ring.page->data_size);
 	while (probes->nr_members)
 		close(probes->fds[--probes->nr_members]);
 	free(probes);
