@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 
 #include "cause.h"
 #include "child.h"
 #include "cli.h"
 #include "clocks_live.h"
 #include "print.h"
+#include "proc.h"
 #include "recording.h"
 
 static const char help[] =
@@ -69,20 +69,6 @@ static struct options parse_options(int argc, char **argv)
 	return options;
 }
 
-/*
- * Each thread takes a descriptor for each CPU. Call it after the fork: the command
- * keeps its limit.
- */
-static void allow_many_files(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit))
-		return;
-	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 static int print_live(struct perfmark_reader *reader, struct child *child, struct live_clock *clock,
 		      bool json)
 {
@@ -124,7 +110,7 @@ static int watch(const struct options *options, struct child *child)
 	int status = EXIT_SUCCESS, err;
 
 	cause_warn(diagnose_device());
-	allow_many_files();
+	proc_allow_many_files();
 	cli_catch_signals();
 	err = perfmark_reader_watch(reader, child ? options->pid ?: child->pid : options->pid,
 				    options->flags);

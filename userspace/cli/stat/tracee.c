@@ -9,11 +9,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
-#include <sys/uio.h>
 #include <sys/user.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../proc.h"
 #include "tracee.h"
 
 #if defined(__x86_64__)
@@ -26,8 +26,6 @@
 #define WITH_BREAKPOINT(word)		(((word) & ~0xffffffffUL) | 0xd4200000)
 #endif
 
-/* PTRACE_O_TRACESYSGOOD's mark. */
-#define SYSCALL_STOP (SIGTRAP | 0x80)
 #define EVENT_STOP(event) (SIGTRAP | (event) << 8)
 
 /* Returns the next stop, as its signal and its event above that, or -ESRCH. */
@@ -80,21 +78,8 @@ int tracee_run_to_start(pid_t pid)
 	return stop == SYSCALL_STOP ? 0 : -ESRCH;
 }
 
-#ifdef PROGRAM_COUNTER
-
 /* glibc's _start is shorter than this, and ends by calling __libc_start_main(main, ...). */
 #define START_SIZE 64
-
-static int move_registers(enum __ptrace_request request, pid_t pid,
-			  struct user_regs_struct *registers)
-{
-	struct iovec vector = { registers, sizeof(*registers) };
-
-	if (ptrace(request, pid, (long)NT_PRSTATUS, &vector))
-		return -errno;
-	/* A 32-bit program has fewer. */
-	return vector.iov_len == sizeof(*registers) ? 0 : -ENOENT;
-}
 
 /* A child that a constructor forks must not keep the breakpoint. */
 static void free_child(pid_t pid, uintptr_t address, unsigned long word)
@@ -110,7 +95,7 @@ static void free_child(pid_t pid, uintptr_t address, unsigned long word)
 static int run_to(pid_t pid, uintptr_t address)
 {
 	struct user_regs_struct registers = { 0 };
-	int err = move_registers(PTRACE_GETREGSET, pid, &registers), stop;
+	int err = proc_move_registers(PTRACE_GETREGSET, pid, &registers), stop;
 	unsigned long word;
 
 	if (err || PROGRAM_COUNTER(registers) == address)
@@ -122,26 +107,18 @@ static int run_to(pid_t pid, uintptr_t address)
 		free_child(pid, address, word);
 	if (stop != SIGTRAP)
 		return stop < 0 ? stop : -ENOENT;
-	err = move_registers(PTRACE_GETREGSET, pid, &registers);
+	err = proc_move_registers(PTRACE_GETREGSET, pid, &registers);
 	if (err || PROGRAM_COUNTER(registers) - address > 1)
 		return err ?: -ENOENT;
 	PROGRAM_COUNTER(registers) = address;
 	if (ptrace(PTRACE_POKETEXT, pid, address, word))
 		return -errno;
-	return move_registers(PTRACE_SETREGSET, pid, &registers);
-}
-
-static FILE *open_proc(pid_t pid, const char *name)
-{
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
-	return fopen(path, "re");
+	return proc_move_registers(PTRACE_SETREGSET, pid, &registers);
 }
 
 static uintptr_t entry_point(pid_t pid)
 {
-	FILE *file = open_proc(pid, "auxv");
+	FILE *file = proc_open(pid, "auxv");
 	Elf64_auxv_t pair = { 0 };
 
 	if (!file)
@@ -154,7 +131,7 @@ static uintptr_t entry_point(pid_t pid)
 
 static bool is_code(pid_t pid, uintptr_t address)
 {
-	FILE *file = open_proc(pid, "maps");
+	FILE *file = proc_open(pid, "maps");
 	char *line = NULL, *rest;
 	bool found = false;
 	size_t size;
@@ -179,20 +156,10 @@ int tracee_run_to_main(pid_t pid)
 	for (int steps = 0; !err && steps < START_SIZE; steps++) {
 		int stop = resume_until_event(pid, PTRACE_SINGLESTEP);
 
-		err = stop < 0 ? stop : move_registers(PTRACE_GETREGSET, pid, &registers);
+		err = stop < 0 ? stop : proc_move_registers(PTRACE_GETREGSET, pid, &registers);
 		if (!err && PROGRAM_COUNTER(registers) - entry >= START_SIZE)
 			return is_code(pid, FIRST_ARGUMENT(registers)) ?
 			       run_to(pid, FIRST_ARGUMENT(registers)) : -ENOENT;
 	}
 	return err ?: -ENOENT;
 }
-
-#else
-
-int tracee_run_to_main(pid_t pid)
-{
-	(void)pid;
-	return -ENOENT;
-}
-
-#endif

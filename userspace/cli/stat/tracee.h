@@ -10,7 +10,7 @@
  * has ended, and can be reaped. Its signals reach it as usual.
  */
 int tracee_run_to_start(pid_t pid);
-/* From the start. -ENOENT if it does not get to main() as glibc's programs do. */
+/* From the start. It fails unless it gets to main() as glibc's 64-bit programs do. */
 int tracee_run_to_main(pid_t pid);
 
 #endif

@@ -2,30 +2,13 @@
 /* The counts of the whole command, or of the tasks that we attach to. */
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 
+#include "../proc.h"
 #include "stat.h"
 
 static struct pmc_tasks tasks;
 /* Who each set's thread is, noted while it lives. */
 static struct pmc_sample *owners;
-
-static pid_t process_of(pid_t tid)
-{
-	char path[32], line[256];
-	pid_t pid = 0;
-	FILE *status;
-
-	snprintf(path, sizeof(path), "/proc/%d/status", tid);
-	status = fopen(path, "re");
-	if (!status)
-		return 0;
-	while (!pid && fgets(line, sizeof(line), status))
-		if (!strncmp(line, "Tgid:", 5))
-			pid = (pid_t)strtol(line + 5, NULL, 10);
-	fclose(status);
-	return pid;
-}
 
 static int add_process(pid_t pid, struct pmc_error *error)
 {
@@ -63,13 +46,9 @@ static int add_target(const struct stat_target *target)
 
 static int add_targets(const struct stat_job *job)
 {
-	struct rlimit limit;
 	int status = 0;
 
-	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
+	proc_allow_many_files();
 	for (size_t i = 0; !status && i < job->nr_targets; i++)
 		status = add_target(&job->targets[i]);
 	if (status)
@@ -79,7 +58,7 @@ static int add_targets(const struct stat_job *job)
 		return cli_error("out of memory");
 	for (size_t i = 0; i < tasks.nr; i++) {
 		owners[i].tid = tasks.sets[i]->tid;
-		owners[i].pid = process_of(owners[i].tid);
+		owners[i].pid = proc_status_id(owners[i].tid, "Tgid:");
 		pmc_read_line(owners[i].comm, sizeof(owners[i].comm),
 			      "/proc/%d/comm", owners[i].tid);
 	}

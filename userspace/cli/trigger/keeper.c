@@ -5,11 +5,11 @@
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "../proc.h"
 #include "tracee.h"
 
 #define MAX_COMPLAINTS 128
@@ -155,17 +155,13 @@ static void close_all_but(int a, int b, int c)
 /* What is aimed at perfmark, by its name, terminal or process group, misses us. */
 static int stand_apart(void)
 {
-	struct rlimit limit;
 	sigset_t set;
 
 	setsid();
 	prctl(PR_SET_NAME, "trigger-keeper");
 	/* The program would stand still while libdw asked a server for symbols. */
 	unsetenv("DEBUGINFOD_URLS");
-	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
+	proc_allow_many_files();
 	sigfillset(&set);
 	sigprocmask(SIG_SETMASK, &set, NULL);
 	signal(SIGCHLD, SIG_DFL);

@@ -5,16 +5,8 @@
 #include <sys/uio.h>
 #include <sys/user.h>
 
+#include "../proc.h"
 #include "tracee.h"
-
-static __attribute__((unused)) int read_registers(pid_t tid, struct user_regs_struct *registers)
-{
-	struct iovec vector = { registers, sizeof(*registers) };
-
-	if (ptrace(PTRACE_GETREGSET, tid, (long)NT_PRSTATUS, &vector))
-		return -errno;
-	return vector.iov_len == sizeof(*registers) ? 0 : -ENOEXEC;
-}
 
 #if defined(__x86_64__)
 
@@ -29,7 +21,7 @@ const bool registers_need_step;
 int registers_position(pid_t tid, struct position *position)
 {
 	struct user_regs_struct registers = { 0 };
-	int err = read_registers(tid, &registers);
+	int err = proc_move_registers(PTRACE_GETREGSET, tid, &registers);
 
 	*position = (struct position){ .pc = registers.rip, .sp = registers.rsp };
 	return err;
@@ -89,7 +81,7 @@ const bool registers_need_step = true;
 int registers_position(pid_t tid, struct position *position)
 {
 	struct user_regs_struct registers = { 0 };
-	int err = read_registers(tid, &registers);
+	int err = proc_move_registers(PTRACE_GETREGSET, tid, &registers);
 
 	*position = (struct position){ registers.pc, registers.sp, registers.regs[LINK_REGISTER] };
 	return err;

@@ -8,11 +8,11 @@
 
 #include "../../decode/table.h"
 #include "../../lib/counters/tasks.h"
+#include "../proc.h"
 #include "tracee.h"
 
 #define OPTIONS (PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT)
 #define FOLLOW (PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK)
-#define SYSCALL_STOP (SIGTRAP | 0x80)
 
 static struct pm_table tracees;
 static bool letting_go;
@@ -33,24 +33,6 @@ bool tracer_must_stay(void)
 	return syscalls_are_filtered() && tracees.count;
 }
 
-/* A number from /proc/TID/status, or 0. */
-static pid_t status_of(pid_t tid, const char *key)
-{
-	char path[32], line[256];
-	pid_t value = 0;
-	FILE *file;
-
-	snprintf(path, sizeof(path), "/proc/%d/status", tid);
-	file = fopen(path, "re");
-	if (!file)
-		return 0;
-	while (!value && fgets(line, sizeof(line), file))
-		if (!strncmp(line, key, strlen(key)))
-			value = (pid_t)strtol(line + strlen(key), NULL, 10);
-	fclose(file);
-	return value;
-}
-
 static void remember(struct tracee *tracee)
 {
 	while (pm_table_put(&tracees, tracee->tid, tracee))
@@ -65,7 +47,7 @@ static struct tracee *tracee_of(pid_t tid)
 		return tracee;
 	tracee = keeper_alloc(sizeof(*tracee));
 	tracee->tid = tid;
-	tracee->pid = status_of(tid, "Tgid:");
+	tracee->pid = proc_status_id(tid, "Tgid:");
 	remember(tracee);
 	return tracee;
 }
@@ -88,7 +70,7 @@ static void set_up(struct tracee *tracee)
 	tracee->is_set_up = true;
 	if (triggers_of(TRIGGER_FUNC))
 		functions_start(tracee, thread_with_image(tracee->pid) ?:
-					thread_with_image(status_of(tracee->tid, "PPid:")));
+					thread_with_image(proc_status_id(tracee->tid, "PPid:")));
 	tracee->probes = probes_open(tracee->pid, tracee->tid);
 	windows_thread_born(tracee->pid, tracee->tid);
 }
@@ -148,7 +130,7 @@ static struct tracee *take_exec(pid_t pid)
 /* A child's first stop may have come before this, and even its end. */
 static void take_birth(pid_t tid)
 {
-	if (tid && status_of(tid, "TracerPid:") == getpid())
+	if (tid && proc_status_id(tid, "TracerPid:") == getpid())
 		tracee_of(tid);
 }
 
@@ -271,7 +253,7 @@ void tracer_let_go(void)
 
 static int cannot_trace(pid_t tid, int error)
 {
-	pid_t tracer = status_of(tid, "TracerPid:");
+	pid_t tracer = proc_status_id(tid, "TracerPid:");
 
 	if (error == ESRCH)
 		return cli_error("there is no process or thread %d", tid);
