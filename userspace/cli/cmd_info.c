@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "../decode/clock.h"
 #include "cli.h"
 #include "out.h"
 #include "recording.h"
@@ -23,6 +24,13 @@ static const char *layout_name(const struct pm_file *file)
 	return file->is_pipe_mode ? "pipe" : "file";
 }
 
+static const char *clock_name(const struct pm_meta *meta)
+{
+	int clock = pm_clock_of_samples(meta);
+
+	return clock == PM_NO_CLOCK ? "unknown" : pm_clock_names[clock];
+}
+
 static void print_json(struct out *out, struct perfmark_reader *reader)
 {
 	const struct perfmark_summary *summary = perfmark_reader_summary(reader);
@@ -37,7 +45,7 @@ static void print_json(struct out *out, struct perfmark_reader *reader)
 	json_u64(out, "lost_records", summary->lost_records);
 	json_u64(out, "damaged", summary->damaged);
 	json_bool(out, "cut_off", summary->flags & PERFMARK_SUMMARY_CUT_OFF);
-	json_str(out, "clock", recording_clock_name(meta));
+	json_str(out, "clock", clock_name(meta));
 	json_u64(out, "first_ns", reader->first_time);
 	json_u64(out, "last_ns", reader->last_time);
 	json_str(out, "layout", layout_name(reader->file));
@@ -89,7 +97,7 @@ static void print_text(struct out *out, struct perfmark_reader *reader)
 		   summary->flags & PERFMARK_SUMMARY_CUT_OFF ? ", cut off" : "");
 	print_field(out, "perf", reader->meta->perf_version);
 	print_field(out, "kernel", reader->meta->os_release);
-	print_field(out, "clock", recording_clock_name(reader->meta));
+	print_field(out, "clock", clock_name(reader->meta));
 	out_str(out, "duration  ");
 	out_seconds(out, (int64_t)(reader->last_time - reader->first_time));
 	out_printf(out,

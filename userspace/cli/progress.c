@@ -11,18 +11,10 @@
 
 static int shown_width;
 
-static int64_t now_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-	return now.tv_sec * 1000 + now.tv_nsec / NSEC_PER_MSEC;
-}
-
 void progress_show(const char *what, int percent)
 {
-	static int64_t due_ms;
-	int64_t now = now_ms();
+	static uint64_t due_ms;
+	uint64_t now = pm_now(CLOCK_MONOTONIC_COARSE) / NSEC_PER_MSEC;
 	char amount[16] = "...";
 
 	due_ms = due_ms ?: now + FIRST_DELAY_MS;

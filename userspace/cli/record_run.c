@@ -22,21 +22,13 @@ struct control {
 	int ack[2];
 };
 
-static uint64_t read_clock(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
-}
-
 static struct perfmark_snapshot take_snapshot(void)
 {
 	struct perfmark_clock_args args = {};
 	int fd = open(PERFMARK_DEVICE, O_WRONLY | O_CLOEXEC);
 
 	if (fd < 0 || ioctl(fd, PERFMARK_IOC_CLOCK, &args))
-		args.now.raw_ns = read_clock(CLOCK_MONOTONIC_RAW);
+		args.now.raw_ns = pm_now(CLOCK_MONOTONIC_RAW);
 	if (fd >= 0)
 		close(fd);
 	return args.now;
@@ -75,20 +67,20 @@ static void on_child(int signal)
 /* Returns true if it is for us to end the recording; false if perf has ended it. */
 static bool await_end(struct child *perf, struct child *timer, uint64_t duration_ns)
 {
-	uint64_t deadline = pm_add(read_clock(CLOCK_MONOTONIC), duration_ns ?: UINT64_MAX);
+	uint64_t deadline = pm_add(pm_now(CLOCK_MONOTONIC), duration_ns ?: UINT64_MAX);
+	struct timespec nap = {};
 
 	/* It cuts a nap short. */
 	signal(SIGCHLD, on_child);
 	while (!cli_stop_signal && !(timer && child_has_ended(timer))) {
-		uint64_t left = pm_sub(deadline, read_clock(CLOCK_MONOTONIC));
+		uint64_t left = pm_sub(deadline, pm_now(CLOCK_MONOTONIC));
 
 		if (child_has_ended(perf))
 			return false;
 		if (!left)
 			break;
-		nanosleep(&(struct timespec){ .tv_nsec =
-						      (long)pm_min(left, NAP_MS * NSEC_PER_MSEC) },
-			  NULL);
+		nap.tv_nsec = (long)pm_min(left, NAP_MS * NSEC_PER_MSEC);
+		nanosleep(&nap, NULL);
 	}
 	return true;
 }

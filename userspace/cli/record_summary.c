@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "../decode/clock.h"
 #include "../decode/sleeps.h"
 #include "child.h"
 #include "cli.h"
@@ -24,17 +25,17 @@ struct totals {
 
 static uint64_t in_clock_of(const struct pm_meta *meta, const struct perfmark_snapshot *snapshot)
 {
-	const uint64_t by_id[] = {
-		[CLOCK_REALTIME] = snapshot->real_ns,
-		[CLOCK_MONOTONIC] = snapshot->mono_ns,
-		[CLOCK_MONOTONIC_RAW] = snapshot->raw_ns,
-		[CLOCK_BOOTTIME] = snapshot->boot_ns,
-		[CLOCK_TAI] = snapshot->tai_ns,
+	const uint64_t ns[] = {
+		[PERFMARK_CLOCK_SCHED] = snapshot->sched_ns,
+		[PERFMARK_CLOCK_RAW] = snapshot->raw_ns,
+		[PERFMARK_CLOCK_MONO] = snapshot->mono_ns,
+		[PERFMARK_CLOCK_BOOT] = snapshot->boot_ns,
+		[PERFMARK_CLOCK_REAL] = snapshot->real_ns,
+		[PERFMARK_CLOCK_TAI] = snapshot->tai_ns,
 	};
+	int clock = pm_clock_of_samples(meta);
 
-	if (!meta->has_clockid)
-		return snapshot->sched_ns;
-	return (size_t)meta->clockid < ARRAY_SIZE(by_id) ? by_id[meta->clockid] : 0;
+	return clock == PM_NO_CLOCK ? 0 : ns[clock];
 }
 
 static void append_extent(struct pm_file *file, const struct record_request *request,

@@ -104,19 +104,3 @@ int recording_advise(struct perfmark_reader *reader, const char *path)
 	return cli_error("%s: recorded without an event that carries marks; record with:\n  %s",
 			 name, RECORD_COMMAND);
 }
-
-const char *recording_clock_name(const struct pm_meta *meta)
-{
-	static const char *const names[] = {
-		[CLOCK_REALTIME] = "real",
-		[CLOCK_MONOTONIC] = "mono",
-		[CLOCK_MONOTONIC_RAW] = "raw",
-		[CLOCK_BOOTTIME] = "boot",
-		[CLOCK_TAI] = "tai",
-	};
-
-	if (!meta->has_clockid)
-		return "sched";
-	return ((size_t)meta->clockid < ARRAY_SIZE(names) ? names[meta->clockid] : NULL) ?:
-	       "unknown";
-}

@@ -25,7 +25,4 @@ int recording_report(struct perfmark_reader *reader, const char *path, int resul
  */
 int recording_advise(struct perfmark_reader *reader, const char *path);
 
-/* "sched", "mono", "raw", ...: the clock of its samples. */
-const char *recording_clock_name(const struct pm_meta *meta);
-
 #endif

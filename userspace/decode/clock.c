@@ -7,7 +7,7 @@
 
 #define DEFAULT_BUDGET (1 << 17)
 
-static const char *const names[PERFMARK_CLOCK_NAMED] = {
+const char *const pm_clock_names[PERFMARK_CLOCK_NAMED] = {
 	[PERFMARK_CLOCK_PERF] = "perf",
 	[PERFMARK_CLOCK_SCHED] = "sched",
 	[PERFMARK_CLOCK_RAW] = "raw",
@@ -55,7 +55,8 @@ const char *perfmark_correlator_name(const struct perfmark_correlator *correlato
 {
 	if (clock < 0 || clock >= correlator->nr_clocks)
 		return NULL;
-	return clock < PERFMARK_CLOCK_NAMED ? names[clock] : correlator->clocks[clock].name;
+	return clock < PERFMARK_CLOCK_NAMED ? pm_clock_names[clock] :
+					      correlator->clocks[clock].name;
 }
 
 int pm_clocks_find(const struct perfmark_correlator *correlator, const char *name, size_t size)

@@ -129,8 +129,9 @@ int pm_clocks_time_of(struct perfmark_correlator *correlator, const struct perfm
 int pm_clocks_track_span(struct perfmark_correlator *correlator, const struct pm_item *item,
 			 struct pm_clock_view to, struct perfmark_instant ends[2]);
 
-/* The stamp that perfmark/raw_time/ gave a sample of its group. False if there is none. */
-bool pm_sample_raw_time(const struct pm_meta *meta, const struct pm_record *record, uint64_t *ns);
+/* Which clock a recording's samples are timed in; PM_NO_CLOCK for one that is none of ours. */
+int pm_clock_of_samples(const struct pm_meta *meta);
+extern const char *const pm_clock_names[PERFMARK_CLOCK_NAMED];
 
 /* The time namespace of perfmark_correlator_view_as(), or of the threads that marked. */
 const struct pm_common_view *pm_clocks_view(const struct perfmark_correlator *correlator);

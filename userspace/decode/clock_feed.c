@@ -28,7 +28,7 @@
 
 #define MAX_NAMESPACED_PROCESSES 65536
 
-static int clock_of_samples(const struct pm_meta *meta)
+int pm_clock_of_samples(const struct pm_meta *meta)
 {
 	static const int clocks[] = {
 		[CLOCK_REALTIME] = PERFMARK_CLOCK_REAL,
@@ -176,7 +176,8 @@ static int take_stamp(struct perfmark_correlator *correlator, const struct pm_re
 	return 0;
 }
 
-bool pm_sample_raw_time(const struct pm_meta *meta, const struct pm_record *record, uint64_t *ns)
+/* The stamp that perfmark/raw_time/ gave a sample of its group. False if there is none. */
+static bool find_raw_time(const struct pm_meta *meta, const struct pm_record *record, uint64_t *ns)
 {
 	for (uint32_t i = 0; record->type == PERF_RECORD_SAMPLE && i < record->sample.nr_counters;
 	     i++) {
@@ -197,13 +198,13 @@ int pm_clocks_feed(struct perfmark_correlator *correlator, const struct pm_meta 
 	const struct pm_record *record = item->record;
 	uint64_t raw_ns;
 
-	correlator->perf_clock = clock_of_samples(meta);
+	correlator->perf_clock = pm_clock_of_samples(meta);
 	if (item->mark)
 		return take_mark(correlator, item);
 	if (record->type == PERF_RECORD_LOST)
 		correlator->last_loss_time = record->time;
 	if (record->time && samples_need_relating(correlator) &&
-	    pm_sample_raw_time(meta, record, &raw_ns))
+	    find_raw_time(meta, record, &raw_ns))
 		return take_stamp(correlator, record, raw_ns);
 	return 0;
 }
@@ -211,7 +212,7 @@ int pm_clocks_feed(struct perfmark_correlator *correlator, const struct pm_meta 
 static int finish(struct perfmark_correlator *correlator, const struct pm_meta *meta)
 {
 	pm_clocks_unfit(correlator);
-	correlator->perf_clock = clock_of_samples(meta);
+	correlator->perf_clock = pm_clock_of_samples(meta);
 	correlator->has_clock_data = meta->has_clock_data;
 	correlator->clock_data = (struct pm_reading){
 		.x = meta->clock_data_ns,

@@ -12,14 +12,6 @@
  */
 #define POLL_MS 10
 
-static uint64_t now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC_RAW, &time);
-	return time.tv_sec * NSEC_PER_SEC + time.tv_nsec;
-}
-
 void pm_live_stop(struct pm_live *live)
 {
 	/* This also has the module drain the buffers of the threads that are running. */
@@ -33,7 +25,7 @@ void pm_live_wait(struct pm_live *live)
 	if (!live->is_stopped && poll(live->polls, live->nr_cpus + 1, POLL_MS) > 0 &&
 	    live->polls[live->nr_cpus].revents)
 		pm_live_stop(live);
-	live->round_start = now();
+	live->round_start = pm_now(CLOCK_MONOTONIC_RAW);
 	live->next_ring = 0;
 	for (int i = 0; i < live->nr_cpus; i++)
 		pm_ring_begin_round(&live->rings[i]);
@@ -76,7 +68,7 @@ static void end_round(struct pm_live *live)
 	if (!live->newest)
 		return;
 	if (!live->newest_seen_at)
-		live->newest_seen_at = now();
+		live->newest_seen_at = pm_now(CLOCK_MONOTONIC_RAW);
 	live->horizon = pm_max(live->horizon,
 			       pm_sub(live->newest + live->round_start, live->newest_seen_at));
 }

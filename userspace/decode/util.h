@@ -12,6 +12,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 #ifndef ARRAY_SIZE
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
@@ -53,6 +54,14 @@ static inline uint64_t pm_sub(uint64_t a, uint64_t b)
 static inline size_t pm_align8(size_t size)
 {
 	return (size + 7) & ~(size_t)7;
+}
+
+static inline uint64_t pm_now(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
 }
 
 /* The cause of a failure in words, for the command to print. */

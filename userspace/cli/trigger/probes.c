@@ -308,13 +308,11 @@ int probes_read(pid_t tid, struct pmc_reading *readings)
 {
 	const struct probes *probes = pm_table_get(&by_thread, tid);
 	struct group_reading group;
-	struct timespec now;
 
 	if (!probes)
 		return -ESRCH;
 	if (read(probes->fds[0], &group, sizeof(group)) <= 0)
 		return -EIO;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	unpack(&group, now.tv_sec * NSEC_PER_SEC + now.tv_nsec, readings);
+	unpack(&group, pm_now(CLOCK_MONOTONIC), readings);
 	return 0;
 }
