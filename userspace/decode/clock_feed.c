@@ -76,11 +76,9 @@ static int note_namespace(struct perfmark_correlator *correlator, const struct p
 	if (correlator->namespaces.count >= MAX_NAMESPACED_PROCESSES ||
 	    pm_table_get(&correlator->namespaces, item->mark->pid))
 		return 0;
-	kept = malloc(sizeof(*kept));
-	if (!kept || pm_table_put(&correlator->namespaces, item->mark->pid, kept)) {
-		free(kept);
+	kept = pm_table_add(&correlator->namespaces, item->mark->pid, sizeof(*kept));
+	if (!kept)
 		return -ENOMEM;
-	}
 	*kept = *offsets;
 	return 0;
 }

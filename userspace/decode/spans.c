@@ -306,20 +306,24 @@ static void take_gap(struct pm_spans *spans, struct pm_span_thread *thread)
 	leave(thread, thread->mark_time);
 }
 
+static void free_thread(void *thread)
+{
+	free(((struct pm_span_thread *)thread)->counts);
+	free(thread);
+}
+
 static void end_thread(struct pm_spans *spans, struct pm_span_thread *thread, uint64_t time)
 {
 	cut_inside(spans, thread, NULL, time);
 	leave(thread, time);
 	pm_table_remove(&spans->threads, thread->key);
-	free(thread->counts);
-	free(thread);
+	free_thread(thread);
 }
 
-/* A recorder in a container sees the threads outside it all as 0. */
 static struct pm_span_thread *thread_of_mark(struct pm_spans *spans,
 					     const struct perfmark_mark *mark)
 {
-	uint64_t key = (uint32_t)mark->tid ?: (uint64_t)mark->pid_ns << 32 | (uint32_t)mark->ns_tid;
+	uint64_t key = pm_thread_key(mark);
 	struct pm_span_thread *thread = pm_table_get(&spans->threads, key);
 
 	if (thread)
@@ -328,9 +332,8 @@ static struct pm_span_thread *thread_of_mark(struct pm_spans *spans,
 		note(spans, pm_too_many_threads(spans->reader));
 		return NULL;
 	}
-	thread = calloc(1, sizeof(*thread));
-	if (!thread || pm_table_put(&spans->threads, key, thread)) {
-		free(thread);
+	thread = pm_table_add(&spans->threads, key, sizeof(*thread));
+	if (!thread) {
 		note(spans, -ENOMEM);
 		return NULL;
 	}
@@ -415,7 +418,7 @@ static void take_probe(struct pm_spans *spans, const struct pm_record *record, b
 		.id = (1ULL << 32) + record->event->index - is_return,
 		.pid = record->pid,
 		.tid = record->tid,
-		.comm = pm_threads_name(&spans->reader->threads, record->tid) ?: "",
+		.comm = pm_threads_name(&spans->reader->threads, record->tid),
 		.time_ns = record->time,
 		.raw_ns = record->time,
 	};
@@ -502,12 +505,6 @@ int pm_spans_finish(struct pm_spans *spans)
 	while (spans->newest)
 		cut_off(spans, spans->newest);
 	return spans->failure;
-}
-
-static void free_thread(void *thread)
-{
-	free(((struct pm_span_thread *)thread)->counts);
-	free(thread);
 }
 
 void pm_spans_clear(struct pm_spans *spans)

@@ -62,6 +62,16 @@ int pm_table_put(struct pm_table *table, uint64_t key, void *value)
 	return 0;
 }
 
+void *pm_table_add(struct pm_table *table, uint64_t key, size_t size)
+{
+	void *value = calloc(1, size);
+
+	if (value && !pm_table_put(table, key, value))
+		return value;
+	free(value);
+	return NULL;
+}
+
 void *pm_table_remove(struct pm_table *table, uint64_t key)
 {
 	void *value = pm_table_get(table, key);

@@ -18,6 +18,8 @@ struct pm_table {
 void *pm_table_get(const struct pm_table *table, uint64_t key);
 /* Adds or replaces. Returns 0 or -ENOMEM. */
 int pm_table_put(struct pm_table *table, uint64_t key, void *value);
+/* For a key that is not there. Returns a zeroed value of @size bytes to free(), or NULL. */
+void *pm_table_add(struct pm_table *table, uint64_t key, size_t size);
 /* Returns what was there, or NULL. */
 void *pm_table_remove(struct pm_table *table, uint64_t key);
 /* The values, in an order that differs between runs, then NULL. Start *@position at 0. */

@@ -68,11 +68,9 @@ static int note_running_count(struct pm_tally *tally, struct pm_account *account
 	if (!known) {
 		if (tally->lost_by_id.count == MAX_LOSING_IDS)
 			return 0;
-		known = calloc(1, sizeof(*known));
-		if (!known || pm_table_put(&tally->lost_by_id, key, known)) {
-			free(known);
+		known = pm_table_add(&tally->lost_by_id, key, sizeof(*known));
+		if (!known)
 			return -ENOMEM;
-		}
 	}
 	account->running_lost = pm_add(account->running_lost, pm_sub(count, *known));
 	*known = pm_max(*known, count);

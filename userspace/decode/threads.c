@@ -66,14 +66,13 @@ static void read_live_name(struct pm_thread *thread)
 
 static struct pm_thread *add_thread(struct pm_threads *threads, uint64_t key)
 {
-	struct pm_thread *thread = calloc(1, sizeof(*thread));
+	struct pm_thread *thread;
 
 	if (threads->by_key.count >= MAX_THREADS)
 		forget_threads(threads);
-	if (!thread || pm_table_put(&threads->by_key, key, thread)) {
-		free(thread);
+	thread = pm_table_add(&threads->by_key, key, sizeof(*thread));
+	if (!thread)
 		return NULL;
-	}
 	thread->key = key;
 	if (threads->are_live && key <= INT32_MAX)
 		read_live_name(thread);
@@ -168,9 +167,7 @@ static enum pm_novelty judge(const struct pm_thread *thread, const struct perfma
 
 int pm_threads_take_mark(struct pm_threads *threads, struct perfmark_mark *mark, uint64_t listener)
 {
-	/* A recorder in a container sees the threads outside it all as 0. */
-	uint64_t key = (uint32_t)mark->tid ?: (uint64_t)mark->pid_ns << 32 | (uint32_t)mark->ns_tid;
-	struct pm_thread *thread = get_thread(threads, key);
+	struct pm_thread *thread = get_thread(threads, pm_thread_key(mark));
 	enum pm_novelty novelty;
 
 	if (!thread)

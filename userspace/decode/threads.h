@@ -20,6 +20,12 @@ struct pm_threads {
 	struct pm_thread *recent;
 };
 
+/* A recorder in a container sees the threads outside it all as 0. */
+static inline uint64_t pm_thread_key(const struct perfmark_mark *mark)
+{
+	return (uint32_t)mark->tid ?: (uint64_t)mark->pid_ns << 32 | (uint32_t)mark->ns_tid;
+}
+
 /* Follows COMM, FORK and EXIT. Returns 0 or -ENOMEM. */
 int pm_threads_take_record(struct pm_threads *threads, const struct pm_record *record);
 

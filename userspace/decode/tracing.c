@@ -81,11 +81,9 @@ static int add_format(struct pm_tracing *tracing, const char *system, struct pm_
 	tracing->bytes += size;
 	if (tracing->bytes > MAX_BYTES)
 		return -EBADMSG;
-	tracepoint = malloc(size);
-	if (!tracepoint || pm_table_put(&tracing->by_id, id, tracepoint)) {
-		free(tracepoint);
+	tracepoint = pm_table_add(&tracing->by_id, id, size);
+	if (!tracepoint)
 		return -ENOMEM;
-	}
 	*tracepoint = head;
 	memcpy(tracepoint->fields, fields, head.nr_fields * sizeof(*fields));
 	return 0;

@@ -208,11 +208,9 @@ int pm_parsers_add(struct pm_table *parsers, uint32_t type, perfmark_parser *par
 		return -EINVAL;
 	if (pm_table_get(parsers, type))
 		return -EEXIST;
-	parser = malloc(sizeof(*parser));
-	if (!parser || pm_table_put(parsers, type, parser)) {
-		free(parser);
+	parser = pm_table_add(parsers, type, sizeof(*parser));
+	if (!parser)
 		return -ENOMEM;
-	}
 	*parser = (struct parser){ parse, context };
 	return 0;
 }

@@ -135,16 +135,12 @@ static struct counter *find_counter(struct pm_writer *writer, const struct pm_re
 {
 	uint64_t key = id ^
 		       (record->event->attr.inherit ? (uint64_t)(uint32_t)record->tid << 40 : 0);
-	struct counter *counter = pm_table_get(&writer->counters, key);
+	struct counter *counter = pm_table_get(&writer->counters, key) ?:
+				  pm_table_add(&writer->counters, key, sizeof(*counter));
 
-	if (counter)
-		return counter;
-	counter = calloc(1, sizeof(*counter));
-	if (counter && !pm_table_put(&writer->counters, key, counter))
-		return counter;
-	free(counter);
-	note(writer, -ENOMEM);
-	return NULL;
+	if (!counter)
+		note(writer, -ENOMEM);
+	return counter;
 }
 
 /* @copy is the sample as it will be written, or NULL if it will not. */

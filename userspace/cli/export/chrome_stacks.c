@@ -118,11 +118,9 @@ static struct chart *get_chart(struct charts *charts, const struct stack_note *n
 		return chart;
 	if (charts->by_tid.count == MAX_CHARTS && close_charts(charts))
 		return NULL;
-	chart = calloc(1, sizeof(*chart));
-	if (!chart || pm_table_put(&charts->by_tid, (uint32_t)note->tid, chart)) {
-		free(chart);
+	chart = pm_table_add(&charts->by_tid, (uint32_t)note->tid, sizeof(*chart));
+	if (!chart)
 		return NULL;
-	}
 	chart->pid = note->pid;
 	chart->tid = note->tid;
 	text_addf(&name, "%s %d stacks",
