@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "decode/reader.h"
+#include "synth.h"
 #include "touch.h"
 
 /* A small file may honestly unpack to millions of records. */
@@ -56,8 +57,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	assert(fd >= 0);
 	pm_write_all(fd, data, size);
-	lseek(fd, 0, SEEK_SET);
-	if (!pm_reader_open_fd(reader, fd, PERFMARK_READ_ALL | PM_READ_RECORDS)) {
+	if (!perfmark_reader_open(reader, synth_path(fd), PERFMARK_READ_ALL | PM_READ_RECORDS)) {
 		uint64_t marks = read_pass(reader);
 		/* A pipe may describe an event only after its samples. */
 		bool must_agree = reader->has_ended && !reader->file->is_pipe_mode &&

@@ -6,6 +6,7 @@
 
 #include "decode/spans.h"
 #include "decode/writer.h"
+#include "synth.h"
 
 #define MAX_ITEMS 20000
 
@@ -57,8 +58,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	assert(input >= 0 && output >= 0);
 	pm_write_all(input, data, size);
-	lseek(input, 0, SEEK_SET);
-	if (!pm_reader_open_fd(reader, input, PM_SPANS_READ)) {
+	if (!perfmark_reader_open(reader, synth_path(input), PM_SPANS_READ)) {
 		if (!pm_writer_start(&writer, reader->file, output) &&
 		    !pm_reader_rewind(reader, PM_SPANS_READ))
 			read_spans(reader);

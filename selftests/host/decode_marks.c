@@ -48,7 +48,7 @@ static void put_loss(FIXTURE_DATA(marks) * self, uint32_t type, int event, uint6
 
 static int start(FIXTURE_DATA(marks) * self, unsigned int flags)
 {
-	return pm_reader_open_fd(self->reader, synth_finish(self->synth), flags);
+	return perfmark_reader_open(self->reader, synth_path(synth_finish(self->synth)), flags);
 }
 
 /* The marks' texts joined, a '!' before each that follows a gap; or the error. */

@@ -117,13 +117,12 @@ FIXTURE_TEARDOWN(trip)
 TEST_F(trip, gives_back_every_mark_in_order)
 {
 	for (uint64_t seed = 1; seed <= 3; seed++) {
+		int fd = record(variant->options, variant->buffered, seed);
 		const struct perfmark_mark *mark;
 
 		perfmark_reader_free(self->reader);
 		self->reader = perfmark_reader_new();
-		ASSERT_EQ(0, pm_reader_open_fd(self->reader,
-					       record(variant->options, variant->buffered, seed),
-					       0));
+		ASSERT_EQ(0, perfmark_reader_open(self->reader, synth_path(fd), 0));
 		for (const struct made *sent = made; sent < made + NR_MARKS; sent++) {
 			ASSERT_EQ(1, perfmark_reader_next(self->reader, &mark));
 			ASSERT_EQ(sent->mark.raw_ns, mark->raw_ns);

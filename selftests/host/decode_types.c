@@ -178,7 +178,8 @@ TEST(program_can_parse_its_own_type_but_not_pose_as_the_module)
 	EXPECT_EQ(-EINVAL, perfmark_reader_add_parser(reader, 255, parse_gauge, name));
 	ASSERT_EQ(0, perfmark_reader_add_parser(reader, 0x1000, parse_gauge, name));
 	EXPECT_EQ(-EEXIST, perfmark_reader_add_parser(reader, 0x1000, parse_gauge, name));
-	ASSERT_EQ(0, pm_reader_open_fd(reader, record(examples, ARRAY_SIZE(examples)), 0));
+	ASSERT_EQ(0, perfmark_reader_open(reader,
+					  synth_path(record(examples, ARRAY_SIZE(examples))), 0));
 	ASSERT_EQ(1, perfmark_reader_next(reader, &mark));
 	EXPECT_STREQ("counter", perfmark_kind_name(mark->kind));
 	EXPECT_EQ('*', mark->value);

@@ -381,6 +381,14 @@ int synth_finish(struct synth *synth)
 	return fd;
 }
 
+const char *synth_path(int fd)
+{
+	static char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	return path;
+}
+
 uint64_t synth_random(uint64_t *state)
 {
 	*state = *state * 6364136223846793005ULL + 1442695040888963407ULL;

@@ -64,6 +64,8 @@ void synth_bytes(struct synth *synth, const void *data, size_t size);
 
 /* Frees @synth, and returns a descriptor at the file's start. */
 int synth_finish(struct synth *synth);
+/* A name under which the file of a descriptor opens. Valid until the next call. */
+const char *synth_path(int fd);
 
 /* A generator for seeded tests: the same numbers on every machine. */
 uint64_t synth_random(uint64_t *state);

@@ -77,8 +77,7 @@ static struct pm_open_batch *allocate(struct pm_merge *merge, size_t size)
 static void release(struct pm_merge *merge, struct pm_open_batch *open)
 {
 	merge->open_bytes -= open->capacity;
-	if (merge->spare)
-		free(merge->spare);
+	free(merge->spare);
 	merge->spare = open;
 }
 

@@ -81,11 +81,6 @@ static int prepare(struct perfmark_reader *reader, unsigned int flags, unsigned 
 	return 0;
 }
 
-static unsigned int file_flags(unsigned int flags)
-{
-	return flags & PM_READ_REWINDABLE ? PM_FILE_REWINDABLE : 0;
-}
-
 static int opened(struct perfmark_reader *reader, int err)
 {
 	if (err)
@@ -97,15 +92,10 @@ static int opened(struct perfmark_reader *reader, int err)
 
 int perfmark_reader_open(struct perfmark_reader *reader, const char *path, unsigned int flags)
 {
-	return prepare(reader, flags, OPEN_FLAGS) ?:
-	       opened(reader, pm_file_open(path, file_flags(flags), &reader->error, &reader->file));
-}
+	unsigned int file_flags = flags & PM_READ_REWINDABLE ? PM_FILE_REWINDABLE : 0;
 
-int pm_reader_open_fd(struct perfmark_reader *reader, int fd, unsigned int flags)
-{
 	return prepare(reader, flags, OPEN_FLAGS) ?:
-	       opened(reader, pm_file_open_fd(fd, file_flags(flags), &reader->error,
-					      &reader->file));
+	       opened(reader, pm_file_open(path, file_flags, &reader->error, &reader->file));
 }
 
 int perfmark_reader_watch(struct perfmark_reader *reader, pid_t pid, unsigned int flags)

@@ -65,8 +65,6 @@ struct perfmark_reader {
 	struct perfmark_summary summary;
 };
 
-/* As perfmark_reader_open(), from a descriptor that stays the caller's. */
-int pm_reader_open_fd(struct perfmark_reader *reader, int fd, unsigned int flags);
 /* As perfmark_reader_next(). Records without a time come as early as they can. */
 int pm_reader_next(struct perfmark_reader *reader, struct pm_item *item);
 /* Starts another pass, with all counts at zero. A pipe needs PM_READ_REWINDABLE. */

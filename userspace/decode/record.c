@@ -91,10 +91,7 @@ struct pm_counter pm_sample_counter(const struct pm_record *record, uint32_t ind
 
 	if (!(format & PERF_FORMAT_GROUP))
 		counter.value = *word++;
-	if (format & PERF_FORMAT_TOTAL_TIME_ENABLED)
-		counter.time_enabled = *word++;
-	if (format & PERF_FORMAT_TOTAL_TIME_RUNNING)
-		counter.time_running = *word++;
+	word += count_bits(format & FORMAT_TIMES);
 	if (format & PERF_FORMAT_GROUP) {
 		word += index * counter_words(format);
 		counter.place = word;

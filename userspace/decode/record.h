@@ -91,8 +91,6 @@ struct pm_counter {
 	/* For pm_meta_event_by_id(). Values are running totals, kept for each id. */
 	uint64_t id;
 	uint64_t value;
-	uint64_t time_enabled;
-	uint64_t time_running;
 	/* Where the record has ->value. */
 	const uint64_t *place;
 };
