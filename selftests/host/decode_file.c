@@ -280,7 +280,6 @@ TEST(switch_and_task_records_are_taken_apart)
 		EXPECT_EQ(7, record.tid);
 		EXPECT_EQ(is_wide, record.context_switch.is_out);
 		EXPECT_EQ(is_wide, record.context_switch.is_preempted);
-		EXPECT_EQ(is_wide ? 11 : PM_UNKNOWN, record.context_switch.other_tid);
 	}
 	ASSERT_EQ(1, pm_file_next(file, &record));
 	EXPECT_EQ(11, record.task.parent_pid);

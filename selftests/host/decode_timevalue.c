@@ -66,12 +66,12 @@ TEST(nonsense_is_told_from_overflow)
 		EXPECT_EQ(-ERANGE, pm_time_parse(too_large[i], &value));
 }
 
-TEST(scanned_date_ends_where_the_line_goes_on)
+TEST(a_negative_number_after_a_time_is_no_zone)
 {
-	struct pm_time_value value;
+	const char *rest = " -12 degrees";
+	int seconds_east;
 
-	EXPECT_EQ(19, pm_time_scan_date("2024-03-01 12:00:00 -12 degrees", &value));
-	EXPECT_FALSE(value.has_zone);
+	EXPECT_FALSE(pm_time_scan_zone(&rest, &seconds_east));
 }
 
 TEST_HARNESS_MAIN

@@ -149,20 +149,10 @@ static void parse_trailer(struct pm_bytes *body, struct pm_record *record)
 	take_ids_and_cpu(&trailer, type, record);
 }
 
-static void parse_switch(struct pm_bytes *body, struct pm_record *record)
-{
-	bool wide = record->type == PERF_RECORD_SWITCH_CPU_WIDE;
-	uint16_t misc = record->header->misc;
-
-	record->context_switch.is_out = misc & PERF_RECORD_MISC_SWITCH_OUT;
-	record->context_switch.is_preempted = misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
-	record->context_switch.other_pid = wide ? (int32_t)pm_take_u32(body) : PM_UNKNOWN;
-	record->context_switch.other_tid = wide ? (int32_t)pm_take_u32(body) : PM_UNKNOWN;
-}
-
 static bool parse_other(struct pm_bytes body, struct pm_record *record)
 {
 	struct pm_bytes before_trailer = body;
+	uint16_t misc = record->header->misc;
 
 	/* Old perfs leave the trailer off some records that they make up, so it bounds nothing. */
 	if (record->event)
@@ -172,7 +162,7 @@ static bool parse_other(struct pm_bytes body, struct pm_record *record)
 		record->comm.pid = (int32_t)pm_take_u32(&body);
 		record->comm.tid = (int32_t)pm_take_u32(&body);
 		record->comm.name = pm_take_string(&body);
-		record->comm.is_exec = record->header->misc & PERF_RECORD_MISC_COMM_EXEC;
+		record->comm.is_exec = misc & PERF_RECORD_MISC_COMM_EXEC;
 		break;
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
@@ -180,7 +170,8 @@ static bool parse_other(struct pm_bytes body, struct pm_record *record)
 		break;
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
-		parse_switch(&body, record);
+		record->context_switch.is_out = misc & PERF_RECORD_MISC_SWITCH_OUT;
+		record->context_switch.is_preempted = misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
 		break;
 	case PERF_RECORD_LOST:
 		pm_take_u64(&body);

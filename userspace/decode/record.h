@@ -71,15 +71,10 @@ struct pm_record {
 			int32_t tid;
 			int32_t parent_tid;
 		} task;
-		/*
-		 * PERF_RECORD_SWITCH, and PERF_RECORD_SWITCH_CPU_WIDE which knows
-		 * the other task.
-		 */
+		/* PERF_RECORD_SWITCH and PERF_RECORD_SWITCH_CPU_WIDE */
 		struct {
 			bool is_out;
 			bool is_preempted;
-			int32_t other_pid;
-			int32_t other_tid;
 		} context_switch;
 		/* PERF_RECORD_LOST: records of any kind. PERF_RECORD_LOST_SAMPLES: ->event's. */
 		uint64_t lost;

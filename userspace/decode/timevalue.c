@@ -101,7 +101,7 @@ bool pm_time_is_real_date(const struct tm *tm)
 	       tm->tm_min < 60 && tm->tm_sec <= 60;
 }
 
-int pm_time_scan_date(const char *text, struct pm_time_value *value)
+static int parse_date(const char *text, struct pm_time_value *value)
 {
 	struct tm tm = { .tm_isdst = -1 };
 	int64_t seconds, fraction = 0;
@@ -122,7 +122,7 @@ int pm_time_scan_date(const char *text, struct pm_time_value *value)
 	if (__builtin_mul_overflow(seconds, NSEC_PER_SEC, &value->ns) ||
 	    __builtin_add_overflow(value->ns, fraction, &value->ns))
 		return -ERANGE;
-	return (int)(at - text);
+	return *at ? -EINVAL : 0;
 }
 
 static int64_t find_unit(const char *name)
@@ -163,12 +163,10 @@ static int parse_number(const char *text, int64_t *ns)
 
 int pm_time_parse(const char *text, struct pm_time_value *value)
 {
-	int length = pm_time_scan_date(text, value);
+	int err = parse_date(text, value);
 
-	if (length >= 0)
-		return text[length] ? -EINVAL : 0;
-	if (length == -ERANGE)
-		return length;
+	if (err != -EINVAL)
+		return err;
 	*value = (struct pm_time_value){};
 	return parse_number(text, &value->ns);
 }

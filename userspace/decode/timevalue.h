@@ -19,15 +19,11 @@ struct pm_time_value {
  * All of @text: seconds ("12", "-0.25"), a number with a unit ("1500ns",
  * "1.5ms"; also us, s, m or min, h), or a date. Digits below a nanosecond are
  * dropped. Returns 0, -EINVAL or -ERANGE.
+ *
+ * A date is YYYY-MM-DD, optionally followed by "T" or a space,
+ * hh:mm[:ss[.fraction]] and a zone. A comma may stand for the point.
  */
 int pm_time_parse(const char *text, struct pm_time_value *value);
-
-/*
- * The ISO 8601 date that @text begins with: YYYY-MM-DD, optionally followed by
- * "T" or a space, hh:mm[:ss[.fraction]] and a zone. A comma may stand for the
- * point. Returns its length, -EINVAL or -ERANGE.
- */
-int pm_time_scan_date(const char *text, struct pm_time_value *value);
 
 /* Takes "Z", "+01", "+01:00", " +0100" or " UTC" from the start of *@text, if it is there. */
 bool pm_time_scan_zone(const char **text, int *seconds_east);

@@ -22,8 +22,8 @@
  * @last_id: of any span
  * @ids: of the open ones
  * @process: the status page's, when @buffer was mapped
- * @unbuffered: mapping @buffer has failed, or the thread is exiting
- * @mapping: it is being mapped; a signal handler must do without
+ * @unbuffered: mapping @buffer has failed
+ * @mapping: it is being mapped, or the thread is exiting; marks must do without
  */
 struct perfmark_thread {
 	uint64_t epoch;
