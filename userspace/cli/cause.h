@@ -56,5 +56,10 @@ enum cause diagnose_clock(void);
 int query_module(struct perfmark_query *query);
 /* kernel.perf_event_paranoid keeps ordinary users out, whoever we are. */
 bool perf_is_for_root_only(void);
+/* Each opens a sampling event as perf would, and closes it. Returns 0 or a negative errno. */
+int perf_try_clock(bool with_kernel, bool is_cpu_wide);
+int perf_try_cycles(void);
+/* The ring that each CPU can have within the limit on locked memory; 0 for less than 1 MB. */
+unsigned int perf_largest_ring_mb(bool may_see_kernel);
 
 #endif

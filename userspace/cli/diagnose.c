@@ -3,20 +3,25 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/capability.h>
 #include <linux/perf_event.h>
 #include <linux/perfmark.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "../lib/counters/event.h"
 #include "cause.h"
 #include "cli.h"
-#include "record_plan.h"
 
 #define SECURE_BOOT "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
+
+#define MAX_RING_MB 8
+#define MAX_ALL_RINGS_MB 256
 
 static bool exists(const char *path)
 {
@@ -113,28 +118,81 @@ bool perf_is_for_root_only(void)
 	return strtol(level, NULL, 10) > 2;
 }
 
+static int try_event(uint32_t type, uint64_t config, bool with_kernel, bool is_cpu_wide)
+{
+	struct perf_event_attr attr = {
+		.type = type,
+		.size = sizeof(attr),
+		.config = config,
+		.sample_period = 1000000,
+		.disabled = 1,
+		.exclude_kernel = !with_kernel,
+		.exclude_hv = 1,
+	};
+	long fd = syscall(SYS_perf_event_open, &attr, is_cpu_wide ? -1 : 0, is_cpu_wide ? 0 : -1,
+			  -1, PERF_FLAG_FD_CLOEXEC);
+
+	if (fd < 0)
+		return -errno;
+	close((int)fd);
+	return 0;
+}
+
+int perf_try_clock(bool with_kernel, bool is_cpu_wide)
+{
+	return try_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, with_kernel, is_cpu_wide);
+}
+
+int perf_try_cycles(void)
+{
+	return try_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, false, false);
+}
+
+static bool may_lock_any_memory(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = {};
+
+	return !syscall(SYS_capget, &header, data) && data[0].effective & 1U << CAP_IPC_LOCK;
+}
+
+/* perf_event_mlock_kb is left out, since the user's other recordings may have used it up. */
+unsigned int perf_largest_ring_mb(bool may_see_kernel)
+{
+	uint64_t cpus = pm_max(sysconf(_SC_NPROCESSORS_CONF), 1), page = sysconf(_SC_PAGESIZE);
+	uint64_t room = (uint64_t)MAX_ALL_RINGS_MB << 20;
+	unsigned int mb = MAX_RING_MB;
+	struct rlimit limit = {};
+
+	getrlimit(RLIMIT_MEMLOCK, &limit);
+	if (!may_see_kernel || !may_lock_any_memory())
+		room = pm_min(room, limit.rlim_cur);
+	while (mb && cpus * (((uint64_t)mb << 20) + page) > room)
+		mb /= 2;
+	return mb;
+}
+
 enum cause diagnose_perf_events(void)
 {
-	int err = record_try_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, false, false);
+	int err = perf_try_clock(false, false);
 
-	if (err != EACCES && err != EPERM && err != ENOSYS)
+	if (err != -EACCES && err != -EPERM && err != -ENOSYS)
 		return CAUSE_NONE;
-	return err == EACCES && perf_is_for_root_only() ? CAUSE_PARANOID : CAUSE_PERF_FORBIDDEN;
+	return err == -EACCES && perf_is_for_root_only() ? CAUSE_PARANOID : CAUSE_PERF_FORBIDDEN;
 }
 
 enum cause diagnose_pmu(void)
 {
-	int err = record_try_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, false, false);
+	int err = perf_try_cycles();
 
-	return err == ENOENT || err == ENODEV ? CAUSE_NO_PMU : CAUSE_NONE;
+	return err == -ENOENT || err == -ENODEV ? CAUSE_NO_PMU : CAUSE_NONE;
 }
 
 enum cause diagnose_locked_memory(void)
 {
-	bool may_see_kernel =
-		!record_try_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, true, false);
+	bool may_see_kernel = !perf_try_clock(true, false);
 
-	return record_largest_ring_mb(may_see_kernel) ? CAUSE_NONE : CAUSE_LOCKED_MEMORY;
+	return perf_largest_ring_mb(may_see_kernel) ? CAUSE_NONE : CAUSE_LOCKED_MEMORY;
 }
 
 /* Only root is told whether sched_clock is stable. These are what the kernel falls back on. */

@@ -65,9 +65,4 @@ static inline bool record_attaches(const struct record_request *request)
 	       record_passes(request, 't', "--tid") || record_passes(request, 'u', "--uid");
 }
 
-/* Opens a sampling event as perf would, and closes it. Returns 0 or an errno. */
-int record_try_event(uint32_t type, uint64_t config, bool with_kernel, bool is_cpu_wide);
-/* The ring that each CPU can have within the limit on locked memory; 0 for less than 1 MB. */
-unsigned int record_largest_ring_mb(bool may_see_kernel);
-
 #endif
