@@ -66,7 +66,9 @@ test_module_without_headers_not_installed_not_built_and_not_loaded()
 	assert_finds problem not_loaded
 	assert_advises perfmark watch -- true
 	assert_advises perfmark record -- true
+	assert_advises perfmark record --dry-run --sleep -- true
 	assert_advises perfmark events
+	assert_advises perfmark time now
 	assert_advises perfmark stat -e perfmark/gate/ -- true
 	apply_mend
 	assert_well
@@ -101,6 +103,7 @@ test_device_that_the_user_may_not_open()
 	defer chmod 666 /dev/perfmark
 	chmod 600 /dev/perfmark
 	assert_finds problem device_denied
+	assert_advises perfmark time now
 	assert_advises perfmark watch -- true
 	assert_advises perfmark record --dry-run -- true
 	apply_mend
@@ -127,6 +130,27 @@ test_paranoid_kernel()
 	assert_match "$(perfmark doctor)" 'warning +events +perf_event_paranoid'
 	apply_mend
 	assert_well
+}
+
+# EPERM, as from a container's filter; and ENOSYS, as from a kernel without perf events.
+test_perf_events_that_are_forbidden()
+{
+	local errno refuse
+
+	for errno in 1 38; do
+		refuse=("$PERFMARK_PROGS/refuse" perf_event_open "$errno")
+		assert_finds problem perf_forbidden "${refuse[@]}"
+		assert_contains "$out" '"check":"mark","status":"skipped"'
+		assert_advises "${refuse[@]}" perfmark watch -- true
+		assert_advises "${refuse[@]}" perfmark record --dry-run -- true
+		assert_advises "${refuse[@]}" perfmark stat -e page-faults -- true
+	done
+}
+
+test_mark_that_does_not_come_back()
+{
+	assert_finds problem mark_lost "$PERFMARK_PROGS/refuse" write 0
+	assert_contains "$out" '"message":"a mark was sent and did not come back"'
 }
 
 test_no_perf()

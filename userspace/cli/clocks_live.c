@@ -48,7 +48,7 @@ static int take_reading(struct live_clock *live, uint64_t age_ns)
 	};
 	/* Read one by one, the wall clocks would seem to step at every reading. */
 	if (!err && !(now.flags & PERFMARK_CLOCKS_HAS_SCHED))
-		return cli_error("--clock cannot open /dev/perfmark; is the module loaded?");
+		return cli_error("--clock needs /dev/perfmark");
 	if (!err && snapshot.raw_ns - live->last_reading_ns >= age_ns) {
 		live->last_reading_ns = snapshot.raw_ns;
 		err = perfmark_correlator_add_snapshot(live->clocks.correlator, &snapshot);

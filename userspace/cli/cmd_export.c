@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <stdlib.h>
 
+#include "cause.h"
 #include "cli.h"
 #include "export/export.h"
 #include "outfile.h"
@@ -133,7 +134,7 @@ static int write_export(struct export *export, const struct choices *choices)
 	int status = 0;
 
 	if (choices->is_chrome && !choices->stacks && !installed_perf_version()) {
-		cli_warn("there is no perf on the PATH to name the stacks, so they are left out");
+		cli_warn("the stacks are left out: %s", cause_advice(CAUSE_NO_PERF));
 		export->kinds = 0;
 	}
 	if (selector_is_set(&export->selector)) {

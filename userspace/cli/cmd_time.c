@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "cause.h"
 #include "cmd_time.h"
 #include "recording.h"
 
@@ -106,6 +107,14 @@ static void print_now(const struct perfmark_clocks *now, bool json)
 	json_end_line(&out_stdout);
 }
 
+static void explain_no_sched(void)
+{
+	enum cause cause = diagnose_module() ?: diagnose_device();
+
+	cli_note("no sched, which takes /dev/perfmark: %s",
+		 cause ? cause_advice(cause) : strerror(-perfmark_connect()));
+}
+
 static int cmd_time_now(int argc, char **argv)
 {
 	static const struct option longs[] = {
@@ -130,8 +139,7 @@ static int cmd_time_now(int argc, char **argv)
 		return cli_error("cannot read the clocks: %s", strerror(-err));
 	print_now(&now, json);
 	if (!(now.flags & PERFMARK_CLOCKS_HAS_SCHED))
-		cli_note("no sched: only the module can read it, and /dev/perfmark: %s",
-			 strerror(-perfmark_connect()));
+		explain_no_sched();
 	return EXIT_SUCCESS;
 }
 

@@ -23,9 +23,11 @@ static void warn_of_limits(const struct record_request *request)
 
 int record_probe(const struct record_request *request, struct record_machine *machine)
 {
+	enum cause no_module = diagnose_module();
+
 	*machine = (struct record_machine){
 		.perf_version = installed_perf_version(),
-		.has_module = !diagnose_module(),
+		.has_module = !no_module,
 		.has_cycles = !perf_try_cycles(),
 		.may_see_kernel = !perf_try_clock(true, false),
 		.has_sched_tracepoints =
@@ -35,9 +37,10 @@ int record_probe(const struct record_request *request, struct record_machine *ma
 	if (!machine->perf_version)
 		return cli_error("%s", cause_advice(CAUSE_NO_PERF));
 	if (!machine->has_module && !request->sleeps)
-		return cli_error("%s", cause_advice(diagnose_module()));
+		return cli_error("%s", cause_advice(no_module));
 	if (!machine->has_module)
-		cli_warn("the module is not loaded: no marks, and sleeps come from context switches alone");
+		cli_warn("no marks, and sleeps come from context switches alone: %s",
+			 cause_advice(no_module));
 	warn_of_limits(request);
 	return 0;
 }

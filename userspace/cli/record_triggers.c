@@ -109,7 +109,7 @@ int record_triggers_start(struct record_request *request, const struct record_ma
 		return 0;
 	if ((all != triggers_of(TRIGGER_KFUNC) || trigger_plan.takes_trace_marker) &&
 	    perfmark_connect())
-		return cli_error("recording triggers takes /dev/perfmark: %s; perfmark doctor says how to get it, and perfmark stat does without",
+		return cli_error("recording triggers takes /dev/perfmark: %s; perfmark stat does without",
 				 strerror(-perfmark_connect()));
 	trigger_plan.gates = all && all == triggers_of(TRIGGER_SPAN) &&
 			     strcmp(record_sample_event(request, machine), "none");

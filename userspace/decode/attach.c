@@ -19,6 +19,8 @@
 #define SMALLEST_RING (128 << 10)
 /* A process that never stops making threads gets its later ones by inheritance. */
 #define MAX_SCANS 8
+/* The mend depends on the machine, which only the command examines. */
+#define ASK_DOCTOR "; see 'perfmark doctor'"
 
 static int open_event(const struct perf_event_attr *attr, pid_t tid, int cpu)
 {
@@ -167,21 +169,19 @@ static int explain(struct pm_error *error, int err, pid_t pid)
 {
 	switch (err) {
 	case -ENOENT:
-		return pm_fail(error, -ENODEV,
-			       "the perfmark module is not loaded; run: sudo modprobe perfmark");
+		return pm_fail(error, -ENODEV, "the perfmark module is not loaded" ASK_DOCTOR);
 	case -EPERM:
 	case -EACCES:
 		if (pid < 0)
 			return pm_fail(error, -EACCES,
 				       "watching the whole machine needs root or CAP_PERFMON");
 		return pm_fail(error, -EACCES,
-			       "not allowed to watch process %d: it must be your own, and perf open to ordinary users (sudo sysctl kernel.perf_event_paranoid=2)",
+			       "not allowed to watch process %d: it must be your own, and perf open to you" ASK_DOCTOR,
 			       pid);
 	case -ESRCH:
 		return pm_fail(error, err, "there is no process %d", pid);
 	case -ENOBUFS:
-		return pm_fail(error, err,
-			       "cannot lock memory for the rings; raise ulimit -l or kernel.perf_event_mlock_kb");
+		return pm_fail(error, err, "cannot lock memory for the rings" ASK_DOCTOR);
 	case -EMFILE:
 		return pm_fail(error, err,
 			       "too many open files: each thread takes one for each CPU; raise ulimit -n");

@@ -8,14 +8,17 @@
 
 static enum cause cause_of(const struct stat_job *job, const struct pmc_event *event)
 {
-	if (event->error == -EACCES)
-		return diagnose_perf_events();
-	if (event->error && !strncmp(event->name, "perfmark/", strlen("perfmark/")))
+	enum cause cause;
+
+	if (!event->error)
+		return CAUSE_NONE;
+	cause = diagnose_perf_events();
+	if (cause || event->error == -EACCES)
+		return cause;
+	if (!strncmp(event->name, "perfmark/", strlen("perfmark/")))
 		return diagnose_module();
 	/* Nobody asked for the default ones. */
-	if (event->error && event->flags & PMC_CORE && job->events_required)
-		return diagnose_pmu();
-	return CAUSE_NONE;
+	return event->flags & PMC_CORE && job->events_required ? diagnose_pmu() : CAUSE_NONE;
 }
 
 void stat_advise(const struct stat_job *job)
