@@ -16,7 +16,7 @@ static int begin(struct clocks *clocks, unsigned int flags)
 	if (!clocks->reader)
 		return EXIT_FAILURE;
 	clocks->correlator = perfmark_correlator_new();
-	return clocks->correlator ? 0 : cli_error("%s", strerror(ENOMEM));
+	return clocks->correlator ? 0 : cli_error("out of memory");
 }
 
 static int finish(struct clocks *clocks, int err)

@@ -61,7 +61,7 @@ int live_clock_start(struct live_clock *live)
 	live->clocks.path = "while watching";
 	live->clocks.correlator = perfmark_correlator_new();
 	if (!live->clocks.correlator)
-		return cli_error("%s", strerror(ENOMEM));
+		return cli_error("out of memory");
 	live->clocks.correlator->budget = BUDGET;
 	if (perfmark_correlator_find(live->clocks.correlator, live->name) < 0)
 		cli_note("'%s' is not one of the system's clocks; marks have no time until a program reports it",

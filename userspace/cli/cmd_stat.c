@@ -76,14 +76,6 @@ static const struct option options[] = {
 	{ 0 },
 };
 
-static void *grow(void *array, size_t count, size_t size)
-{
-	array = reallocarray(array, count, size);
-	if (!array)
-		exit(cli_error("out of memory"));
-	return array;
-}
-
 static void add_events(struct stat_job *job, const char *list)
 {
 	struct pmc_error error;
@@ -92,24 +84,15 @@ static void add_events(struct stat_job *job, const char *list)
 		cli_usage_error("%s", error.text);
 }
 
-static void add_span(struct stat_job *job, char *name)
-{
-	size_t nr = 0;
-
-	while (job->spans && job->spans[nr])
-		nr++;
-	job->spans = grow(job->spans, nr + 2, sizeof(*job->spans));
-	job->spans[nr] = name;
-	job->spans[nr + 1] = NULL;
-}
-
 static void add_targets(struct stat_job *job, char *list, bool is_process)
 {
 	while (list) {
 		pid_t id = (pid_t)cli_parse_number(is_process ? "-p" : "-t", strsep(&list, ","), 1,
 						   INT32_MAX);
 
-		job->targets = grow(job->targets, job->nr_targets + 1, sizeof(*job->targets));
+		if (pm_reserve(&job->targets, &job->targets_capacity, job->nr_targets + 1,
+			       sizeof(*job->targets)))
+			exit(cli_error("out of memory"));
 		job->targets[job->nr_targets++] = (struct stat_target){ id, is_process };
 	}
 }
@@ -128,7 +111,7 @@ static void take_option(struct stat_job *job, int option)
 		job->from = cli_parse_choice("--from", optarg, places);
 		break;
 	case OPT_SPAN:
-		add_span(job, optarg);
+		words_add(&job->spans, optarg);
 		break;
 	case OPT_SKIP:
 		job->plan.skip = cli_parse_number("--skip", optarg, 0, UINT64_MAX);
@@ -169,7 +152,7 @@ static void take_option(struct stat_job *job, int option)
 static void check_options(const struct stat_job *job)
 {
 	bool chooses = job->plan.skip || job->plan.count != UINT64_MAX;
-	bool about_spans = job->spans || (chooses && !trigger_plan.list.nr);
+	bool about_spans = job->spans.count || (chooses && !trigger_plan.list.nr);
 	const struct {
 		bool holds;
 		const char *message;
@@ -255,10 +238,10 @@ int cmd_stat(int argc, char **argv)
 		return cli_error("cannot write to %s: %s", job.output, strerror(errno));
 	pmc_events_probe(&job.plan.events);
 	job.totals.events = &job.plan.events;
-	job.totals.only = job.spans;
+	job.totals.only = job.spans.at;
 	status = run_and_report(&job, fd);
 	pmc_totals_free(&job.totals);
 	free(job.targets);
-	free(job.spans);
+	words_clear(&job.spans);
 	return status;
 }

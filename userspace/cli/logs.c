@@ -45,7 +45,7 @@ bool logs_take_option(struct logs *logs, int option, const char *value)
 int logs_add(struct logs *logs, const char *path)
 {
 	if (pm_reserve(&logs->files, &logs->capacity, logs->nr_files + 1, sizeof(*logs->files)))
-		return cli_error("%s", strerror(ENOMEM));
+		return cli_error("out of memory");
 	logs->next.path = path;
 	logs->files[logs->nr_files++] = logs->next;
 	logs->has_unused_option = false;

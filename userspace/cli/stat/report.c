@@ -119,7 +119,7 @@ int stat_report(struct stat_job *job, int fd)
 {
 	int status;
 
-	for (char **name = job->spans; name && *name; name++)
+	for (char **name = job->spans.at; name && *name; name++)
 		check_span(job, *name);
 	status = print(job, fd);
 	for (unsigned int i = 0; i < job->plan.events.nr; i++)

@@ -18,20 +18,12 @@ static const struct stat_source *const sources[] = {
 #define NR_SOURCES ARRAY_SIZE(sources)
 
 /* Calls one step of each source that has it, until one fails. */
-#define EACH_SOURCE(step, job) run_step(offsetof(struct stat_source, step), job)
-
-static int run_step(size_t offset, struct stat_job *job)
-{
-	int status = 0;
-
-	for (size_t i = 0; !status && i < NR_SOURCES; i++) {
-		int (*step)(struct stat_job *job);
-
-		memcpy(&step, (const char *)sources[i] + offset, sizeof(step));
-		status = step ? step(job) : 0;
-	}
-	return status;
-}
+#define EACH_SOURCE(step, job) ({ \
+	int failed = 0; \
+	for (size_t i = 0; !failed && i < NR_SOURCES; i++) \
+		failed = sources[i]->step ? sources[i]->step(job) : 0; \
+	failed; \
+})
 
 /* A process outlives its main thread, which then waits as a zombie. */
 static bool is_alive(const struct stat_target *target)

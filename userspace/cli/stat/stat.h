@@ -12,6 +12,7 @@
 #include "../../lib/counters/totals.h"
 #include "../child.h"
 #include "../cli.h"
+#include "../words.h"
 
 /* Where the whole command's count starts. */
 enum stat_from { STAT_FROM_START, STAT_FROM_MAIN, STAT_FROM_EXEC, STAT_FROM_ATTACH };
@@ -29,13 +30,14 @@ struct stat_job {
 	struct pmc_plan plan;
 	/* The user chose the events, so each must be counted. */
 	bool events_required;
-	/* Spans that must run, and the only ones shown. Ends with NULL; NULL for all. */
-	char **spans;
+	/* Spans that must run, and the only ones shown. Empty for all. */
+	struct words spans;
 	bool no_spans;
 	/* With targets the command is not counted, and only sets how long they are. */
 	char **command;
 	struct stat_target *targets;
 	size_t nr_targets;
+	size_t targets_capacity;
 	enum stat_from from;
 	uint64_t repeat;
 	const char *control, *ack, *output;

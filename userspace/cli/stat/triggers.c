@@ -34,7 +34,7 @@ static int collect(struct stat_job *job)
 	/* --span chooses among the program's own spans. */
 	job->totals.only = NULL;
 	status = trigger_finish(&job->totals, &job->incomplete);
-	job->totals.only = job->spans;
+	job->totals.only = job->spans.at;
 	return status;
 }
 
