@@ -93,6 +93,14 @@ test_lib_warns_of_a_static_program()
 	assert_contains "$err" "lib:fsync never fired"
 }
 
+test_a_directory_on_the_path_is_not_taken_for_the_command()
+{
+	mkdir "${unaware_static##*/}"
+	PATH=$PWD:${unaware_static%/*}:$PATH \
+		stat_json -e page-faults --during lib:fsync -- "${unaware_static##*/}" fsync 1
+	assert_contains "$err" "is linked statically"
+}
+
 test_go_program_fires_syscall_and_survives_func()
 {
 	start_listeners

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -40,6 +41,13 @@ void cli_catch_signals(void)
 	}
 }
 
+static bool is_program(const char *path)
+{
+	struct stat file;
+
+	return !access(path, X_OK) && !stat(path, &file) && S_ISREG(file.st_mode);
+}
+
 bool child_find(const char *name, char path[PATH_MAX])
 {
 	const char *directory = getenv("PATH") ?: "/bin:/usr/bin";
@@ -50,7 +58,7 @@ bool child_find(const char *name, char path[PATH_MAX])
 		int length = (int)strcspn(directory, ":");
 
 		snprintf(path, PATH_MAX, "%.*s%s%s", length, directory, length ? "/" : "", name);
-		if (!access(path, X_OK))
+		if (is_program(path))
 			return true;
 		directory += length;
 	} while (*directory++);
