@@ -141,54 +141,64 @@ rows_counted()
 	ratio 'Counted span / PAPI high-level region' 'at most 1' spans:counted papi:papi
 }
 
-# watched_block NUMBER WORKER OPTION...: a recorder costs the others something too,
-# so it lives for one block only. It also sees the worker's end.
-watched_block()
-{
-	record "$2" -g --user-callchains "${@:3}"
-	label=+$2 block "$1" "$2":switches=30 bare:switches=30
-	stop "$2"
-	recorded "$2" "$(in_recording "$2" samples)" "${events[$2]}" 10
-}
-
-# What it costs that perf calls the module at each switch, with no sample written.
-counted_block()
-{
-	start unsampled perf stat -o /dev/null -e perfmark/sleep/ --
-	label=+unsampled block "$1" unsampled:switches=30 bare:switches=30
-	stop unsampled
-}
-
-# added LABEL TARGET SIDE SIDE: what the first adds to a bare switch, over what the second does.
+# added LABEL TARGET WORKER WORKER: what the first adds to a switch, over what the second does.
 added()
 {
-	local bare=bare:switches
+	local sides=("$3:switches" "$4:switches" bare:switches)
 
-	figures '(a - c) / (b - c)' "$3" "$4" $bare |
-		row "$1" "$2" "$(typical 'a - b' "$3" $bare) / $(typical 'a - b' "$4" $bare)"
+	figures '(a - c) / (b - c)' "${sides[@]}" |
+		row "$1" "$2" "$(typical 'a - c' "${sides[@]}") / $(typical 'b - c' "${sides[@]}")"
+}
+
+# check_switches WORKER...: stops them. A recorder also sees its worker's start and end.
+check_switches()
+{
+	local name
+
+	stop "$@"
+	for name; do
+		recorded "$name" "$(in_recording "$name" samples)" "${events[$name]}" 10
+	done
 }
 
 rows_sleep()
 {
-	local number
-
 	start bare
-	for ((number = 0; number < blocks; number++)); do
-		watched_block $number sleep -R -e perfmark/sleep/
-		block $number bare:switches=30
-		watched_block $number sched_switch -e sched:sched_switch
-		counted_block $number
-	done
-	stop bare
+	record sleep -g -R -e perfmark/sleep/
+	record sched_switch -g -e sched:sched_switch
+	record user_stacks -g --user-callchains -e sched:sched_switch
+	start unsampled perf stat -o /dev/null -e perfmark/sleep/ --
+	start called perf stat -o /dev/null -e perfmark/mark/ --
+	turns=8 interleave {bare,sleep,sched_switch,user_stacks,unsampled,called}:switches=30
+	stop unsampled called
+	check_switches sleep sched_switch user_stacks
 
-	added 'Added to a switch: perfmark/sleep/ / sched:sched_switch, with stacks' 'under 1' \
-		sleep:switches+sleep sched_switch:switches+sched_switch
-	added 'The same sleeps, counted but not sampled / sched:sched_switch' '' \
-		unsampled:switches+unsampled sched_switch:switches+sched_switch
+	added 'Added to a switch under perf record -g: perfmark/sleep/ / sched:sched_switch' \
+		'under 1' sleep sched_switch
+	added 'The same, with sched:sched_switch spared its kernel stacks' 'under 1' \
+		sleep user_stacks
+	added 'Sleeps counted but not sampled / that sched:sched_switch' '' unsampled user_stacks
+	added 'A perfmark event that does nothing / that sched:sched_switch' '' called user_stacks
+	row_unwatched
+	stop bare
+}
+
+# The event costs every task on the machine, so it comes and goes between the turns.
+row_unwatched()
+{
+	local number i
+
+	for ((number = 0; number < blocks; number++)); do
+		for ((i = 0; i < 3; i++)); do
+			start other perf stat -o /dev/null -e perfmark/sleep/ --
+			turn other:switches 2
+			label=+beside block $number bare:switches=30
+			stop other
+			label=+alone block $number bare:switches=30
+		done
+	done
 	ratio 'Switch of an unwatched task, beside perfmark/sleep/ / alone' '' \
-		bare:switches+sleep bare:switches
-	ratio 'Switch of an unwatched task, beside sched:sched_switch / alone' '' \
-		bare:switches+sched_switch bare:switches
+		bare:switches+beside bare:switches+alone
 }
 
 rows_triggers()
