@@ -113,6 +113,9 @@ test_raw_time_stamps_cpu_clock_and_missed_threads_are_told()
 		assert_lacks "$err" missed
 	else
 		assert_contains "$err" '":S" group missed the threads'
+		run as_user perfmark record "${quick_record[@]:3}" --sample none \
+			-e '{cpu-clock,perfmark/raw_time/}:S' -- sh -c '/bin/true; :'
+		assert_contains "$err" '":S" group missed the threads'
 	fi
 }
 

@@ -105,6 +105,7 @@ static void print_line(const struct record_request *request, const struct perfma
 	static struct out err = { .fd = STDERR_FILENO };
 	uint64_t lost_others = summary->lost_samples ?: summary->lost ? 0 : summary->lost_records;
 
+	recording_check_threads(summary, request->output);
 	out_printf(&err, "perfmark record: %" PRIu64 " mark%s, %" PRIu64 " sample%s, ",
 		   summary->marks, cli_plural(summary->marks), totals->samples,
 		   cli_plural(totals->samples));

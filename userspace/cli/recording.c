@@ -61,6 +61,13 @@ static void report_losses(const struct perfmark_reader *reader, const char *name
 			 cli_plural(summary->lost_records), advice);
 }
 
+void recording_check_threads(const struct perfmark_summary *summary, const char *name)
+{
+	if (summary->flags & PERFMARK_SUMMARY_MISSED_THREADS)
+		cli_warn("%s: its \":S\" group missed the threads and processes that began while it was recorded; attach with -p once they run, or use -a",
+			 name);
+}
+
 int recording_report(struct perfmark_reader *reader, const char *path, int result)
 {
 	const struct perfmark_summary *summary = perfmark_reader_summary(reader);
@@ -72,9 +79,7 @@ int recording_report(struct perfmark_reader *reader, const char *path, int resul
 	else if (reader->file && reader->file->has_damaged_feature)
 		cli_warn("%s: cut off or damaged in the part that describes its events", name);
 	report_losses(reader, name, summary);
-	if (summary->flags & PERFMARK_SUMMARY_MISSED_THREADS)
-		cli_warn("%s: its \":S\" group missed the threads and processes that began while it was recorded; attach with -p once they run, or use -a",
-			 name);
+	recording_check_threads(summary, name);
 	if (summary->damaged)
 		cli_warn("%s: %" PRIu64 " damaged record%s skipped", name, summary->damaged,
 			 cli_plural(summary->damaged));

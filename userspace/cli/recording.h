@@ -18,6 +18,8 @@ struct perfmark_reader *recording_open(const char *path, unsigned int flags);
  * failure if @result, the reader's last, is one. Returns an exit status.
  */
 int recording_report(struct perfmark_reader *reader, const char *path, int result);
+/* The part of that which warns of threads that perf did not follow. */
+void recording_check_threads(const struct perfmark_summary *summary, const char *name);
 
 /*
  * If the way it was recorded kept marks out, gives the command that would have
