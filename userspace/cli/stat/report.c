@@ -85,7 +85,8 @@ static void check_span(struct stat_job *job, const char *name)
 		pmc_totals_add(&job->totals, &sum);
 }
 
-static void check_event(struct stat_job *job, unsigned int index)
+/* Returns whether any of it was counted. */
+static bool check_event(struct stat_job *job, unsigned int index)
 {
 	const struct pmc_event *event = &job->plan.events.event[index];
 	bool counted = false, ran = false;
@@ -95,13 +96,14 @@ static void check_event(struct stat_job *job, unsigned int index)
 		counted |= !pmc_totals_line(&job->totals, row, index).reason;
 	}
 	if (counted)
-		return;
+		return true;
 	if (event->error)
 		cli_note("%s is not available: %s", event->name, event->reason);
 	else
 		cli_note("%s was not counted: %s", event->name,
 			 ran ? PMC_NO_TURN : "it was never started");
 	job->incomplete |= job->events_required;
+	return false;
 }
 
 static void check_losses(struct stat_job *job)
@@ -117,13 +119,15 @@ static void check_losses(struct stat_job *job)
 
 int stat_report(struct stat_job *job, int fd)
 {
+	bool counted = false;
 	int status;
 
 	for (char **name = job->spans.at; name && *name; name++)
 		check_span(job, *name);
 	status = print(job, fd);
 	for (unsigned int i = 0; i < job->plan.events.nr; i++)
-		check_event(job, i);
+		counted |= check_event(job, i);
+	job->incomplete |= !counted;
 	stat_advise(job);
 	check_losses(job);
 	return status ?: job->incomplete ? EXIT_FAILURE : EXIT_SUCCESS;
