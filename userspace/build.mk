@@ -55,6 +55,8 @@ command := $(call if_sources,cli,$(out)/bin/perfmark)
 abi := 1
 
 .PHONY: userspace examples
+
+## userspace: only the libraries and the command
 userspace: $(archives) $(shared) $(preload) $(command)
 
 $(out)/obj:
@@ -122,4 +124,5 @@ $(out)/%: %.cc $(shared) $(archives) | $(out)/obj
 $(out)/%: %.S | $(out)/obj
 	$(call step,AS) $(CC) $(cflags) $(program)
 
+## examples: the programs of examples/, in build/examples
 examples: $(call programs,examples)

@@ -12,7 +12,7 @@ static const char help[] =
 	"\n"
 	"Newer perfs pull a named event out of a group with hardware events, and need a\n"
 	"numeric spelling there. With EVENT, such as gate or gate,id=3, print only the\n"
-	"spelling that works everywhere.\n"
+	"spelling that works there, in a group or alone.\n"
 	"\n"
 	"      --format FMT   text, or json for one object a line\n"
 	"\n"
