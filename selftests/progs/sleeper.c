@@ -7,6 +7,7 @@
  *	sleeper threads		eight threads that each sleep four times, for a second in all
  *	sleeper weights		weighted marks from three call sites
  *	sleeper huge		a weight of 2^62, and then 100 plain marks
+ *	sleeper tell TID	sends that thread a mark
  */
 /* build-flags: -O1 -fno-optimize-sibling-calls */
 #include <linux/perf_event.h>
@@ -137,6 +138,8 @@ int main(int argc, char **argv)
 		weigh(1ULL << 62, 1);
 		for (int i = 0; i < 100; i++)
 			perfmark_text("after");
+	} else if (!strcmp(mode, "tell") && argc == 3) {
+		return -perfmark_send((pid_t)strtol(argv[2], NULL, 10), 1, 0, "told", sizeof("told"));
 	} else {
 		return 2;
 	}

@@ -123,4 +123,12 @@ test_a_sleep_across_the_whole_recording_counts_for_its_length()
 	assert_match "$(perfmark export --format folded --stacks sleep)" '^sleep;\[asleep\] [0-9]+$'
 }
 
+test_a_mark_for_a_thread_that_outsleeps_the_recording_is_lost()
+{
+	sleep 600 &
+	wait_for is_asleep $!
+	"${quick_record[@]}" -R -e perfmark/mark/ -p $! -- "$sleeper" tell $!
+	assert_match "$(perfmark info --format json)" '"marks":0,.*"lost":1,'
+}
+
 run_tests
