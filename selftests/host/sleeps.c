@@ -82,6 +82,12 @@ TEST_F(sleeps, those_across_the_ends_count_for_the_part_inside)
 		     waits(self, "100 1 sample\n400 2 in\n500 2 out\n900 1 sample\n"));
 }
 
+TEST_F(sleeps, a_thread_that_perf_did_not_list_was_not_asleep_from_the_start)
+{
+	EXPECT_STREQ("2:100+300+0?d<",
+		     waits(self, "0 1 comm a\n0 2 comm b\n100 1 sample\n400 2 in\n410 3 in\n"));
+}
+
 TEST_F(sleeps, a_thread_that_has_exited_does_not_sleep)
 {
 	EXPECT_STREQ("", waits(self, "100 2 exit\n110 2 out\n900 1 sample\n"));

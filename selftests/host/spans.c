@@ -174,6 +174,12 @@ TEST_F(spans, time_is_split_into_running_waiting_and_blocked)
 		     FOLDED("--stacks both --span outer"));
 }
 
+TEST_F(spans, a_sleep_goes_to_the_name_that_the_thread_had_then)
+{
+	story_write("10 1 comm old\n100 1 out\n400 1 in\n410 1 comm new\n500 1 out\n520 1 in\n");
+	EXPECT_STREQ("old 300000 new 20000", REPORT("--show threads", ".thread, .sleep_ns"));
+}
+
 static const char event_loop[] =
 	"100 1 start 1 request\n110 1 start 2 request\n"
 	"200 1 enter 1 request\n210 1 str 0 path /a\n250 1 sample\n300 1 enter 2 request\n350 1 sample\n"

@@ -318,6 +318,11 @@ static int deliver_record(struct perfmark_reader *reader, struct pm_item *item)
 		return err;
 	pm_record_parse(reader->meta, header, &reader->record);
 	*item = (struct pm_item){ .record = &reader->record };
+	/* Whatever the caller ends at this record still belongs to the old name. */
+	reader->is_renaming = reader->record.type == PERF_RECORD_COMM &&
+			      reader->flags & PM_READ_RECORDS;
+	if (reader->is_renaming)
+		return 1;
 	return pm_threads_take_record(&reader->threads, &reader->record) ?:
 	       !!(reader->flags & PM_READ_RECORDS);
 }
@@ -410,13 +415,15 @@ static int step(struct perfmark_reader *reader, struct pm_item *item)
 
 int pm_reader_next(struct perfmark_reader *reader, struct pm_item *item)
 {
-	int result;
+	int result = 0;
 
 	if (!reader->meta)
 		return pm_fail(&reader->error, -EINVAL, "the reader has no input");
-	do {
+	if (reader->is_renaming)
+		result = pm_threads_take_record(&reader->threads, &reader->record);
+	reader->is_renaming = false;
+	while (!result)
 		result = step(reader, item);
-	} while (!result);
 	if (result > 0 || result == -EAGAIN)
 		return result;
 	return result == -ENODATA ? 0 : explain(reader, result);

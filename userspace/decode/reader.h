@@ -62,6 +62,8 @@ struct perfmark_reader {
 	int failure;
 	struct perfmark_mark mark;
 	struct pm_record record;
+	/* ->threads has yet to see ->record. */
+	bool is_renaming;
 	struct perfmark_summary summary;
 };
 

@@ -33,6 +33,8 @@ enum whereabouts {
 
 struct sleeper {
 	enum whereabouts where;
+	/* It was there before the recording. */
+	bool is_listed;
 	struct perfmark_wait wait;
 	uint64_t woken_time;
 	/* The end of the last wait that was given out. */
@@ -193,6 +195,9 @@ static int switch_out(struct pm_sleeps *sleeps, struct sleeper *sleeper, uint64_
 
 static void switch_in(struct pm_sleeps *sleeps, struct sleeper *sleeper, uint64_t time)
 {
+	/* Where CPUs' clocks differ, a new thread seems to run before its fork. */
+	if (sleeper->where < RUNNING && sleeps->has_list && !sleeper->is_listed)
+		sleeper->where = RUNNING;
 	if (sleeper->where < RUNNING)
 		begin_wait(sleeper, sleeps->first_time, PERFMARK_SLEEP_NONE,
 			   PERFMARK_WAIT_NO_BEGIN);
@@ -400,13 +405,18 @@ static int take_task(struct pm_sleeps *sleeps, const struct pm_record *record, u
 	int found = find(sleeps, is_comm ? record->comm.pid : record->task.pid,
 			 is_comm ? record->comm.tid : record->task.tid, &sleeper);
 
-	if (found <= 0 || !time)
-		return found < 0 ? found : 0;
+	if (found <= 0)
+		return found;
+	if (!time) {
+		sleeps->has_list = true;
+		sleeper->is_listed = true;
+		return 0;
+	}
 	if (record->type == PERF_RECORD_EXIT)
 		return exits(sleeps, sleeper, time);
-	/* One thread can name another. */
+	/* One thread can name another, so that is no sign of life. */
 	if (is_comm && !record->comm.is_exec)
-		return 0;
+		return release(sleeps, sleeper);
 	if (sleeper->where == EXITED) {
 		sleeper->where = RUNNING;
 		sleeps->nr_exited--;

@@ -35,6 +35,7 @@ struct pm_sleeps {
 	struct pm_table threads;
 	size_t nr_exited;
 	uint64_t last_loss_time;
+	bool has_list;
 	bool has_extent;
 	struct pm_extent extent;
 };
