@@ -102,7 +102,7 @@ static struct perfmark_record snapshot_record(const struct perfmark_snapshot *no
 
 int perfmark_clock_read(struct perfmark_snapshot *now, bool record)
 {
-	struct perfmark_time_ns offsets = perfmark_time_offsets();
+	struct perfmark_timens offsets = perfmark_time_offsets();
 	struct perfmark_record sync_point = snapshot_record(now);
 	int err;
 

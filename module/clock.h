@@ -19,9 +19,9 @@ void perfmark_stamp(struct perfmark_stamp *stamp);
 u64 perfmark_stamp_in_event_clock(const struct perfmark_stamp *stamp, struct perf_event *event);
 
 /* What the current thread's time namespace adds to its clocks. */
-static inline struct perfmark_time_ns perfmark_time_offsets(void)
+static inline struct perfmark_timens perfmark_time_offsets(void)
 {
-	struct perfmark_time_ns sum = {};
+	struct perfmark_timens sum = {};
 
 #ifdef CONFIG_TIME_NS
 	/* A thread gives up its namespaces as it exits. */

@@ -13,7 +13,7 @@
 /* All that comes before the data. */
 struct head {
 	struct perfmark_batch batch;
-	u8 rest[sizeof(u64) + sizeof(struct perfmark_sender) + sizeof(struct perfmark_time_ns) +
+	u8 rest[sizeof(u64) + sizeof(struct perfmark_sender) + sizeof(struct perfmark_timens) +
 		sizeof(struct perfmark_entry) + sizeof(u32)];
 	u32 size;
 	bool written;
@@ -28,7 +28,7 @@ static __always_inline void head_append(struct head *head, const void *data, siz
 static void head_add_extensions(struct head *head, const struct perfmark_record *record,
 				const struct pid_namespace *ns)
 {
-	struct perfmark_time_ns offsets = perfmark_time_offsets();
+	struct perfmark_timens offsets = perfmark_time_offsets();
 
 	if (record->weighted) {
 		head->batch.flags |= PERFMARK_BATCH_WEIGHT;
@@ -42,7 +42,7 @@ static void head_add_extensions(struct head *head, const struct perfmark_record 
 		head_append(head, &sender, sizeof(sender));
 	}
 	if (offsets.mono_ns || offsets.boot_ns) {
-		head->batch.flags |= PERFMARK_BATCH_TIME_NS;
+		head->batch.flags |= PERFMARK_BATCH_TIMENS;
 		head_append(head, &offsets, sizeof(offsets));
 	}
 	head->batch.header_size = head->size;
@@ -81,8 +81,8 @@ static void head_init(struct head *head, const struct perfmark_listener *root,
 		.lost = atomic64_read(&root->lost),
 		.width_ns = record->stamp.width_ns,
 	};
-	perfmark_own_ids(&batch->ns_pid, &batch->ns_tid, &batch->pid_ns);
-	neighbour = batch->pid_ns == ns->ns.inum;
+	perfmark_own_ids(&batch->ns_pid, &batch->ns_tid, &batch->pidns);
+	neighbour = batch->pidns == ns->ns.inum;
 	batch->pid = neighbour ? batch->ns_pid : pid_nr_ns(task_tgid(current), ns);
 	batch->tid = neighbour ? batch->ns_tid : pid_nr_ns(task_pid(current), ns);
 	head->size = sizeof(*batch);

@@ -50,14 +50,14 @@ void perfmark_emit_attach(struct perfmark_listener *listener);
 void perfmark_emit_detach(struct perfmark_listener *listener);
 
 /* The current thread as it sees itself. */
-static inline void perfmark_own_ids(u32 *pid, u32 *tid, u32 *pid_ns)
+static inline void perfmark_own_ids(u32 *pid, u32 *tid, u32 *pidns)
 {
 	const struct pid *thread = task_pid(current), *group = task_tgid(current);
 
 	/* A process's threads are all in one namespace. */
 	*pid = thread && group ? group->numbers[group->level].nr : 0;
 	*tid = thread ? thread->numbers[thread->level].nr : 0;
-	*pid_ns = thread ? thread->numbers[thread->level].ns->ns.inum : 0;
+	*pidns = thread ? thread->numbers[thread->level].ns->ns.inum : 0;
 }
 
 #endif /* PERFMARK_EMIT_H */

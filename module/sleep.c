@@ -23,26 +23,26 @@ static enum perfmark_sleep_state sleep_state(unsigned int state)
 	return PERFMARK_SLEEP_INTERRUPTIBLE;
 }
 
-/* Runs in the waker, for every wake-up on the machine: others pay for one lookup. */
+/*
+ * Runs in the waker with preemption off, for every wake-up on the machine: others
+ * pay for one lookup.
+ */
 static void waking_probe(void *unused, struct task_struct *thread)
 {
+	struct perfmark_task *task = perfmark_task_find(thread);
 	struct perfmark_sleeper *sleeper;
-	struct perfmark_task *task;
 
-	rcu_read_lock();
-	task = perfmark_task_find(thread);
-	if (task) {
-		sleeper = &task->sleeper;
-		sleeper->woken_ns = ktime_get_raw_fast_ns();
-		sleeper->state = sleep_state(READ_ONCE(thread->__state));
-		sleeper->by_sibling = same_thread_group(current, thread);
-		/* An interrupt has nothing to do with the thread that it came over. */
-		if (in_task())
-			perfmark_ids_of_current(&sleeper->waker);
-		else
-			memset(&sleeper->waker, 0, sizeof(sleeper->waker));
-	}
-	rcu_read_unlock();
+	if (!task)
+		return;
+	sleeper = &task->sleeper;
+	sleeper->woken_ns = ktime_get_raw_fast_ns();
+	sleeper->state = sleep_state(READ_ONCE(thread->__state));
+	sleeper->by_sibling = same_thread_group(current, thread);
+	/* An interrupt has nothing to do with the thread that it came over. */
+	if (in_task())
+		perfmark_ids_of_current(&sleeper->waker);
+	else
+		memset(&sleeper->waker, 0, sizeof(sleeper->waker));
 }
 
 static unsigned long nr_switches(void)
@@ -76,7 +76,7 @@ static void sleeper_leave(struct perfmark_listener *listener)
 	sleeper->left = true;
 	/* The thread's state would not do: it can be preempted on its way to sleep. */
 	sleeper->preempted = sleeper->nvcsw == current->nvcsw;
-	sleeper->flags = current->in_iowait ? PERFMARK_SLEEP_IOWAIT : 0;
+	sleeper->flags = current->in_iowait ? PERFMARK_SLEEP_FLAG_IOWAIT : 0;
 	perfmark_stamp(&now);
 	sleeper->left_ns = switch_ns(listener, &now);
 	sleeper->runtime_ns = current->se.sum_exec_runtime;

@@ -87,7 +87,7 @@ struct perfmark_task {
 extern DECLARE_HASHTABLE(perfmark_tasks, 12);
 extern DECLARE_HASHTABLE(perfmark_processes, 10);
 
-/* Under RCU, with interrupts off, or under perfmark_lock. */
+/* Under RCU, with interrupts or preemption off, or under perfmark_lock. */
 static inline struct perfmark_task *perfmark_task_find(const struct task_struct *thread)
 {
 	struct perfmark_task *task;

@@ -19,11 +19,11 @@ TRACE_EVENT_FN(mark,
 		__field(u64, sched_ns)
 		__field(u64, seq)
 		__field(u64, weight)
-		__field(u64, sent_ns)
+		__field(u64, sent_raw_ns)
 		__field(u32, width_ns)
 		__field(u32, ns_pid)
 		__field(u32, ns_tid)
-		__field(u32, pid_ns)
+		__field(u32, pidns)
 		__field(u32, sender_pid)
 		__field(u32, sender_tid)
 		__field(u32, type)
@@ -46,12 +46,12 @@ TRACE_EVENT_FN(mark,
 		__entry->size = record->size;
 		__entry->source = record->source;
 		__entry->truncated = record->size > PERFMARK_MAX_TRACEPOINT_PAYLOAD;
-		perfmark_own_ids(&__entry->ns_pid, &__entry->ns_tid, &__entry->pid_ns);
-		__entry->sent_ns = 0;
+		perfmark_own_ids(&__entry->ns_pid, &__entry->ns_tid, &__entry->pidns);
+		__entry->sent_raw_ns = 0;
 		__entry->sender_pid = 0;
 		__entry->sender_tid = 0;
 		if (record->postmark) {
-			__entry->sent_ns = record->postmark->raw_ns;
+			__entry->sent_raw_ns = record->postmark->raw_ns;
 			perfmark_ids_in(&record->postmark->ids, &init_pid_ns,
 					&__entry->sender_pid, &__entry->sender_tid);
 		}

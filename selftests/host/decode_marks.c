@@ -64,7 +64,7 @@ static const char *read_texts(FIXTURE_DATA(marks) * self)
 		if (result < 0 || i >= ARRAY_SIZE(self->times))
 			continue;
 		self->times[i] = self->mark->time_ns;
-		at += sprintf(at, "%s%.*s", self->mark->flags & PERFMARK_FOLLOWS_GAP ? "!" : "",
+		at += sprintf(at, "%s%.*s", self->mark->flags & PERFMARK_IS_AFTER_GAP ? "!" : "",
 			      (int)pm_min(self->mark->text_size, 8), self->mark->text ?: "");
 	}
 	return perfmark_reader_error(self->reader);

@@ -70,7 +70,7 @@ static void write_mark(uint32_t index, size_t size, bool gated, pid_t target)
 static size_t pick_size(unsigned int *seed)
 {
 	unsigned int most = below(seed, 500) ? 60 : below(seed, 8) ? 5000 :
-			    PERFMARK_MAX_SIZE - sizeof(struct stress_mark) + 1;
+			    PERFMARK_MAX_PAYLOAD - sizeof(struct stress_mark) + 1;
 
 	return sizeof(struct stress_mark) + below(seed, most);
 }

@@ -10,8 +10,8 @@
 
 /* Not the module's layout: a reader must go by the names. */
 struct tracepoint_record {
-	uint64_t common, weight, seq, sched_ns, raw_ns, sent_ns;
-	uint32_t width_ns, source, ns_pid, ns_tid, pid_ns, type, size, sender_pid, sender_tid;
+	uint64_t common, weight, seq, sched_ns, raw_ns, sent_raw_ns;
+	uint32_t width_ns, source, ns_pid, ns_tid, pidns, type, size, sender_pid, sender_tid;
 	uint32_t data, text;
 	char bytes[PERFMARK_MAX_TRACEPOINT_PAYLOAD];
 };
@@ -19,9 +19,9 @@ struct tracepoint_record {
 static const char tracepoint_format[] =
 	"name: mark\nID: 900\nformat:\n"
 	FIELD("u64 weight", 8, 8) FIELD("u64 seq", 16, 8) FIELD("u64 sched_ns", 24, 8)
-	FIELD("u64 raw_ns", 32, 8) FIELD("u64 sent_ns", 40, 8) FIELD("u32 width_ns", 48, 4)
+	FIELD("u64 raw_ns", 32, 8) FIELD("u64 sent_raw_ns", 40, 8) FIELD("u32 width_ns", 48, 4)
 	FIELD("u32 source", 52, 4) FIELD("u32 ns_pid", 56, 4) FIELD("u32 ns_tid", 60, 4)
-	FIELD("u32 pid_ns", 64, 4) FIELD("u32 type", 68, 4) FIELD("u32 size", 72, 4)
+	FIELD("u32 pidns", 64, 4) FIELD("u32 type", 68, 4) FIELD("u32 size", 72, 4)
 	FIELD("u32 sender_pid", 76, 4) FIELD("u32 sender_tid", 80, 4)
 	FIELD("__data_loc u8[] data", 84, 4) FIELD("__data_loc char[] text", 88, 4);
 
@@ -143,7 +143,7 @@ void synth_tracepoint_sample(struct synth *synth, struct synth_batch batch)
 		.weight = batch.weight ?: 1, .seq = batch.head.seq, .source = batch.head.source,
 		.sched_ns = batch.head.sched_ns, .raw_ns = mark->raw_ns,
 		.ns_pid = batch.head.ns_pid, .ns_tid = batch.head.ns_tid,
-		.pid_ns = batch.head.pid_ns, .type = mark->type, .size = mark->size,
+		.pidns = batch.head.pidns, .type = mark->type, .size = mark->size,
 	};
 	memcpy(record.bytes, mark->data, kept);
 	if (mark->type == PERFMARK_TYPE_TEXT) {

@@ -84,8 +84,8 @@ TEST(a_time_namespace_shifts_answers_but_not_records)
 	ASSERT_EQ(8, watch_collect(&watch));
 	first = &watch.marks[6];
 	second = &watch.marks[7];
-	EXPECT_EQ(1000 * SECOND, first->batch.time_ns.mono_ns);
-	EXPECT_EQ(2000 * SECOND, first->batch.time_ns.boot_ns);
+	EXPECT_EQ(1000 * SECOND, first->batch.timens.mono_ns);
+	EXPECT_EQ(2000 * SECOND, first->batch.timens.boot_ns);
 	EXPECT_LE(*(uint64_t *)first->data - 1000 * SECOND, first->raw_ns);
 	EXPECT_GE(*(uint64_t *)second->data - 1000 * SECOND, first->raw_ns + 2 * MS);
 	EXPECT_GE(now_ns(CLOCK_MONOTONIC_RAW), second->raw_ns);

@@ -96,7 +96,7 @@ TEST_F(device, record_has_the_callers_ids_and_returns_its_stamps)
 	};
 	uint64_t before = now_ns(CLOCK_MONOTONIC_RAW), after;
 	const struct perfmark_batch *batch;
-	struct stat pid_ns;
+	struct stat pidns;
 
 	ASSERT_EQ(0, device_ioctl(self->fd, PERFMARK_IOC_MARK, &args));
 	after = now_ns(CLOCK_MONOTONIC_RAW);
@@ -111,8 +111,8 @@ TEST_F(device, record_has_the_callers_ids_and_returns_its_stamps)
 	EXPECT_EQ(getpid(), batch->pid);
 	EXPECT_EQ(gettid(), batch->tid);
 	EXPECT_EQ(getpid(), batch->ns_pid);
-	ASSERT_EQ(0, stat("/proc/self/ns/pid", &pid_ns));
-	EXPECT_EQ(pid_ns.st_ino, batch->pid_ns);
+	ASSERT_EQ(0, stat("/proc/self/ns/pid", &pidns));
+	EXPECT_EQ(pidns.st_ino, batch->pidns);
 	EXPECT_FALSE(self->watch.marks->in_kernel);
 }
 

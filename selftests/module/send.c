@@ -119,14 +119,14 @@ TEST_F(send, a_full_queue_is_reported_to_both_sides)
 
 TEST_F(send, the_largest_payload_fits_once)
 {
-	static char bytes[PERFMARK_MAX_SIZE + 1];
+	static char bytes[PERFMARK_MAX_PAYLOAD + 1];
 
 	EXPECT_EQ(-EMSGSIZE, perfmark_send(self->target.pid, 1, 256, bytes, sizeof(bytes)));
-	EXPECT_EQ(0, perfmark_send(self->target.pid, 1, 256, bytes, PERFMARK_MAX_SIZE));
-	EXPECT_EQ(-ENOBUFS, perfmark_send(self->target.pid, 1, 256, bytes, PERFMARK_MAX_SIZE));
+	EXPECT_EQ(0, perfmark_send(self->target.pid, 1, 256, bytes, PERFMARK_MAX_PAYLOAD));
+	EXPECT_EQ(-ENOBUFS, perfmark_send(self->target.pid, 1, 256, bytes, PERFMARK_MAX_PAYLOAD));
 	child_release(&self->target);
 	ASSERT_EQ(1, watch_await(&self->watch, 1));
-	EXPECT_EQ(PERFMARK_MAX_SIZE, self->watch.marks->size);
+	EXPECT_EQ(PERFMARK_MAX_PAYLOAD, self->watch.marks->size);
 }
 
 TEST(marks_for_a_recording_that_has_ended_do_not_reach_the_next)

@@ -85,7 +85,7 @@ test_root_records_everyone_and_the_pid_1_of_two_containers_stay_apart()
 	run perfmark decode
 	assert_eq "$(meanings <<<"$out" | xargs)" 'text user text one text one'
 	assert_eq "$(grep -o ' sh [0-9]*/[0-9]*(1/1) ' <<<"$out" | sort -u | wc -l)" 2
-	assert_eq "$(perfmark decode --format json | grep -o '"ns_pid":1,.*"pid_ns":[0-9]*' |
+	assert_eq "$(perfmark decode --format json | grep -o '"ns_pid":1,.*"pidns":[0-9]*' |
 		sort -u | wc -l)" 2
 }
 

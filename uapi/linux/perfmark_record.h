@@ -40,7 +40,7 @@ enum perfmark_source {
 /* Each flag adds an extension. Unknown ones come last; header_size skips them. */
 #define PERFMARK_BATCH_WEIGHT	(1U << 0)	/* __u64; without it a mark weighs 1 */
 #define PERFMARK_BATCH_SENDER	(1U << 1)	/* struct perfmark_sender */
-#define PERFMARK_BATCH_TIME_NS	(1U << 2)	/* struct perfmark_time_ns */
+#define PERFMARK_BATCH_TIMENS	(1U << 2)	/* struct perfmark_timens */
 
 /**
  * struct perfmark_batch - the header of a record
@@ -64,7 +64,7 @@ enum perfmark_source {
  * @tid: the thread, as the listener sees it
  * @ns_pid: the thread's process, as it sees itself
  * @ns_tid: the thread, as it sees itself
- * @pid_ns: the inode of its PID namespace, as in /proc/PID/ns/pid
+ * @pidns: the inode of its PID namespace, as in /proc/PID/ns/pid
  *
  * The sample's PERF_SAMPLE_TIME is the instant of these stamps, in whichever
  * clock the event uses. Only right after a PERF_RECORD_LOST is it a little later.
@@ -86,7 +86,7 @@ struct perfmark_batch {
 	__u32 tid;
 	__u32 ns_pid;
 	__u32 ns_tid;
-	__u32 pid_ns;
+	__u32 pidns;
 };
 
 /* Who sent a mark, and when. The ids are 0 if the listener cannot see them. */
@@ -97,7 +97,7 @@ struct perfmark_sender {
 };
 
 /* What the thread's time namespace adds to its clocks. Absent if it adds nothing. */
-struct perfmark_time_ns {
+struct perfmark_timens {
 	__s64 mono_ns;		/* to CLOCK_MONOTONIC and CLOCK_MONOTONIC_RAW */
 	__s64 boot_ns;		/* to CLOCK_BOOTTIME */
 };
@@ -170,7 +170,7 @@ enum perfmark_sleep_state {
 	PERFMARK_SLEEP_PREEMPTED	= 4,
 };
 
-#define PERFMARK_SLEEP_IOWAIT	(1U << 0)
+#define PERFMARK_SLEEP_FLAG_IOWAIT	(1U << 0)
 
 /**
  * struct perfmark_sleep - a sleep that ended at the batch's time
@@ -199,9 +199,9 @@ struct perfmark_sleep {
  * The perfmark:mark tracepoint has one mark per record, in fields that its
  * format file describes:
  *
- *	raw_ns, sched_ns, width_ns, seq, source, ns_pid, ns_tid, pid_ns: as in a batch
+ *	raw_ns, sched_ns, width_ns, seq, source, ns_pid, ns_tid, pidns: as in a batch
  *	weight, type, size: the mark's; size is before any shortening
- *	sender_pid, sender_tid, sent_ns: as in struct perfmark_sender, or 0
+ *	sender_pid, sender_tid, sent_raw_ns: as in struct perfmark_sender, or 0
  *	truncated: 1 if only PERFMARK_MAX_TRACEPOINT_PAYLOAD bytes were kept
  *	text: a terminated string, empty unless type is 0
  *	data: the payload, empty if type is 0

@@ -13,7 +13,7 @@
 #define BUDGET 512
 #define INTERVAL_NS (10 * NSEC_PER_MSEC)
 
-static void read_own_offsets(struct perfmark_time_ns *offsets)
+static void read_own_offsets(struct perfmark_timens *offsets)
 {
 	FILE *file = fopen("/proc/self/timens_offsets", "re");
 	char line[128];
@@ -94,7 +94,7 @@ int live_clock_print(struct live_clock *live, const struct pm_meta *meta,
 {
 	struct perfmark_correlator *correlator = live->clocks.correlator;
 	const struct perfmark_mark *mark = item->mark;
-	struct pm_clock_view to = { .offsets = &item->batch->time_ns };
+	struct pm_clock_view to = { .offsets = &item->batch->timens };
 	int err = 0;
 
 	if (mark->raw_ns > live->last_reading_ns && take_reading(live, 0))

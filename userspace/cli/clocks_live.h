@@ -10,7 +10,7 @@ struct live_clock {
 	const char *name;
 	struct clocks clocks;
 	/* Of our own time namespace. */
-	struct perfmark_time_ns offsets;
+	struct perfmark_timens offsets;
 	uint64_t last_reading_ns;
 	/* Marks that came before a named clock was known. */
 	uint64_t nr_untimed;

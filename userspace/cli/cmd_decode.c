@@ -70,7 +70,7 @@ static int print_marks(const struct options *options, struct clocks *clocks, int
 	struct pm_item item;
 
 	while (!out_stdout.error && (result = pm_reader_next(clocks->reader, &item)) > 0) {
-		struct pm_clock_view to = { clock, &item.batch->time_ns };
+		struct pm_clock_view to = { clock, &item.batch->timens };
 
 		if (clock == PERFMARK_CLOCK_PERF)
 			print_mark(&out_stdout, item.mark, (int64_t)item.mark->time_ns,

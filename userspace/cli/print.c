@@ -37,7 +37,7 @@ static const struct detail sleep_details[] = {
 	DETAIL(perfmark_sleep, "blocked_ns", blocked_ns),
 	DETAIL(perfmark_sleep, "runnable_ns", runnable_ns),
 	DETAIL(perfmark_sleep, "skipped_ns", skipped_ns),
-	DETAIL(perfmark_sleep, "skipped", nr_skipped),
+	DETAIL(perfmark_sleep, "nr_skipped", nr_skipped),
 	DETAIL(perfmark_sleep, "waker_pid", waker_pid),
 	DETAIL(perfmark_sleep, "waker_tid", waker_tid),
 	{}
@@ -93,7 +93,7 @@ static const char *sleep_state(const struct perfmark_mark *mark)
 	struct perfmark_sleep sleep;
 
 	memcpy(&sleep, mark->data, sizeof(sleep));
-	if (sleep.flags & PERFMARK_SLEEP_IOWAIT)
+	if (sleep.flags & PERFMARK_SLEEP_FLAG_IOWAIT)
 		return "iowait";
 	return sleep.state < ARRAY_SIZE(names) ? names[sleep.state] : "unknown";
 }
@@ -229,7 +229,7 @@ static void put_remarks(struct out *out, const struct perfmark_mark *mark)
 		out_printf(out, " [truncated from %u bytes]", mark->original_size);
 	if (mark->flags & PERFMARK_IS_MALFORMED)
 		out_str(out, " [malformed]");
-	if (mark->flags & PERFMARK_FOLLOWS_GAP)
+	if (mark->flags & PERFMARK_IS_AFTER_GAP)
 		out_str(out, " [after a gap]");
 }
 
@@ -264,7 +264,7 @@ static void put_origin_keys(struct out *out, const struct perfmark_mark *mark)
 	json_i64(out, "tid", mark->tid);
 	json_i64(out, "ns_pid", mark->ns_pid);
 	json_i64(out, "ns_tid", mark->ns_tid);
-	json_u64(out, "pid_ns", mark->pid_ns);
+	json_u64(out, "pidns", mark->pidns);
 	json_str(out, "comm", mark->comm);
 	if (mark->cpu >= 0)
 		json_i64(out, "cpu", mark->cpu);
@@ -318,6 +318,6 @@ void print_mark_keys(struct out *out, const struct perfmark_mark *mark)
 		json_bool(out, "truncated", true);
 	if (mark->flags & PERFMARK_IS_MALFORMED)
 		json_bool(out, "malformed", true);
-	if (mark->flags & PERFMARK_FOLLOWS_GAP)
+	if (mark->flags & PERFMARK_IS_AFTER_GAP)
 		json_bool(out, "after_gap", true);
 }

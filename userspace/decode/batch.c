@@ -88,9 +88,9 @@ int pm_batch_open(struct pm_batch *batch, const void *data, size_t size)
 	batch->sender = (struct perfmark_sender){};
 	if (head->flags & PERFMARK_BATCH_SENDER)
 		pm_take_copy(&raw, &batch->sender, sizeof(batch->sender));
-	batch->time_ns = (struct perfmark_time_ns){};
-	if (head->flags & PERFMARK_BATCH_TIME_NS)
-		pm_take_copy(&raw, &batch->time_ns, sizeof(batch->time_ns));
+	batch->timens = (struct perfmark_timens){};
+	if (head->flags & PERFMARK_BATCH_TIMENS)
+		pm_take_copy(&raw, &batch->timens, sizeof(batch->timens));
 	if (raw.overrun || head->header_size < size - raw.left || head->header_size > size ||
 	    !head->nr_marks)
 		return -EBADMSG;

@@ -23,7 +23,7 @@ struct pm_batch {
 	struct perfmark_batch head;
 	uint64_t weight;
 	struct perfmark_sender sender;
-	struct perfmark_time_ns time_ns;
+	struct perfmark_timens timens;
 	/* The current mark, and how many come after it. */
 	struct pm_entry entry;
 	uint32_t nr_left;

@@ -264,7 +264,7 @@ int perfmark_correlator_add_reading(struct perfmark_correlator *correlator, cons
 
 void perfmark_correlator_view_as(struct perfmark_correlator *correlator, pid_t pid)
 {
-	const struct perfmark_time_ns *offsets = pm_table_get(&correlator->namespaces, pid);
+	const struct perfmark_timens *offsets = pm_table_get(&correlator->namespaces, pid);
 
 	correlator->chosen = (struct pm_common_view){ .is_set = true };
 	if (pid && offsets)

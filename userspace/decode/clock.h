@@ -49,7 +49,7 @@ struct pm_cpu_clock {
 
 /* A time namespace that a set of threads has in common. */
 struct pm_common_view {
-	struct perfmark_time_ns offsets;
+	struct perfmark_timens offsets;
 	bool is_set;
 	bool is_mixed;
 };
@@ -79,7 +79,7 @@ struct perfmark_correlator {
 	bool wall_varies[PM_NR_WALL_CLOCKS][PM_NR_WALL_CLOCKS];
 	uint64_t last_loss_time;
 
-	/* From a pid to its struct perfmark_time_ns, where that is not zero. */
+	/* From a pid to its struct perfmark_timens, where that is not zero. */
 	struct pm_table namespaces;
 	struct pm_common_view of_marks;
 	struct pm_common_view of_snapshots;
@@ -114,7 +114,7 @@ int pm_clocks_feed(struct perfmark_correlator *correlator, const struct pm_meta 
  */
 struct pm_clock_view {
 	int clock;
-	const struct perfmark_time_ns *offsets;
+	const struct perfmark_timens *offsets;
 };
 
 int pm_clocks_convert(struct perfmark_correlator *correlator, struct pm_clock_view from,

@@ -152,7 +152,7 @@ int pm_clocks_convert(struct perfmark_correlator *correlator, struct pm_clock_vi
 int perfmark_correlator_convert(struct perfmark_correlator *correlator, int from, int to,
 				int64_t ns, int cpu, const struct perfmark_instant **instant)
 {
-	const struct perfmark_time_ns *offsets = &pm_clocks_view(correlator)->offsets;
+	const struct perfmark_timens *offsets = &pm_clocks_view(correlator)->offsets;
 
 	*instant = &correlator->instant;
 	return pm_clocks_convert(correlator, (struct pm_clock_view){ from, offsets },
@@ -186,7 +186,7 @@ int pm_clocks_track_span(struct perfmark_correlator *correlator, const struct pm
 {
 	const struct perfmark_mark *mark = item->mark;
 	struct pm_clock_view from = {
-		pm_clocks_find(correlator, mark->clock, mark->clock_size), &item->batch->time_ns
+		pm_clocks_find(correlator, mark->clock, mark->clock_size), &item->batch->timens
 	};
 	const uint64_t ticks[2] = { mark->begin, mark->end };
 	int err = 0;

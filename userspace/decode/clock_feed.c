@@ -51,21 +51,21 @@ static bool samples_need_relating(const struct perfmark_correlator *correlator)
 	       correlator->perf_clock != PERFMARK_CLOCK_RAW;
 }
 
-static void join_view(struct pm_common_view *view, const struct perfmark_time_ns *offsets)
+static void join_view(struct pm_common_view *view, const struct perfmark_timens *offsets)
 {
 	if (!view->is_set) {
 		view->offsets = *offsets;
 		view->is_set = true;
 	} else if (memcmp(&view->offsets, offsets, sizeof(*offsets)) != 0) {
-		view->offsets = (struct perfmark_time_ns){};
+		view->offsets = (struct perfmark_timens){};
 		view->is_mixed = true;
 	}
 }
 
 static int note_namespace(struct perfmark_correlator *correlator, const struct pm_item *item)
 {
-	const struct perfmark_time_ns *offsets = &item->batch->time_ns;
-	struct perfmark_time_ns *kept;
+	const struct perfmark_timens *offsets = &item->batch->timens;
+	struct perfmark_timens *kept;
 
 	if (item->mark->source != PERFMARK_SOURCE_MODULE)
 		join_view(&correlator->of_marks, offsets);
@@ -114,7 +114,7 @@ static int take_batch(struct perfmark_correlator *correlator, const struct pm_it
 
 static int take_named_reading(struct perfmark_correlator *correlator, const struct pm_item *item)
 {
-	uint64_t offset = item->batch->time_ns.mono_ns;
+	uint64_t offset = item->batch->timens.mono_ns;
 	struct perfmark_clock_reading reading;
 	int err;
 

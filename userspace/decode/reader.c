@@ -340,7 +340,7 @@ static void describe(struct perfmark_mark *mark, const struct pm_open_batch *ope
 	mark->tid = open->carrier->tid;
 	mark->ns_pid = (int32_t)batch->head.ns_pid;
 	mark->ns_tid = (int32_t)batch->head.ns_tid;
-	mark->pid_ns = batch->head.pid_ns;
+	mark->pidns = batch->head.pidns;
 	mark->cpu = open->carrier->cpu;
 	mark->source = batch->head.source;
 	mark->flags = (is_buffered ? 0 : PERFMARK_HAS_SCHED_NS) |

@@ -261,7 +261,7 @@ static int take_module_sleep(struct pm_sleeps *sleeps, struct sleeper *sleeper,
 	wait.waker_pid = (int32_t)sleep->waker_pid;
 	wait.waker_tid = (int32_t)sleep->waker_tid;
 	wait.state = sleep->state;
-	wait.flags = sleep->flags & PERFMARK_SLEEP_IOWAIT ? PERFMARK_WAIT_IO : 0;
+	wait.flags = sleep->flags & PERFMARK_SLEEP_FLAG_IOWAIT ? PERFMARK_WAIT_IO : 0;
 	return deliver(sleeps, sleeper, wait, record);
 }
 

@@ -357,7 +357,7 @@ static void take_own_mark(struct pm_spans *spans, struct pm_span_thread *thread,
 	bool closes = mark->kind == PERFMARK_KIND_END || mark->kind == PERFMARK_KIND_ASYNC_END ||
 		      mark->kind == PERFMARK_KIND_ASYNC_LEAVE;
 
-	if (mark->flags & PERFMARK_FOLLOWS_GAP && mark->source != PERFMARK_SOURCE_SENT)
+	if (mark->flags & PERFMARK_IS_AFTER_GAP && mark->source != PERFMARK_SOURCE_SENT)
 		take_gap(spans, thread);
 	thread->mark_time = mark->time_ns;
 	thread->last_time = mark->time_ns;

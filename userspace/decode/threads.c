@@ -137,7 +137,7 @@ static void follow(struct pm_threads *threads, struct sequence *sequence,
 	if (sequence->next && mark->seq > sequence->next) {
 		sequence->gap = mark->seq - sequence->next;
 		threads->missing = pm_add(threads->missing, sequence->gap);
-		mark->flags |= PERFMARK_FOLLOWS_GAP;
+		mark->flags |= PERFMARK_IS_AFTER_GAP;
 	} else if (mark->seq && mark->seq < sequence->next && sequence->gap) {
 		/* Not missing after all, only late. */
 		sequence->gap--;

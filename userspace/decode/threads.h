@@ -23,7 +23,7 @@ struct pm_threads {
 /* A recorder in a container sees the threads outside it all as 0. */
 static inline uint64_t pm_thread_key(const struct perfmark_mark *mark)
 {
-	return (uint32_t)mark->tid ?: (uint64_t)mark->pid_ns << 32 | (uint32_t)mark->ns_tid;
+	return (uint32_t)mark->tid ?: (uint64_t)mark->pidns << 32 | (uint32_t)mark->ns_tid;
 }
 
 /* Follows COMM, FORK and EXIT. Returns 0 or -ENOMEM. */
@@ -37,7 +37,7 @@ enum pm_novelty {
 	PM_MARK_IS_REPEAT,
 };
 
-/* Returns one of those or -ENOMEM. Sets a new mark's ->comm and PERFMARK_FOLLOWS_GAP. */
+/* Returns one of those or -ENOMEM. Sets a new mark's ->comm and PERFMARK_IS_AFTER_GAP. */
 int pm_threads_take_mark(struct pm_threads *threads, struct perfmark_mark *mark, uint64_t listener);
 
 /* "" if unknown. Valid until the next record or mark. */

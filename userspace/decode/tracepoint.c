@@ -7,16 +7,16 @@
 
 /* In the order in which the module stores them. */
 enum {
-	RAW_NS, SCHED_NS, SEQ, WEIGHT, SENT_NS,
-	WIDTH_NS, NS_PID, NS_TID, PID_NS, SENDER_PID, SENDER_TID, TYPE, SIZE, SOURCE, TRUNCATED,
+	RAW_NS, SCHED_NS, SEQ, WEIGHT, SENT_RAW_NS,
+	WIDTH_NS, NS_PID, NS_TID, PIDNS, SENDER_PID, SENDER_TID, TYPE, SIZE, SOURCE, TRUNCATED,
 	TEXT, DATA, NR_FIELDS,
 	NR_WIDE = WIDTH_NS,
 	NR_NUMBERS = TRUNCATED,
 };
 
 static const char *const names[NR_FIELDS] = {
-	"raw_ns", "sched_ns", "seq", "weight", "sent_ns",
-	"width_ns", "ns_pid", "ns_tid", "pid_ns", "sender_pid", "sender_tid", "type", "size",
+	"raw_ns", "sched_ns", "seq", "weight", "sent_raw_ns",
+	"width_ns", "ns_pid", "ns_tid", "pidns", "sender_pid", "sender_tid", "type", "size",
 	"source", "truncated", "text", "data",
 };
 
@@ -99,10 +99,10 @@ int pm_batch_open_tracepoint(struct pm_batch *batch, const struct pm_mark_format
 			.width_ns = value[WIDTH_NS],
 			.ns_pid = value[NS_PID],
 			.ns_tid = value[NS_TID],
-			.pid_ns = value[PID_NS],
+			.pidns = value[PIDNS],
 		},
 		.weight = value[WEIGHT],
-		.sender = { value[SENT_NS], value[SENDER_PID], value[SENDER_TID] },
+		.sender = { value[SENT_RAW_NS], value[SENDER_PID], value[SENDER_TID] },
 		.entry = {
 			.raw_ns = value[RAW_NS],
 			.seq = value[SEQ],

@@ -9,8 +9,6 @@
 
 #include "emit.h"
 
-_Static_assert(PERFMARK_MAX_SIZE == PERFMARK_MAX_PAYLOAD, "the header states the module's limit");
-
 /* The module would say the same, but of a buffered mark it cannot tell the caller. */
 static int check(uint32_t type, const char *data, size_t size)
 {

@@ -228,7 +228,7 @@ static int put_instant(struct chrome *chrome, const struct perfmark_mark *mark)
 
 static int take_mark(struct chrome *chrome, const struct perfmark_mark *mark, bool is_wanted)
 {
-	if (mark->flags & PERFMARK_FOLLOWS_GAP) {
+	if (mark->flags & PERFMARK_IS_AFTER_GAP) {
 		trace_open(chrome->out, 'i', "loss", LITERAL("marks lost before this"));
 		open_instant(chrome->out, "t", mark->pid, mark->tid, (int64_t)mark->time_ns);
 		close_with_args(chrome);

@@ -15,7 +15,7 @@
  *
  * Errors common to all marks:
  *	-EINVAL		a NULL name, or text without its NUL
- *	-EMSGSIZE	more than PERFMARK_MAX_SIZE bytes, with the name's prefix
+ *	-EMSGSIZE	more than PERFMARK_MAX_PAYLOAD bytes, with the name's prefix
  *	-ENOMEM		the module could not allocate
  */
 #ifndef PERFMARK_H
@@ -33,7 +33,8 @@
 extern "C" {
 #endif
 
-#define PERFMARK_MAX_SIZE	32768
+/* As in <linux/perfmark_record.h>; the compiler checks that where both are included. */
+#define PERFMARK_MAX_PAYLOAD	32768
 
 /* The scope of a gate. */
 #define PERFMARK_THREAD		0

@@ -56,7 +56,7 @@ enum perfmark_kind {
 /* Its type's parser refused it, so its kind is PERFMARK_KIND_DATA. */
 #define PERFMARK_IS_MALFORMED	(1U << 2)
 /* Marks of this thread just before it are not in the recording. */
-#define PERFMARK_FOLLOWS_GAP	(1U << 3)
+#define PERFMARK_IS_AFTER_GAP	(1U << 3)
 
 /**
  * struct perfmark_mark - one mark
@@ -70,11 +70,11 @@ enum perfmark_kind {
  * @tid: the thread, as the recorder saw it
  * @ns_pid: the process, as it saw itself: what a container's log shows
  * @ns_tid: the thread, as it saw itself
- * @pid_ns: the inode of the thread's PID namespace
+ * @pidns: the inode of the thread's PID namespace
  * @cpu: where it was recorded; -1 if unknown
  * @comm: the thread's name then, terminated; "" if unknown
  * @source: enum perfmark_source of <linux/perfmark_record.h>
- * @flags: PERFMARK_HAS_*, PERFMARK_IS_* and PERFMARK_FOLLOWS_GAP
+ * @flags: PERFMARK_HAS_* and PERFMARK_IS_*
  * @sent_raw_ns: for PERFMARK_SOURCE_SENT, when it was sent
  * @sender_pid: for PERFMARK_SOURCE_SENT; 0 if the recorder could not see it
  * @sender_tid: likewise
@@ -107,7 +107,7 @@ struct perfmark_mark {
 	int32_t tid;
 	int32_t ns_pid;
 	int32_t ns_tid;
-	uint32_t pid_ns;
+	uint32_t pidns;
 	int32_t cpu;
 	const char *comm;
 	uint32_t source;
