@@ -36,6 +36,7 @@ static void forget_pass(struct perfmark_reader *reader)
 	pm_merge_clear(&reader->merge);
 	pm_threads_clear(&reader->threads);
 	pm_tally_clear(&reader->tally);
+	reader->is_renaming = false;
 	reader->first_time = 0;
 	reader->last_time = 0;
 	reader->round_time = 0;
