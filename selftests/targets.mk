@@ -24,15 +24,18 @@ demo vm:
 
 ## test: the linters, the host's tests, and the guests 6.1, 6.12 and arm64
 test: kernels = $(call kernels_of,test)
+test: places = $(kernels) host
 
 ## test-all: also the newest, real-time and debug kernels, and the slow tests
 test-all: kernels = $(call kernels_of,.)
+# The two slowest start first.
+test-all: places = debug host $(filter-out debug,$(kernels))
 test-all: export TIER = all
 
 test test-all:
 	@selftests/setup.sh guest cross test
 	@$(MAKE) -s -k -j$$(nproc) $(kernels:%=boot-%) lint-files
-	@selftests/run.sh '$(kernels) host'
+	@selftests/run.sh '$(places)'
 
 # The first boot fetches all that a guest needs, while the linters run.
 boot-%:
