@@ -202,9 +202,15 @@ void perfmark_emit_lost(struct perfmark_listener *listener, u64 nr_marks)
 /* Marks that are owed count as lost, until a negative @nr_marks takes that back. */
 void perfmark_emit_owe(struct perfmark_listener *listener, s64 nr_marks)
 {
-	atomic64_add(nr_marks, &listener->root->owed);
-	atomic64_add(nr_marks, &listener->root->event->lost_samples);
-	perfmark_emit_settle(listener);
+	struct perfmark_listener *root = listener->root;
+
+	atomic64_add(nr_marks, &root->owed);
+	/* Whoever settles after our own look at the count must see this. */
+	smp_mb__after_atomic();
+	if (root->event->attr.sample_type & PERF_SAMPLE_RAW)
+		perfmark_emit_settle(listener);
+	else
+		atomic64_add(nr_marks, &root->event->lost_samples);
 }
 
 static s64 nr_missing(const struct perfmark_listener *root)

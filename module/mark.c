@@ -63,6 +63,7 @@ static bool awaits(const struct perfmark_listener *listener, int cpu)
 	const struct perf_event *event = listener->event;
 
 	return takes(listener, PERFMARK_SOURCE_SENT) && (event->cpu < 0 || event->cpu == cpu) &&
+	       (READ_ONCE(event->attach_state) & PERF_ATTACH_CONTEXT) &&
 	       READ_ONCE(event->state) > PERF_EVENT_STATE_OFF &&
 	       READ_ONCE(READ_ONCE(event->group_leader)->state) > PERF_EVENT_STATE_OFF;
 }
@@ -83,16 +84,27 @@ void perfmark_mark_owe(struct perfmark_task *task)
 	rcu_read_unlock();
 }
 
+/* It is active; or it is for another CPU, and its recorder's event for this one is. */
+static bool was_served(const struct perfmark_listener *listener)
+{
+	int cpu = listener->event->cpu;
+
+	if (cpu < 0 || cpu == smp_processor_id())
+		return !hlist_unhashed(&listener->active);
+	return awaits(listener, cpu);
+}
+
 void perfmark_mark_repay(struct perfmark_task *task)
 {
 	struct perfmark_listener *listener;
 
 	rcu_read_lock();
 	list_for_each_entry_rcu(listener, &task->listeners, node) {
-		if (listener->kind == &perfmark_mark_kind && listener->mark.owed) {
+		if (listener->kind != &perfmark_mark_kind || !listener->mark.owed)
+			continue;
+		if (was_served(listener))
 			perfmark_emit_owe(listener, -listener->mark.owed);
-			listener->mark.owed = 0;
-		}
+		listener->mark.owed = 0;
 	}
 	rcu_read_unlock();
 }
@@ -169,7 +181,7 @@ static int mark_init(struct perfmark_listener *listener)
 static void mark_destroy(struct perfmark_listener *listener)
 {
 	mark_listen(listener, -1);
-	if (listener->task && !perfmark_status_is_watched(listener->task))
+	if (listener->task)
 		perfmark_queue_discard(listener->task);
 }
 

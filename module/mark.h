@@ -14,7 +14,7 @@ static inline bool perfmark_payload_is_valid(u32 type, const char *data, size_t 
 void perfmark_mark_deliver(const struct perfmark_record *record);
 void perfmark_mark_lose(enum perfmark_source source, u64 nr_marks);
 
-/* Under its queue's lock: one more mark waits for @task, or none does any longer. */
+/* Under its queue's lock: one more mark waits for @task, or it has just written them all. */
 void perfmark_mark_owe(struct perfmark_task *task);
 void perfmark_mark_repay(struct perfmark_task *task);
 

@@ -197,7 +197,7 @@ static void pmu_del(struct perf_event *event, int flags)
 
 	if (listener->kind->del)
 		listener->kind->del(listener);
-	hlist_del_rcu(&listener->active);
+	hlist_del_init_rcu(&listener->active);
 	perfmark_emit_settle(listener);
 }
 

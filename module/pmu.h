@@ -21,7 +21,7 @@
  * @node: in @task->listeners; without a task, its kind's to use
  * @active: in this CPU's perfmark_active, between add and del
  * @lost: in the root: the marks that did not reach the ring
- * @owed: in the root: those that will not, unless a thread runs again in time
+ * @owed: in the root: those that were sent to its threads, and not written for it
  * @wakeups: in the root: brings perf's own count of losses up to those two
  * @mark: for a mark event
  * @clock: for a clock event

@@ -114,7 +114,8 @@ void perfmark_queue_discard(struct perfmark_task *task)
 	if (!has_mail(task))
 		return;
 	raw_spin_lock_irq(&task->queue->lock);
-	queue_empty(task->queue);
+	if (!perfmark_status_is_watched(task))
+		queue_empty(task->queue);
 	raw_spin_unlock_irq(&task->queue->lock);
 }
 

@@ -17,7 +17,7 @@ int perfmark_send(pid_t tid, struct perfmark_record *record);
 void perfmark_queue_deliver(struct perfmark_task *task);
 void perfmark_queue_deliver_soon(struct perfmark_task *task);
 
-/* The recordings that these marks were for have ended. */
+/* Does so only if the recordings that its marks were for have all ended. */
 void perfmark_queue_discard(struct perfmark_task *task);
 void perfmark_queue_free(struct perfmark_queue *queue);
 

@@ -146,20 +146,23 @@ TEST(marks_for_a_recording_that_has_ended_do_not_reach_the_next)
 TEST(marks_count_as_lost_for_as_long_as_they_wait)
 {
 	struct child child = child_hold(do_nothing);
-	struct watch watch = { .pid = child.pid }, disabled = watch;
+	struct watch watch = { .pid = child.pid }, disabled = watch, ended = watch;
 	int i;
 
 	await_sleep(child.pid);
-	ASSERT_EQ(0, watch_open(&watch) ?: watch_open(&disabled));
+	ASSERT_EQ(0, watch_open(&watch) ?: watch_open(&disabled) ?: watch_open(&ended));
 	watch_ioctl(&disabled, PERF_EVENT_IOC_DISABLE);
 	for (i = 0; i < 300; i++)
 		send_text(child.pid, "still asleep?");
 	EXPECT_EQ(300, watch_lost(&watch));
 	EXPECT_EQ(0, watch_lost(&disabled));
+	watch_ioctl(&ended, PERF_EVENT_IOC_DISABLE);
 
 	ASSERT_EQ(0, child_finish(&child));
 	EXPECT_EQ(256, watch_collect(&watch));
 	EXPECT_EQ(44, watch_lost(&watch));
+	EXPECT_EQ(0, watch_collect(&ended));
+	EXPECT_EQ(300, watch_lost(&ended));
 }
 
 TEST(no_such_thread_is_esrch_and_no_listener_is_success)

@@ -58,7 +58,8 @@ enum perfmark_source {
  *	means marks that were lost, or made while this event was not counting.
  *	A sequence that starts again belongs to a new thread with the same id.
  * @lost: the marks that this perf event (this sample id) has lost so far. The
- *	event's PERF_FORMAT_LOST is the same count, read later.
+ *	event's PERF_FORMAT_LOST is the same count, read later, plus the sent marks
+ *	that have not been written for it.
  * @width_ns: see @sched_ns
  * @pid: the thread's process, as the listener sees it
  * @tid: the thread, as the listener sees it
