@@ -46,7 +46,7 @@ test_a_cgroup_is_recorded_alone_with_the_commands_status_and_a_log_joins_the_tim
 {
 	mountpoint -q /sys/fs/cgroup || mount -t cgroup2 none /sys/fs/cgroup
 	# The kernel brings in the perf_event controller only once another is enabled.
-	echo +pids >/sys/fs/cgroup/cgroup.subtree_control
+	echo +memory >/sys/fs/cgroup/cgroup.subtree_control
 	mkdir /sys/fs/cgroup/watched
 	defer rmdir /sys/fs/cgroup/watched
 	run "${perfmark_record[@]}" --synth no -F 100 --cgroup watched --sleep -- sh -c '
