@@ -84,10 +84,14 @@ assert_between()
 	fi
 }
 
-# wait_for COMMAND...: tries COMMAND until it succeeds, for up to a minute.
+# The seconds that a test waits for anything. perf can need a minute to start on the debug kernel.
+patience=60
+[[ ${PERFMARK_KERNEL:-} != debug ]] || patience=240
+
+# wait_for COMMAND...: tries COMMAND until it succeeds, or patience runs out.
 wait_for()
 {
-	local deadline=$((SECONDS + 60))
+	local deadline=$((SECONDS + patience))
 
 	until "$@"; do
 		((SECONDS < deadline)) || fail "timed out waiting for: $*"

@@ -54,7 +54,7 @@ expect_answer()
 {
 	local answer=
 
-	read -rt 60 answer <&8 || :
+	read -rt "${patience:?}" answer <&8 || :
 	assert_eq "$answer" "$1"
 }
 
