@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: MIT
 #
 # Test programs, workloads and fuzzers. Tests link the static libraries and may
-# include private headers, as "decode/NAME.h".
+# include private headers, as "LAYER/NAME.h".
 
 kernel_tools := build/kernel-tools
 test_cppflags := -Iselftests/lib -Iuserspace -isystem $(kernel_tools)/tools/testing/selftests
-test_archives := $(out)/selftests/libselftest.a $(archives)
+test_archives := $(out)/selftests/libselftest.a $(internal) $(archives)
 
 test_programs := $(foreach suite,host module tools pmu,$(call programs,selftests/$(suite)))
 stress_programs := $(call programs,selftests/stress)
@@ -20,7 +20,7 @@ $(kernel_tools):
 
 $(out)/obj/selftests/%.o: object_flags = $(test_cppflags)
 $(call objects,selftests/lib): | $(kernel_tools)
-$(out)/selftests/libselftest.a: $(call objects,selftests/lib) $(language)
+$(out)/selftests/libselftest.a: $(call objects,selftests/lib)
 
 # The harness declares no prototypes for fixtures, nor libFuzzer for its hooks.
 test_cflags = $(cflags) -Wno-missing-prototypes

@@ -29,7 +29,8 @@ endif
 
 cppflags = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 	   -DPERFMARK_VERSION_STRING='"$(PERFMARK_VERSION)"' \
-	   -Iuapi -Iuserspace/lib/include -Iuserspace/decode/include $(CPPFLAGS)
+	   -Iuapi $(includes) $(CPPFLAGS)
+includes = -Iuserspace/lib/include -Iuserspace/decode/include
 warnings = -Wall -Wextra -Wshadow -Wundef -Wformat-security $(if $(WERROR),-Werror)
 common_flags = $(warnings) -pthread -fno-omit-frame-pointer $(variant_flags)
 cflags = -std=gnu11 $(common_flags) -Wstrict-prototypes -Wmissing-prototypes $(CFLAGS)
@@ -44,6 +45,36 @@ step = @mkdir -p $(@D); $(if $(V),set -x;,printf '  %-8s%s\n' $(1) $@;)
 sources = $(wildcard $(1)/*.c $(1)/*/*.c)
 objects = $(patsubst %.c,$(out)/obj/%.o,$(call sources,$(1)))
 depend = -MMD -MP -MT $@ -MF $(out)/obj/$(subst /,-,$<).d
+
+# The layers, each with all that it may use. A layer is compiled against a directory
+# that has links to just those, so that any other header is not found.
+layers := base counters lib decode analysis export trigger/language trigger/keeper preload cli
+uses_base :=
+uses_counters := base
+uses_lib := base counters
+uses_decode := base
+uses_analysis := base decode
+uses_export := base decode analysis
+uses_trigger/language := base counters lib
+uses_trigger/keeper := base counters lib trigger/language
+uses_preload := base counters lib trigger/language
+uses_cli := $(filter-out preload cli,$(layers))
+
+view = $(out)/include/$(subst /,-,$(1))
+define layer_rules
+$(call objects,userspace/$(1)): includes = -iquote $(call view,$(1)) \
+	$(patsubst %,-Iuserspace/%/include,$(filter lib decode,$(1) $(uses_$(1)))) $(public_$(1))
+$(call objects,userspace/$(1)): | $(call view,$(1))
+$(call view,$(1)): userspace/build.mk
+	@rm -rf $$@ && mkdir -p $$@/trigger
+	@$(foreach used,$(1) $(uses_$(1)),ln -sr userspace/$(used) $$@/$(used) &&) true
+endef
+# These two fill in what the library's public headers describe: counters, and payloads.
+public_counters := -Iuserspace/lib/include
+public_decode := -Iuserspace/lib/include
+public_analysis := $(public_decode)
+public_export := $(public_decode)
+$(foreach layer,$(layers),$(eval $(call layer_rules,$(layer))))
 
 # A directory that has no sources makes nothing.
 if_sources = $(if $(call sources,userspace/$(1)),$(2))
@@ -65,37 +96,44 @@ $(out)/obj:
 $(out)/obj/%.o: %.c uapi/version.mk | $(out)/obj
 	$(call step,CC) $(CC) $(cppflags) $(cflags) $(object_flags) $(depend) -c -o $@ $<
 
-$(out)/obj/userspace/%.o: object_flags = -fPIC -fno-plt -fvisibility=hidden
+$(out)/obj/userspace/%.o: object_flags = -fPIC -fno-plt -fvisibility=hidden \
+	-ffunction-sections -fdata-sections
 
-$(out)/lib/libperfmark.a: $(call objects,userspace/lib)
-$(out)/lib/libperfmark.so.$(abi): $(call objects,userspace/lib) userspace/lib/libperfmark.map
+objects_of = $(foreach layer,$(1),$(call objects,userspace/$(layer)))
+# Of this archive, a shared library takes only the objects that it needs.
+base := $(out)/obj/base.a
+$(base): $(call objects_of,base)
+
+$(out)/lib/libperfmark.a: $(call objects_of,lib counters base)
+$(out)/lib/libperfmark.so.$(abi): $(call objects_of,lib counters) $(base) userspace/lib/libperfmark.map
 # Threads that have marked run its destructors, even after dlclose(); and lazy
 # binding has no place in a signal handler.
 $(out)/lib/libperfmark.so.$(abi): private libs = -Wl,-z,nodelete,-z,now
 
-$(out)/lib/libperfmark-decode.a: $(call objects,userspace/decode)
-$(out)/lib/libperfmark-decode.so.$(abi): $(call objects,userspace/decode) \
+$(out)/lib/libperfmark-decode.a: $(call objects_of,decode base)
+$(out)/lib/libperfmark-decode.so.$(abi): $(call objects_of,decode) $(base) \
 	userspace/decode/libperfmark-decode.map
 $(out)/lib/libperfmark-decode.so.$(abi): private libs = $(decode_libs)
 
 $(out)/%.a:
-	$(call step,AR) rm -f $@; $(AR) rcs $@ $^
+	$(call step,AR) rm -f $@; $(AR) qcs $@ $^
 
 $(out)/lib/%.so.$(abi):
-	$(call step,LD) $(CC) $(cflags) $(ldflags) -shared -Wl,-z,defs,-soname,$(@F) \
-		-Wl,--version-script,$(filter %.map,$^) -o $@ $(filter %.o,$^) $(libs)
+	$(call step,LD) $(CC) $(cflags) $(ldflags) -shared -Wl,--gc-sections,-z,defs,-soname,$(@F) \
+		-Wl,--version-script,$(filter %.map,$^) -o $@ $(filter %.o %.a,$^) $(libs)
 
 $(shared): %: %.$(abi)
 	@ln -sf $(<F) $@
 
-# The trigger language, which the command shares with the preload library and the tests.
-language := $(patsubst %,$(out)/obj/userspace/cli/trigger/%.o,parse match calls near)
+# What the command and the tests have besides the two libraries.
+internal := $(out)/obj/internal.a
+$(internal): $(call objects_of,trigger/keeper trigger/language export analysis)
 
-$(preload): $(call objects,userspace/preload) $(language) $(out)/lib/libperfmark.so
+$(preload): $(call objects_of,preload trigger/language) $(base) $(out)/lib/libperfmark.so
 	$(call step,LD) $(CC) $(cflags) $(ldflags) -shared -Wl,-z,defs,-z,now,-rpath,'$$ORIGIN/..' \
 		-o $@ $^
 
-$(command): $(call objects,userspace/cli) $(archives)
+$(command): $(call objects_of,cli) $(internal) $(archives)
 	$(call step,LD) $(CC) $(cflags) $(ldflags) -o $@ $^ $(cli_libs)
 
 # Programs of one file (examples, workloads) link the shared libraries, as a
@@ -109,7 +147,8 @@ programs = $(addprefix $(out)/,$(basename \
 	$(call for_this_arch,$(wildcard $(1)/*.c $(1)/*.cc $(1)/*.S))))
 
 # There is no 32-bit library to link, so such a program takes in its sources.
-libs_32 = $(call sources,userspace/lib) -idirafter /usr/include/x86_64-linux-gnu
+libs_32 = $(foreach layer,lib counters base,$(call sources,userspace/$(layer))) \
+	-iquote userspace -idirafter /usr/include/x86_64-linux-gnu
 libs_native = -L$(out)/lib -Wl,-rpath,$(abspath $(out)/lib) $(libraries:lib%=-l%)
 with_libs = $(if $(filter -nostdlib,$(1)),$<, \
 	$(if $(filter -m32,$(1)),$(libs_32) $<,$< $(libs_native))) $(1)

@@ -2,8 +2,8 @@
 /* One sample's raw data: as a batch, and each payload through its type's parser. */
 #include <stdlib.h>
 
-#include "decode/batch.h"
-#include "decode/types.h"
+#include "decode/marks/batch.h"
+#include "decode/marks/types.h"
 #include "touch.h"
 
 static volatile uint64_t sink;

@@ -2,7 +2,7 @@
 /* Readings that no clock would give, and then every question about them. */
 #include <stdlib.h>
 
-#include "decode/clock.h"
+#include "decode/clock/clock.h"
 
 #define NAMED PERFMARK_CLOCK_NAMED
 

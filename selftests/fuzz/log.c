@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "decode/log.h"
+#include "analysis/logs/log.h"
 
 static volatile uint64_t sink;
 

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "decode/reader.h"
+#include "decode/marks/reader.h"
 #include "synth.h"
 #include "touch.h"
 

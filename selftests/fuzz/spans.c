@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "decode/spans.h"
-#include "decode/writer.h"
+#include "analysis/spans.h"
+#include "decode/perfdata/writer.h"
 #include "synth.h"
 
 #define MAX_ITEMS 20000

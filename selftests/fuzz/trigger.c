@@ -5,7 +5,7 @@
  */
 #include <stdlib.h>
 
-#include "cli/trigger/language.h"
+#include "trigger/language/language.h"
 
 static const struct trigger_call calls[] = {
 	{ .ret = -2 },

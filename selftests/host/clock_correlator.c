@@ -2,7 +2,7 @@
 /* The correlator against simulated clocks, whose true values are known. */
 #include <errno.h>
 
-#include "decode/clock.h"
+#include "decode/clock/clock.h"
 #include "kselftest_harness.h"
 #include "synth.h"
 

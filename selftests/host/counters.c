@@ -4,7 +4,7 @@
 #include <pthread.h>
 
 #include "kselftest_harness.h"
-#include "lib/counters/event.h"
+#include "counters/event.h"
 #include "pages.h"
 
 #define OPTIONS(...) { .size = sizeof(struct perfmark_counters_options), __VA_ARGS__ }

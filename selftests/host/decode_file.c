@@ -5,7 +5,7 @@
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 
-#include "decode/file.h"
+#include "decode/perfdata/file.h"
 #include "kselftest_harness.h"
 #include "synth.h"
 

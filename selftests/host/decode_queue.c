@@ -2,8 +2,8 @@
 /* The sorting queue and the hash table, against plain arrays. */
 #include <errno.h>
 
-#include "decode/queue.h"
-#include "decode/table.h"
+#include "base/queue.h"
+#include "base/table.h"
 #include "kselftest_harness.h"
 #include "synth.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Seeded: random threads' marks, batched and ordered as a module and a perf might, come back. */
-#include "decode/reader.h"
+#include "decode/marks/reader.h"
 #include "kselftest_harness.h"
 #include "synth_marks.h"
 

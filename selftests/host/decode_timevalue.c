@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <time.h>
 
-#include "decode/timevalue.h"
+#include "base/timevalue.h"
 #include "kselftest_harness.h"
 
 /* 2024-03-01T12:00:00Z */

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <perfmark/types.h>
 
-#include "decode/reader.h"
+#include "decode/marks/reader.h"
 #include "kselftest_harness.h"
 #include "synth_marks.h"
 

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-#include "decode/log.h"
+#include "analysis/logs/log.h"
 #include "kselftest_harness.h"
 
 /* 2025-12-25T08:58:11Z */

@@ -43,7 +43,7 @@ test_every_command_has_a_page_that_the_main_one_lists()
 {
 	local command missing=()
 
-	assert_eq "$(commands | wc -l)" "$(grep -c '^int cmd_' "$PERFMARK_SRC/userspace/cli/cli.h")"
+	assert_eq "$(commands | wc -l)" "$(grep -c '^int cmd_' "$PERFMARK_SRC/userspace/cli/ui/cli.h")"
 	for command in $(commands); do
 		[[ -f $man/perfmark-$command.1 ]] || missing+=("perfmark-$command.1")
 		grep -qF "perfmark\\-$command (1)" "$man/perfmark.1" || missing+=("$command in perfmark.1")

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* report, filter and export on recordings whose every time is known. */
-#include "decode/util.h"
+#include "base/util.h"
 #include "kselftest_harness.h"
 #include "story.h"
 #include "synth.h"

@@ -2,7 +2,7 @@
 /* What "perfmark time" and "decode --clock" print for a recording with known clocks. */
 #include <perfmark/types.h>
 
-#include "decode/util.h"
+#include "base/util.h"
 #include "kselftest_harness.h"
 #include "synth_marks.h"
 

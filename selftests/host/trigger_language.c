@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <arpa/inet.h>
 
-#include "cli/trigger/language.h"
+#include "trigger/language/language.h"
 #include "kselftest_harness.h"
 
 static struct trigger_list list;

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "decode/util.h"
+#include "base/util.h"
 #include "story.h"
 #include "synth_marks.h"
 

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "decode/file.h"
+#include "decode/perfdata/file.h"
 #include "synth.h"
 
 #define MAX_EVENTS 8

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <string.h>
 
-#include "decode/record.h"
+#include "decode/perfdata/record.h"
 #include "synth_marks.h"
 
 #define TRACEPOINT_ID 900

@@ -14,7 +14,7 @@
 #include <sys/types.h>
 #include <time.h>
 
-#include "decode/batch.h"
+#include "decode/marks/batch.h"
 
 #define BUFFERED	(PERFMARK_EVENT_MARK | PERFMARK_CONFIG_BUFFERED)
 #define GATE(id)	(PERFMARK_EVENT_GATE | (uint64_t)(id) << PERFMARK_CONFIG_ID_SHIFT)

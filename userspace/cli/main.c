@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cli.h"
-#include "out.h"
+#include "cli/ui/cli.h"
+#include "cli/ui/out.h"
 
 static const struct command {
 	const char *name;

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cli.h"
+#include "cli/ui/cli.h"
 #include "selector.h"
 
 #define LESS 1

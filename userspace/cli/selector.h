@@ -3,8 +3,8 @@
 #ifndef PERFMARK_SELECTOR_H
 #define PERFMARK_SELECTOR_H
 
+#include "cli/ui/argv.h"
 #include "walk.h"
-#include "words.h"
 
 /* Rows for a command's options, and lines for its help. */
 enum {

@@ -6,10 +6,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "recording.h"
+#include "cli/ui/recording.h"
+#include "cli/ui/strbuf.h"
 #include "selector.h"
 #include "spool.h"
-#include "text.h"
 
 #define MILLION 1000000
 #define DIGIT_BITS 16

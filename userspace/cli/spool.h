@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cli.h"
+#include "cli/ui/cli.h"
 
 /* A temporary file for what may not fit in memory. NULL after a message. */
 static inline FILE *spool_open(void)

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "cli.h"
-#include "progress.h"
-#include "recording.h"
+#include "cli/ui/cli.h"
+#include "cli/ui/progress.h"
+#include "cli/ui/recording.h"
 #include "walk.h"
 
 #define FEW_SAMPLES 100

@@ -3,8 +3,8 @@
 #ifndef PERFMARK_WALK_H
 #define PERFMARK_WALK_H
 
-#include "../decode/spans.h"
-#include "clocks.h"
+#include "analysis/spans.h"
+#include "cli/ui/clocks.h"
 
 /* Set ->clocks.path and zero the rest. */
 struct walk {

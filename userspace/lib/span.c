@@ -6,7 +6,7 @@
 
 #include <perfmark.h>
 
-#include "counters/spans.h"
+#include "counted_spans.h"
 #include "emit.h"
 
 static uint32_t innermost_id(const struct perfmark_thread *thread)

@@ -3,7 +3,7 @@
 #ifndef PERFMARK_PRELOAD_HOOKS_H
 #define PERFMARK_PRELOAD_HOOKS_H
 
-#include "preload.h"
+#include "trigger/language/preload.h"
 
 #define EXPORT __attribute__((visibility("default")))
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))

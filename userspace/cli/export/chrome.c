@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "../cli.h"
+#include "cli/ui/cli.h"
 #include "export.h"
 
 /* For a sample whose event does not say how much time it stands for. */

@@ -3,8 +3,8 @@
 #ifndef PERFMARK_EXPORT_H
 #define PERFMARK_EXPORT_H
 
-#include "../logs.h"
-#include "../selector.h"
+#include "cli/selector.h"
+#include "cli/ui/logs.h"
 #include "stacks.h"
 
 /* --stacks */

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "../cli.h"
-#include "../progress.h"
+#include "cli/ui/cli.h"
+#include "cli/ui/progress.h"
 #include "export.h"
 
 /* Beyond this the sums so far are printed. Readers of the format add up equal lines. */

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
-#include "../cause.h"
-#include "../progress.h"
-#include "../spool.h"
+#include "cli/doctor/cause.h"
+#include "cli/spool.h"
+#include "cli/ui/progress.h"
 #include "stacks.h"
 
 #define HEX_DIGITS "0123456789abcdef"

@@ -11,9 +11,9 @@
 
 #include <stdio.h>
 
-#include "../../decode/writer.h"
-#include "../text.h"
-#include "../walk.h"
+#include "cli/ui/strbuf.h"
+#include "cli/walk.h"
+#include "decode/perfdata/writer.h"
 
 struct stack_note {
 	uint64_t begin_ns;

@@ -3,9 +3,9 @@
 #ifndef PERFMARK_REPORT_H
 #define PERFMARK_REPORT_H
 
-#include "../histogram.h"
-#include "../selector.h"
-#include "../text.h"
+#include "analysis/histogram.h"
+#include "cli/selector.h"
+#include "cli/ui/strbuf.h"
 
 /* In each table. Names beyond that are added up as one. */
 #define REPORT_MAX_ROWS 10000

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "../grid.h"
-#include "../units.h"
+#include "cli/ui/grid.h"
+#include "cli/ui/units.h"
 #include "report.h"
 
 #define BAR_WIDTH 40

@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "../cause.h"
-#include "../cli.h"
+#include "cli/doctor/cause.h"
+#include "cli/ui/cli.h"
 #include "stat.h"
 
 static enum cause cause_of(const struct stat_job *job, const struct pmc_event *event)

@@ -8,11 +8,11 @@
 #ifndef PERFMARK_STAT_H
 #define PERFMARK_STAT_H
 
-#include "../../lib/counters/tasks.h"
-#include "../../lib/counters/totals.h"
-#include "../child.h"
-#include "../cli.h"
-#include "../words.h"
+#include "cli/run/child.h"
+#include "cli/ui/argv.h"
+#include "cli/ui/cli.h"
+#include "counters/tasks.h"
+#include "counters/totals.h"
 
 /* Where the whole command's count starts. */
 enum stat_from { STAT_FROM_START, STAT_FROM_MAIN, STAT_FROM_EXEC, STAT_FROM_ATTACH };

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The windows that triggers open, which the keeper counts. */
-#include "../trigger/trigger.h"
+#include "cli/trigger/trigger.h"
 #include "stat.h"
 
 static int join(void)

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "../proc.h"
+#include "cli/run/proc.h"
 #include "stat.h"
 
 static struct pmc_tasks tasks;

@@ -9,7 +9,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "../proc.h"
+#include "cli/run/proc.h"
 #include "tracee.h"
 
 #define MAX_COMPLAINTS 128

@@ -7,7 +7,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "../../preload/preload.h"
+#include "trigger/language/preload.h"
 #include "keeper.h"
 
 #define LIBRARY "perfmark/libperfmark-preload.so"

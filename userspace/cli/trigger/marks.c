@@ -8,7 +8,7 @@
 #include <perfmark.h>
 #include <stdlib.h>
 
-#include "../../lib/counters/tasks.h"
+#include "counters/tasks.h"
 #include "keeper.h"
 
 static bool is_nested(const struct trigger *trigger)

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "../../preload/preload.h"
-#include "../child.h"
+#include "cli/run/child.h"
+#include "trigger/language/preload.h"
 #include "tracee.h"
 
 #define MAX_SYSCALL 1024

@@ -12,8 +12,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "../../decode/ring.h"
-#include "../../decode/table.h"
+#include "base/table.h"
+#include "decode/live/ring.h"
 #include "keeper.h"
 
 #define PMU_TYPE "/sys/bus/event_source/devices/kprobe/type"

@@ -5,7 +5,7 @@
 #include <sys/uio.h>
 #include <sys/user.h>
 
-#include "../proc.h"
+#include "cli/run/proc.h"
 #include "tracee.h"
 
 #if defined(__x86_64__)

@@ -8,7 +8,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "../../decode/spans.h"
+#include "analysis/spans.h"
 #include "keeper.h"
 
 static pid_t owner;

@@ -6,9 +6,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "../../decode/table.h"
-#include "../../lib/counters/tasks.h"
-#include "../proc.h"
+#include "base/table.h"
+#include "cli/run/proc.h"
+#include "counters/tasks.h"
 #include "tracee.h"
 
 #define OPTIONS (PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT)

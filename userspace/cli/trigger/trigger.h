@@ -8,9 +8,9 @@
 #ifndef PERFMARK_TRIGGER_H
 #define PERFMARK_TRIGGER_H
 
-#include "../../lib/counters/totals.h"
-#include "../cli.h"
-#include "language.h"
+#include "cli/ui/cli.h"
+#include "counters/totals.h"
+#include "trigger/language/language.h"
 
 enum { OPT_DURING = 1024, OPT_START, OPT_STOP, OPT_SCOPE };
 

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "../../decode/table.h"
-#include "../../lib/counters/tasks.h"
+#include "base/table.h"
+#include "counters/tasks.h"
 #include "keeper.h"
 
 #define FIRST_SWEEP 32

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* Durations in little memory, with percentiles that are within 0.8%. All zero is empty. */
+#ifndef PERFMARK_HISTOGRAM_H
+#define PERFMARK_HISTOGRAM_H
+
+#include "base/util.h"
+
+#define HISTOGRAM_STEP_BITS 6
+
+struct histogram {
+	uint64_t count;
+	uint64_t total;
+	uint64_t min;
+	uint64_t max;
+	/* For each power of two that has been seen, the counts of its equal steps. */
+	uint64_t *octaves[64 - HISTOGRAM_STEP_BITS + 1];
+};
+
+/* Returns 0 or -ENOMEM. */
+int histogram_add(struct histogram *histogram, uint64_t value);
+/* The least value that @per_mille of all are no greater than. */
+uint64_t histogram_percentile(const struct histogram *histogram, unsigned int per_mille);
+void histogram_clear(struct histogram *histogram);
+
+static inline uint64_t histogram_mean(const struct histogram *histogram)
+{
+	return histogram->count ? histogram->total / histogram->count : 0;
+}
+
+#endif

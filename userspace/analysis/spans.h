@@ -1,0 +1,224 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Pairs begins with ends, and knows at each item which spans every thread is in.
+ * Only open spans are in memory. <perfmark/types.h> has the rules of pairing.
+ */
+#ifndef PERFMARK_SPANS_H
+#define PERFMARK_SPANS_H
+
+#include "base/dict.h"
+#include "decode/marks/sleeps.h"
+
+/* Beyond these two the oldest open span is cut off. */
+#define PM_SPANS_MAX_DEPTH 4096
+#define PM_SPANS_BUDGET (96 << 20)
+#define PM_SPAN_MAX_ARGS 256
+#define PM_SPAN_MAX_COUNTERS 16
+
+/*
+ * The samples of a tracepoint in a group that begins with the first begin spans named
+ * "kfunc:EVENT". Those of the recording's next event, in the other group, end them.
+ */
+#define PM_PROBE_ENTRY "perfmark_in_"
+#define PM_PROBE_RETURN "perfmark_out_"
+
+#define PM_SPAN_ASYNC		(1U << 0)
+/* Cut off: it began before ->begin_time. A nested one then has no name. */
+#define PM_SPAN_NO_BEGIN	(1U << 1)
+/* Cut off: ->end_time is the last moment at which it is known to have been open. */
+#define PM_SPAN_NO_END		(1U << 2)
+#define PM_SPAN_CUT_OFF		(PM_SPAN_NO_BEGIN | PM_SPAN_NO_END)
+/* An async span that some thread has entered. */
+#define PM_SPAN_ENTERED		(1U << 3)
+/* It is in pm_spans.chosen; and it or a span around it is. */
+#define PM_SPAN_CHOSEN		(1U << 4)
+#define PM_SPAN_IN_CHOSEN	(1U << 5)
+/* Its thread moved to another CPU's counters, so ->counts are too low. */
+#define PM_SPAN_MIGRATED	(1U << 6)
+
+struct pm_span_arg {
+	struct pm_span_arg *next;
+	/* NULL for a number. */
+	const char *text;
+	size_t text_size;
+	int64_t value;
+	size_t key_size;
+	char key[];
+};
+
+/* Where time went. ->sleep_ns is ->blocked_ns and the wait for a CPU that followed. */
+struct pm_split {
+	uint64_t running_ns;
+	uint64_t runnable_ns;
+	uint64_t blocked_ns;
+	uint64_t sleep_ns;
+};
+
+struct pm_span {
+	/* Any bytes, with a NUL behind them. */
+	const char *name;
+	size_t name_size;
+	uint64_t id;
+	/* Its place among all spans by their begins: the same in every pass. */
+	uint64_t serial;
+	uint32_t flags;
+	/* Who began it. */
+	int32_t pid;
+	int32_t tid;
+	char comm[PM_COMM_SIZE];
+	uint64_t begin_time;
+	struct pm_span *parent;
+	struct pm_span_arg *args;
+	/* The caller's. */
+	void *row;
+	void *notes;
+
+	/* These are known at its end. */
+	uint64_t end_time;
+	uint64_t duration_ns;
+	uint64_t children_ns;
+	/* An async span is blocked whenever no thread works for it. */
+	struct pm_split split;
+	/* What each of pm_spans.counters rose by; NULL if that is unknown. */
+	uint64_t *counts;
+
+	/* The rest is private. */
+	uint32_t depth;
+	/* Of a probed routine: the calls of it that are open inside this one. */
+	uint32_t recursion;
+	uint64_t begin_raw_ns;
+	size_t bytes;
+	struct pm_span *child, *older, *newer;
+	/* Of a nested span, its thread; of an async one, the first of those in it. */
+	struct pm_span_thread *thread;
+	struct pm_async_entry *entry;
+};
+
+struct pm_span_thread {
+	int32_t pid;
+	int32_t tid;
+	/* Its innermost span, and the async span that it has entered. */
+	struct pm_span *top;
+	struct pm_span *entered;
+	/* When it last marked, and when it was last known to be running. */
+	uint64_t mark_time;
+	uint64_t last_time;
+
+	/* The rest is private. */
+	uint64_t key;
+	struct pm_span *bottom;
+	unsigned int nr_open;
+	/* Since it was first seen; ->running_ns is not kept. */
+	struct pm_split waited;
+	uint64_t entered_time;
+	struct pm_split waited_at_entry;
+	struct pm_span_thread *next_entered;
+	/* Its last mark before marks went missing, and the first span after. */
+	uint64_t gap_time;
+	uint64_t gap_serial;
+	struct pm_thread_counts *counts;
+};
+
+struct pm_spans;
+
+/* Each may be NULL, and returns 0 or a negative errno. */
+struct pm_span_ops {
+	int (*begin)(struct pm_spans *spans, struct pm_span *span);
+	/* Once for each begin, inner spans first. The span is freed afterwards. */
+	int (*end)(struct pm_spans *spans, struct pm_span *span);
+	/* @thread is NULL if it has never marked. ->sleeps.stack is valid. */
+	int (*wait)(struct pm_spans *spans, const struct perfmark_wait *wait,
+		    const struct pm_span_thread *thread);
+	/* Every item: after a begin has opened its span, and before an end has closed it. */
+	int (*item)(struct pm_spans *spans, const struct pm_item *item,
+		    const struct pm_span_thread *thread);
+};
+
+/* A set of serials. Free ->words with free(). */
+struct pm_span_set {
+	uint64_t *words;
+	size_t nr_words;
+};
+
+/* Set the first three and ->sleeps.wants_stacks as needed, and zero the rest. */
+struct pm_spans {
+	const struct pm_span_ops *ops;
+	void *context;
+	const struct pm_span_set *chosen;
+
+	struct perfmark_reader *reader;
+	struct pm_sleeps sleeps;
+	uint64_t nr_spans;
+	uint64_t nr_open_chosen;
+	/* What the limits above have cost. */
+	uint64_t nr_evicted;
+	uint64_t nr_dropped_args;
+	/* The other members of a group that was read at each mark. */
+	const struct pm_event *counters[PM_SPAN_MAX_COUNTERS];
+	size_t nr_counters;
+	bool has_more_counters;
+
+	/* The rest is private. */
+	struct pm_table threads;
+	struct pm_dict asyncs;
+	struct pm_span *oldest, *newest;
+	size_t bytes;
+	int failure;
+	/* A ring of the latest times in which a chosen span was open. */
+	struct pm_stretch *stretches;
+	uint64_t nr_stretches;
+};
+
+#define PM_SPANS_READ (PM_READ_RECORDS | PERFMARK_READ_ALL)
+
+/* @reader is at its start, with PM_SPANS_READ. */
+void pm_spans_start(struct pm_spans *spans, struct perfmark_reader *reader);
+/* Returns 0 or a negative errno. */
+int pm_spans_take(struct pm_spans *spans, const struct pm_item *item);
+/* Ends all that is open and frees it, also after a failure. Counts and times stay readable. */
+int pm_spans_finish(struct pm_spans *spans);
+void pm_spans_clear(struct pm_spans *spans);
+
+/* For how much of that past time some chosen span was open, within the last 65,536 such times. */
+uint64_t pm_spans_chosen_ns(const struct pm_spans *spans, uint64_t begin, uint64_t end);
+
+/* The span's own argument, or else that of the nearest span around it; NULL if there is none. */
+const struct pm_span_arg *pm_span_find_arg(const struct pm_span *span, const char *key,
+					   size_t key_size);
+
+/* For a caller that has taken a span's arguments at its end. */
+void pm_span_free_args(struct pm_span_arg *args);
+
+static inline bool pm_thread_is_in_chosen(const struct pm_span_thread *thread)
+{
+	return thread && ((thread->top && thread->top->flags & PM_SPAN_IN_CHOSEN) ||
+			  (thread->entered && thread->entered->flags & PM_SPAN_CHOSEN));
+}
+
+static inline void pm_split_add_wait(struct pm_split *split, const struct perfmark_wait *wait)
+{
+	split->blocked_ns = pm_add(split->blocked_ns, wait->blocked_ns);
+	split->runnable_ns = pm_add(split->runnable_ns, wait->runnable_ns);
+	if (wait->state != PERFMARK_SLEEP_PREEMPTED)
+		split->sleep_ns = pm_add(split->sleep_ns, pm_wait_ns(wait));
+}
+
+static inline void pm_split_add(struct pm_split *sum, const struct pm_split *split)
+{
+	sum->running_ns = pm_add(sum->running_ns, split->running_ns);
+	sum->runnable_ns = pm_add(sum->runnable_ns, split->runnable_ns);
+	sum->blocked_ns = pm_add(sum->blocked_ns, split->blocked_ns);
+	sum->sleep_ns = pm_add(sum->sleep_ns, split->sleep_ns);
+}
+
+/* For spans.c: span_data.c keeps arguments, counters and stretches. These return 0 or -ENOMEM. */
+int pm_span_set_arg(struct pm_spans *spans, struct pm_span *span, const struct perfmark_mark *mark);
+int pm_spans_read_counters(struct pm_spans *spans, struct pm_span_thread *thread,
+			   const struct pm_item *item);
+int pm_span_start_counts(struct pm_spans *spans, struct pm_span *span);
+int pm_spans_open_chosen(struct pm_spans *spans, uint64_t time);
+void pm_spans_close_chosen(struct pm_spans *spans, uint64_t time);
+void pm_span_stop_counts(struct pm_spans *spans, struct pm_span *span);
+void pm_span_free(struct pm_spans *spans, struct pm_span *span);
+
+#endif

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: MIT
+#include <stdlib.h>
+
+#include "cli/ui/cli.h"
+#include "cli/ui/clocks.h"
+#include "cli/ui/print.h"
+#include "cli/ui/recording.h"
+
+static const char help[] =
+	"Usage: perfmark decode [-i FILE] [--clock C] [--format text|json] [--all]\n"
+	"Print the marks of a recording in time order.\n"
+	"\n"
+	"  -i, --input FILE   the recording (default perf.data; - is standard input)\n"
+	"      --clock C      times in perf (default), sched, raw, mono, boot, real, tai\n"
+	"                     or a clock that the program named\n"
+	"      --format FMT   text, or json for one object a line\n"
+	"      --all          clock snapshots and sleeps too\n"
+	"\n"
+	"Example:\n"
+	"  perf record -R -e perfmark/mark/ -- sh -c 'echo hello > /dev/perfmark'\n"
+	"  perfmark decode\n";
+
+struct options {
+	const char *path;
+	const char *clock;
+	unsigned int flags;
+	bool json;
+};
+
+static struct options parse_options(int argc, char **argv)
+{
+	static const struct option longs[] = {
+		{ "input", required_argument, NULL, 'i' },
+		{ "clock", required_argument, NULL, 'c' },
+		{ "format", required_argument, NULL, 'f' },
+		{ "all", no_argument, NULL, 'A' },
+		{}
+	};
+	struct options options = { .path = DEFAULT_RECORDING };
+	int option;
+
+	while ((option = cli_getopt(argc, argv, "i:", longs, help)) != -1) {
+		if (option == 'i')
+			options.path = optarg;
+		else if (option == 'c')
+			options.clock = optarg;
+		else if (option == 'f')
+			options.json = cli_format_is_json(optarg);
+		else
+			options.flags |= PERFMARK_READ_ALL;
+	}
+	cli_no_operands(argc, argv);
+	return options;
+}
+
+/* Only another clock takes a first pass, and so the whole of a pipe. */
+static int open_input(const struct options *options, struct clocks *clocks, int *clock)
+{
+	if (options->clock && strcmp(options->clock, "perf"))
+		return clocks_open(clocks, options->flags) ?:
+		       clocks_choose(clocks, "--clock", options->clock, clock);
+	clocks->reader = recording_open(options->path, options->flags);
+	return clocks->reader ? 0 : EXIT_FAILURE;
+}
+
+static int print_marks(const struct options *options, struct clocks *clocks, int clock)
+{
+	int result = 0, err = 0, status;
+	bool printed = false;
+	struct pm_item item;
+
+	while (!out_stdout.error && (result = pm_reader_next(clocks->reader, &item)) > 0) {
+		struct pm_clock_view to = { clock, &item.batch->timens };
+
+		if (clock == PERFMARK_CLOCK_PERF)
+			print_mark(&out_stdout, item.mark, (int64_t)item.mark->time_ns,
+				   options->json);
+		else
+			err = clocks_print_mark(clocks, &item, to, options->json);
+		if (err)
+			return clocks_failed(clocks, err);
+		printed = true;
+	}
+	if (out_flush(&out_stdout))
+		return EXIT_SUCCESS;
+	clocks_report(clocks);
+	status = recording_report(clocks->reader, options->path, result);
+	return status || printed ? status : recording_advise(clocks->reader, options->path);
+}
+
+int cmd_decode(int argc, char **argv)
+{
+	struct options options = parse_options(argc, argv);
+	struct clocks clocks = { .path = options.path };
+	int clock = PERFMARK_CLOCK_PERF;
+	int status = open_input(&options, &clocks, &clock) ?: print_marks(&options, &clocks, clock);
+
+	clocks_close(&clocks);
+	return status;
+}

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: MIT
+#include <stdlib.h>
+
+#include "cli/doctor/cause.h"
+#include "cli/run/spelling.h"
+#include "cli/ui/cli.h"
+#include "cli/ui/out.h"
+
+static const char help[] =
+	"Usage: perfmark events [--format text|json] [EVENT]\n"
+	"List perfmark's perf events, spelled for the installed perf.\n"
+	"\n"
+	"Newer perfs pull a named event out of a group with hardware events, and need a\n"
+	"numeric spelling there. With EVENT, such as gate or gate,id=3, print only the\n"
+	"spelling that works there, in a group or alone.\n"
+	"\n"
+	"      --format FMT   text, or json for one object a line\n"
+	"\n"
+	"Example:\n"
+	"  perf stat -e \"{$(perfmark events gate),instructions}\" ./bench\n";
+
+#define TRACEPOINT "perfmark:mark"
+
+static const struct {
+	const char *name;
+	const char *meaning;
+} events[] = {
+	{ "perfmark/mark/", "a sample for each mark" },
+	{ "perfmark/mark,buffered=1/", "the same marks, many to a sample" },
+	{ "perfmark/clock/", "periodic snapshots of all clocks" },
+	{ "perfmark/raw_time/", "CLOCK_MONOTONIC_RAW, for a :S group" },
+	{ "perfmark/sleep/", "a sample for each sleep" },
+	{ "perfmark/gate/", "leads a group that runs in a gate" },
+	{ TRACEPOINT, "the marks, as a tracepoint" },
+};
+
+static char *spell(const char *event, int version)
+{
+	return strcmp(event, TRACEPOINT) ? spell_for_group(event, version) : strdup(event);
+}
+
+static void print_json(const char *event, const char *spelling, const char *meaning)
+{
+	json_begin_line(&out_stdout);
+	json_str(&out_stdout, "event", event);
+	json_str(&out_stdout, "spelling", spelling);
+	if (meaning)
+		json_str(&out_stdout, "meaning", meaning);
+	json_end_line(&out_stdout);
+}
+
+static int print_one(const char *event, int version, bool json)
+{
+	char *spelling = spell(event, version);
+
+	if (!spelling)
+		cli_usage_error("'%s' is not one of perfmark's events, or has a wrong term", event);
+	if (json)
+		print_json(event, spelling, NULL);
+	else
+		out_printf(&out_stdout, "%s\n", spelling);
+	free(spelling);
+	return EXIT_SUCCESS;
+}
+
+static int print_all(int version, bool json)
+{
+	if (!json)
+		out_printf(&out_stdout, "%-26s %-26s %s\n", "EVENT", "IN A GROUP", "MEANING");
+	for (size_t i = 0; i < ARRAY_SIZE(events); i++) {
+		char *spelling = spell(events[i].name, version);
+
+		if (!spelling)
+			return cli_error("out of memory");
+		if (json)
+			print_json(events[i].name, spelling, events[i].meaning);
+		else
+			out_printf(&out_stdout, "%-26s %-26s %s\n", events[i].name, spelling,
+				   events[i].meaning);
+		free(spelling);
+	}
+	if (!version)
+		cli_note("found no perf to ask; these spellings suit every version");
+	cause_warn(diagnose_module());
+	return EXIT_SUCCESS;
+}
+
+int cmd_events(int argc, char **argv)
+{
+	static const struct option longs[] = { { "format", required_argument, NULL, 'f' }, {} };
+	bool json = false;
+
+	while (cli_getopt(argc, argv, "", longs, help) != -1)
+		json = cli_format_is_json(optarg);
+	if (argc - optind > 1)
+		cli_usage_error("unexpected argument '%s'", argv[optind + 1]);
+	if (optind < argc)
+		return print_one(argv[optind], installed_perf_version(), json);
+	return print_all(installed_perf_version(), json);
+}

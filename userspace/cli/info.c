@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: MIT
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "cli/ui/cli.h"
+#include "cli/ui/out.h"
+#include "cli/ui/recording.h"
+#include "decode/clock/clock.h"
+
+static const char help[] =
+	"Usage: perfmark info [-i FILE] [--format text|json]\n"
+	"Say what a recording holds: its events, samples, marks, losses and clock.\n"
+	"\n"
+	"  -i, --input FILE   the recording (default perf.data; - is standard input)\n"
+	"      --format FMT   text, or json for one object\n"
+	"\n"
+	"Example:\n"
+	"  perfmark info --format json | jq .lost\n";
+
+static const char *layout_name(const struct pm_file *file)
+{
+	if (file->is_directory)
+		return "directory";
+	return file->is_pipe_mode ? "pipe" : "file";
+}
+
+static const char *clock_name(const struct pm_meta *meta)
+{
+	int clock = pm_clock_of_samples(meta);
+
+	return clock == PM_NO_CLOCK ? "unknown" : pm_clock_names[clock];
+}
+
+static void print_json(struct out *out, struct perfmark_reader *reader)
+{
+	const struct perfmark_summary *summary = perfmark_reader_summary(reader);
+	const struct pm_meta *meta = reader->meta;
+
+	json_begin_line(out);
+	json_u64(out, "samples", summary->samples);
+	json_u64(out, "marks", summary->marks);
+	json_u64(out, "lost", summary->lost);
+	json_bool(out, "lost_is_exact", !(summary->flags & PERFMARK_SUMMARY_LOST_AT_LEAST));
+	json_u64(out, "lost_samples", summary->lost_samples);
+	json_u64(out, "lost_records", summary->lost_records);
+	json_u64(out, "damaged", summary->damaged);
+	json_bool(out, "cut_off", summary->flags & PERFMARK_SUMMARY_CUT_OFF);
+	json_str(out, "clock", clock_name(meta));
+	json_u64(out, "first_ns", reader->first_time);
+	json_u64(out, "last_ns", reader->last_time);
+	json_str(out, "layout", layout_name(reader->file));
+	json_bool(out, "compressed", reader->file->is_compressed);
+	json_str(out, "perf_version", meta->perf_version);
+	json_str(out, "kernel", meta->os_release);
+	json_open(out, "events", '[');
+	for (size_t i = 0; i < reader->tally.nr_accounts; i++) {
+		json_open(out, NULL, '{');
+		json_str(out, "event", meta->events[i]->name);
+		json_u64(out, "samples", meta->events[i]->samples);
+		json_u64(out, "marks", reader->tally.accounts[i].marks);
+		json_u64(out, "lost", pm_account_lost(&reader->tally.accounts[i]));
+		json_close(out, '}');
+	}
+	json_close(out, ']');
+	json_end_line(out);
+}
+
+static void print_field(struct out *out, const char *label, const char *text)
+{
+	if (!text || !*text)
+		return;
+	out_printf(out, "%-10s", label);
+	out_text(out, text, strlen(text));
+	out_char(out, '\n');
+}
+
+static void print_events(struct out *out, const struct perfmark_reader *reader)
+{
+	out_printf(out, "\n%12s %12s %12s  %s\n", "SAMPLES", "MARKS", "LOST", "EVENT");
+	for (size_t i = 0; i < reader->tally.nr_accounts; i++) {
+		const struct pm_account *account = &reader->tally.accounts[i];
+		const struct pm_event *event = reader->meta->events[i];
+
+		out_printf(out, "%12" PRIu64 " %12" PRIu64 " %12" PRIu64 "  ", event->samples,
+			   account->marks, pm_account_lost(account));
+		out_text(out, event->name, strlen(event->name));
+		out_char(out, '\n');
+	}
+}
+
+static void print_text(struct out *out, struct perfmark_reader *reader)
+{
+	const struct perfmark_summary *summary = perfmark_reader_summary(reader);
+
+	out_printf(out, "layout    %s%s%s\n", layout_name(reader->file),
+		   reader->file->is_compressed ? ", compressed" : "",
+		   summary->flags & PERFMARK_SUMMARY_CUT_OFF ? ", cut off" : "");
+	print_field(out, "perf", reader->meta->perf_version);
+	print_field(out, "kernel", reader->meta->os_release);
+	print_field(out, "clock", clock_name(reader->meta));
+	out_str(out, "duration  ");
+	out_seconds(out, (int64_t)(reader->last_time - reader->first_time));
+	out_printf(out,
+		   " s\nsamples   %" PRIu64 "\nmarks     %" PRIu64 "\nlost      %" PRIu64 "%s\n",
+		   summary->samples, summary->marks, summary->lost,
+		   summary->flags & PERFMARK_SUMMARY_LOST_AT_LEAST ? " or more" : "");
+	print_events(out, reader);
+}
+
+int cmd_info(int argc, char **argv)
+{
+	static const struct option longs[] = {
+		{ "input", required_argument, NULL, 'i' },
+		{ "format", required_argument, NULL, 'f' },
+		{}
+	};
+	const char *path = DEFAULT_RECORDING;
+	const struct perfmark_mark *mark;
+	struct perfmark_reader *reader;
+	int option, result, status;
+	bool json = false;
+
+	while ((option = cli_getopt(argc, argv, "i:", longs, help)) != -1) {
+		if (option == 'i')
+			path = optarg;
+		else
+			json = cli_format_is_json(optarg);
+	}
+	cli_no_operands(argc, argv);
+	reader = recording_open(path, 0);
+	if (!reader)
+		return EXIT_FAILURE;
+	do {
+		result = perfmark_reader_next(reader, &mark);
+	} while (result > 0);
+	(json ? print_json : print_text)(&out_stdout, reader);
+	status = recording_report(reader, path, result);
+	/* Describing a recording without marks is no failure. */
+	if (!status)
+		recording_advise(reader, path);
+	perfmark_reader_free(reader);
+	return status;
+}

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: MIT */
+/* From what the user wants and the machine allows to perf's command line. Nothing is run here. */
+#ifndef PERFMARK_RECORD_PLAN_H
+#define PERFMARK_RECORD_PLAN_H
+
+#include "cli/ui/argv.h"
+
+struct record_request {
+	const char *output;
+	/* Whom to watch. With none of these three, ->command. */
+	const char *pids;
+	const char *cgroup;
+	bool all_cpus;
+	/* NULL if there is none. */
+	char **command;
+	/* 0 for no limit. */
+	uint64_t duration_ns;
+	bool sleeps;
+	uint64_t min_sleep_ns;
+	bool direct;
+	/* perf's --call-graph, or "none". */
+	const char *call_graph;
+	/* The event that samples the CPU, "none", or NULL to choose. */
+	const char *sample_event;
+	/* For perf, as typed. */
+	struct words perf_options;
+};
+
+struct record_machine {
+	/* PERF_VERSION() */
+	int perf_version;
+	bool has_module;
+	bool has_cycles;
+	bool may_see_kernel;
+	bool has_sched_tracepoints;
+	/* The largest ring that each CPU may have; 0 to leave it to perf. */
+	unsigned int ring_mb;
+};
+
+/* Returns 0, or an exit status after saying why @request cannot be recorded here. */
+int record_probe(const struct record_request *request, struct record_machine *machine);
+
+/* Appends "perf record" and all options, up to but without "--" and the command. */
+void record_plan(const struct record_request *request, const struct record_machine *machine,
+		 struct words *line);
+
+/* Whether the user gave perf that option. @letter is 0 if it has no short form. */
+bool record_passes(const struct record_request *request, char letter, const char *name);
+
+static inline const char *record_sample_event(const struct record_request *request,
+					      const struct record_machine *machine)
+{
+	return request->sample_event ?: machine->has_cycles ? "cycles" : "cpu-clock";
+}
+
+static inline bool record_is_cpu_wide(const struct record_request *request)
+{
+	return request->all_cpus || request->cgroup || record_passes(request, 'C', "--cpu");
+}
+
+/* Whether it watches something other than its command. */
+static inline bool record_attaches(const struct record_request *request)
+{
+	return request->pids || record_is_cpu_wide(request) ||
+	       record_passes(request, 't', "--tid") || record_passes(request, 'u', "--uid");
+}
+
+#endif

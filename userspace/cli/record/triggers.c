@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <fcntl.h>
+#include <perfmark.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/run/child.h"
+#include "cli/run/spelling.h"
+#include "trigger/language/preload.h"
+#include "triggers.h"
+
+static int joined_door = -1;
+static bool missed;
+/* The command behind "perfmark record --join", and the gated event. */
+static struct words command, sample;
+
+static bool is_wanted(void)
+{
+	return trigger_plan.list.nr || trigger_plan.takes_trace_marker;
+}
+
+bool record_triggers_take_option(int option, const char *text)
+{
+	if (option == OPT_SKIP)
+		trigger_plan.skip = cli_parse_number("--skip", text, 0, UINT64_MAX);
+	else if (option == OPT_COUNT)
+		trigger_plan.count = cli_parse_number("--count", text, 1, UINT64_MAX);
+	else if (option == OPT_TRACE_MARKER)
+		trigger_plan.takes_trace_marker = true;
+	else if (option == OPT_JOIN)
+		joined_door = (int)cli_parse_number("--join", text, 0, INT_MAX);
+	else
+		return trigger_take_option(option, text);
+	return true;
+}
+
+static _Noreturn void join_and_exec(char **argv)
+{
+	int status = trigger_join(joined_door);
+
+	if (!status) {
+		execvp(argv[0], argv);
+		status = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+		cli_error("cannot run %s: %s", argv[0], strerror(errno));
+	}
+	_exit(status);
+}
+
+void record_triggers_check(struct record_request *request, bool dry_run)
+{
+	if (joined_door >= 0 && request->command)
+		join_and_exec(request->command);
+	trigger_plan.attaches = request->pids;
+	trigger_check_usage();
+	if (is_wanted() && !request->command && !request->pids)
+		cli_usage_error("triggers and --trace-marker need a command or -p");
+	if (is_wanted() && dry_run)
+		cli_usage_error("--dry-run excludes triggers and --trace-marker, which perf cannot do alone");
+	if (trigger_plan.list.nr)
+		return;
+	if (trigger_plan.skip)
+		cli_usage_error("--skip needs --during or --start");
+	/* Then it is perf's own option of that name. */
+	if (trigger_plan.count != UINT64_MAX)
+		words_addf(&request->perf_options, "--count=%ju", (uintmax_t)trigger_plan.count);
+}
+
+static int gate_samples(struct record_request *request, const struct record_machine *machine)
+{
+	char gate[32], *leader;
+
+	snprintf(gate, sizeof(gate), "gate,id=%d", PRELOAD_GATE);
+	leader = spell_for_group(gate, machine->perf_version);
+	if (!leader)
+		return cli_error("out of memory");
+	words_addf(&sample, "{%s,%s}", leader, record_sample_event(request, machine));
+	request->sample_event = sample.at[0];
+	free(leader);
+	return 0;
+}
+
+static int wrap_command(struct record_request *request)
+{
+	static const char *const roles[] = { "--during", "--start", "--stop" };
+	char self[PATH_MAX];
+
+	if (!realpath("/proc/self/exe", self) || fcntl(trigger_door(), F_SETFD, 0))
+		return cli_error("cannot find perfmark's own program: %s", strerror(errno));
+	words_add(&command, self, "record");
+	words_addf(&command, "--join=%d", trigger_door());
+	for (unsigned int i = 0; i < trigger_plan.list.nr; i++)
+		words_add(&command, roles[trigger_plan.list.at[i].role],
+			  trigger_plan.list.at[i].text);
+	if (trigger_plan.takes_trace_marker)
+		words_add(&command, "--trace-marker");
+	words_add(&command, "--");
+	words_add_list(&command, (const char *const *)request->command);
+	request->command = command.at;
+	return 0;
+}
+
+int record_triggers_start(struct record_request *request, const struct record_machine *machine)
+{
+	uint32_t all = (uint32_t)((1ULL << trigger_plan.list.nr) - 1);
+	int status;
+
+	if (!is_wanted())
+		return 0;
+	if ((all != triggers_of(TRIGGER_KFUNC) || trigger_plan.takes_trace_marker) &&
+	    perfmark_connect())
+		return cli_error("recording triggers takes /dev/perfmark: %s; perfmark stat does without",
+				 strerror(-perfmark_connect()));
+	trigger_plan.gates = all && all == triggers_of(TRIGGER_SPAN) &&
+			     strcmp(record_sample_event(request, machine), "none");
+	status = trigger_check_machine(request->command) ?: trigger_start();
+	for_each_bit(i, triggers_of(TRIGGER_KFUNC)) {
+		words_add(&request->perf_options, "-e", trigger_kernel_event(i, false));
+		words_add(&request->perf_options, "-e", trigger_kernel_event(i, true));
+	}
+	if (!status && trigger_plan.gates)
+		status = gate_samples(request, machine);
+	return status ?: request->pids ? 0 : wrap_command(request);
+}
+
+int record_triggers_attach(const struct record_request *request)
+{
+	const char *at = trigger_plan.list.nr ? request->pids : NULL;
+	int status = 0;
+
+	for (; at && !status; at = strchr(at, ',')) {
+		at += *at == ',';
+		status = trigger_attach((pid_t)strtol(at, NULL, 10), true);
+	}
+	return status;
+}
+
+void record_triggers_finish(void)
+{
+	if (is_wanted() && trigger_finish(NULL, &missed))
+		missed = true;
+}
+
+void record_triggers_check_probes(const struct pm_meta *meta)
+{
+	for_each_bit(i, triggers_of(TRIGGER_KFUNC)) {
+		const char *wanted = trigger_kernel_event(i, false);
+		size_t length = strcspn(wanted, "/");
+
+		for (size_t j = 0; j < meta->nr_events; j++) {
+			const struct pm_event *event = meta->events[j];
+
+			if (!event->samples && strcspn(event->name, "/") == length &&
+			    !strncmp(event->name, wanted, length))
+				missed = cli_error("%s never fired", trigger_plan.list.at[i].text);
+		}
+	}
+}
+
+bool record_triggers_missed(void)
+{
+	return missed;
+}

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "cli/ui/logs.h"
+#include "cli/ui/recording.h"
+#include "time.h"
+
+static const char help[] =
+	"Usage: perfmark time merge [-i FILE] [--clock C] [OPTION...] LOG...\n"
+	"List the lines of log files and a recording's marks in true order.\n"
+	"\n"
+	"      --clock C      the listing's clock (default real, in UTC)\n"
+	"      --trim         leave out the lines from before and after the recording\n"
+	TIME_HELP
+	"\n"
+	LOGS_HELP
+	"\n"
+	"Example:\n"
+	"  perf record -R -e perfmark/mark/ -e perfmark/clock/ -- \\\n"
+	"      sh -c 'echo hello > /dev/perfmark; date -Ins > app.log'\n"
+	"  perfmark time merge app.log\n";
+
+struct job {
+	struct time_options options;
+	struct logs logs;
+	const char *clock_name;
+	struct pm_clock_view clock;
+	bool trim;
+};
+
+static int parse_options(int argc, char **argv, struct job *job)
+{
+	static const struct option longs[] = {
+		{ "clock", required_argument, NULL, 'c' },
+		{ "trim", no_argument, NULL, 't' },
+		TIME_OPTIONS,
+		LOGS_OPTIONS,
+		{}
+	};
+	int option, nr_on_stdin = 0;
+
+	while ((option = time_getopt(argc, argv, longs, help, &job->options)) != -1) {
+		nr_on_stdin += option == TIME_OPERAND && !strcmp(optarg, "-");
+		if (option == 'c')
+			job->clock_name = optarg;
+		else if (option == 't')
+			job->trim = true;
+		else if (!logs_take_option(&job->logs, option, optarg) &&
+			 logs_add(&job->logs, optarg))
+			return EXIT_FAILURE;
+	}
+	if (!job->logs.nr_files)
+		cli_usage_error("name at least one log file, or - for standard input");
+	if (job->logs.has_unused_option)
+		cli_usage_error("--log-clock, --zone, --unit and --key go before the logs that they describe");
+	if (nr_on_stdin + !strcmp(job->options.clocks.path, "-") > 1)
+		cli_usage_error("only one input can be standard input");
+	return 0;
+}
+
+/* Tabs are a log's layout, and harmless. */
+static void put_line(struct out *out, const char *text, size_t size)
+{
+	for (const char *tab; (tab = memchr(text, '\t', size)); text = tab + 1) {
+		out_text(out, text, tab - text);
+		out_char(out, '\t');
+		size -= tab + 1 - text;
+	}
+	out_text(out, text, size);
+}
+
+static void print_text(struct job *job, const struct log_entry *entry,
+		       const struct perfmark_instant *instant)
+{
+	struct out *out = &out_stdout;
+
+	clocks_put_time(&job->options.clocks, job->clock.clock, instant);
+	out_char(out, ' ');
+	out_text(out, entry->path, strlen(entry->path));
+	out_printf(out, ":%" PRIu64 "%c ", entry->number, entry->is_continuation ? '+' : ':');
+	put_line(out, entry->text, entry->size);
+	out_char(out, '\n');
+}
+
+static void print_json(const struct log_entry *entry, const struct perfmark_instant *instant)
+{
+	struct out *out = &out_stdout;
+
+	json_begin_line(out);
+	json_time(out, instant->ns);
+	json_doubts(out, instant);
+	json_i64(out, "resolution_ns", entry->resolution_ns);
+	json_str(out, "kind", "log");
+	json_str(out, "file", entry->path);
+	json_u64(out, "line", entry->number);
+	if (entry->is_continuation)
+		json_bool(out, "continuation", true);
+	json_text(out, "text", entry->text, entry->size);
+	json_end_line(out);
+}
+
+static bool is_outside(const struct logs *logs, const struct log_entry *entry)
+{
+	return pm_offset(entry->when.ns, entry->resolution_ns) < logs->recorded.low ||
+	       entry->when.ns > logs->recorded.high;
+}
+
+static int print_lines_until(struct job *job, int64_t ns)
+{
+	struct clocks *clocks = &job->options.clocks;
+	const struct log_entry *entry;
+	struct perfmark_instant instant;
+	int status = 0;
+
+	while (!out_stdout.error && !(status = logs_next(&job->logs, ns, &entry)) && entry) {
+		if (job->trim && is_outside(&job->logs, entry))
+			continue;
+		status = logs_time_of(&job->logs, clocks, entry, job->clock, &instant);
+		if (status)
+			return clocks_failed(clocks, status);
+		clocks->nr_ambiguous += !!(instant.flags & PERFMARK_INSTANT_AMBIGUOUS);
+		if (job->options.json)
+			print_json(entry, &instant);
+		else
+			print_text(job, entry, &instant);
+	}
+	return status;
+}
+
+static int print_all(struct job *job)
+{
+	struct clocks *clocks = &job->options.clocks;
+	int result = 0, status = 0;
+	struct pm_item item;
+
+	while (!status && !out_stdout.error &&
+	       (result = pm_reader_next(clocks->reader, &item)) > 0) {
+		int err;
+
+		status = print_lines_until(job, item.mark->raw_ns);
+		err = status ? 0 : clocks_print_mark(clocks, &item, job->clock, job->options.json);
+		if (err)
+			return clocks_failed(clocks, err);
+	}
+	status = status ?: print_lines_until(job, INT64_MAX);
+	if (status || out_flush(&out_stdout))
+		return status;
+	clocks_report(clocks);
+	return recording_report(clocks->reader, clocks->path, result);
+}
+
+/* A recording without snapshots can still be merged with the kernel's log, in its own clock. */
+static int choose_clock(struct job *job)
+{
+	struct clocks *clocks = &job->options.clocks;
+	const struct perfmark_instant *instant;
+	int clock = PERFMARK_CLOCK_REAL, status = 0;
+
+	if (job->clock_name)
+		status = clocks_choose(clocks, "--clock", job->clock_name, &clock);
+	else if (perfmark_correlator_convert(clocks->correlator, PERFMARK_CLOCK_PERF, clock,
+					     clocks->correlator->recorded.low, PERFMARK_ANY_CPU,
+					     &instant))
+		clock = PERFMARK_CLOCK_PERF;
+	job->clock = clocks_view(clocks, clock);
+	return status;
+}
+
+int cmd_time_merge(int argc, char **argv)
+{
+	struct job job = {};
+	int status = parse_options(argc, argv, &job) ?:
+		     clocks_open(&job.options.clocks, 0) ?:
+		     choose_clock(&job) ?:
+		     logs_read(&job.logs, &job.options.clocks) ?:
+		     print_all(&job);
+
+	logs_clear(&job.logs);
+	clocks_close(&job.options.clocks);
+	return status;
+}

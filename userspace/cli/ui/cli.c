@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/timevalue.h"
+#include "cli.h"
+#include "out.h"
+
+const char *cli_command;
+
+PM_PRINTF(2, 0) static void say(const char *label, const char *format, va_list args)
+{
+	static struct out err = { .fd = STDERR_FILENO };
+	char text[4096], *rest = text;
+
+	vsnprintf(text, sizeof(text), format, args);
+	/* Where both go to one terminal, the message belongs after the data. */
+	out_flush(&out_stdout);
+	out_printf(&err, "perfmark%s%s: %s", cli_command ? " " : "", cli_command ?: "", label);
+	while (rest) {
+		const char *line = strsep(&rest, "\n");
+
+		out_text(&err, line, strlen(line));
+		out_char(&err, '\n');
+	}
+	out_flush(&err);
+}
+
+void cli_note(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	say("", format, args);
+	va_end(args);
+}
+
+void cli_warn(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	say("warning: ", format, args);
+	va_end(args);
+}
+
+int cli_error(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	say("", format, args);
+	va_end(args);
+	return EXIT_FAILURE;
+}
+
+void cli_usage_error(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	say("", format, args);
+	va_end(args);
+	fprintf(stderr, "Try 'perfmark%s%s --help'.\n", cli_command ? " " : "", cli_command ?: "");
+	exit(EXIT_USAGE);
+}
+
+int cli_getopt(int argc, char **argv, const char *shorts, const struct option *longs,
+	       const char *help)
+{
+	const char *word = argv[optind ?: 1];
+	char spec[128];
+	int option;
+
+	snprintf(spec, sizeof(spec), "+:%s", shorts);
+	option = getopt_long(argc, argv, spec, longs, NULL);
+	if (option == ':')
+		cli_usage_error("option '%s' needs a value", word);
+	if (option != '?')
+		return option;
+	if (strcmp(word, "--help") && strcmp(word, "-h"))
+		cli_usage_error("unknown option '%s'", word);
+	out_str(&out_stdout, help);
+	exit(out_finish(&out_stdout, "standard output"));
+}
+
+void cli_no_operands(int argc, char **argv)
+{
+	if (optind >= argc)
+		return;
+	if (!access(argv[optind], R_OK))
+		cli_usage_error("unexpected argument '%s'; a recording is named with -i FILE",
+				argv[optind]);
+	cli_usage_error("unexpected argument '%s'", argv[optind]);
+}
+
+uint64_t cli_parse_number(const char *option, const char *text, uint64_t min, uint64_t max)
+{
+	bool hex = !strncasecmp(text, "0x", 2);
+	uint64_t value;
+	char *end;
+
+	errno = 0;
+	value = strtoull(text, &end, hex ? 16 : 10);
+	if (*text < '0' || *text > '9' || *end || errno || value < min || value > max)
+		cli_usage_error("%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
+				option, min, max, text);
+	return value;
+}
+
+uint64_t cli_parse_duration(const char *option, const char *text)
+{
+	struct pm_time_value value;
+	int err = pm_time_parse(text, &value);
+
+	if (err == -ERANGE)
+		cli_usage_error("%s: '%s' is out of range", option, text);
+	if (err || value.is_date || value.ns < 0)
+		cli_usage_error("%s takes a length of time such as 0.25, 10ms or 1500ns, not '%s'",
+				option, text);
+	return value.ns;
+}
+
+int cli_parse_choice(const char *option, const char *text, const char *const *choices)
+{
+	char list[256] = "";
+
+	for (int i = 0; choices[i]; i++) {
+		const char *separator = choices[i + 1] ? ", " : " or ";
+		size_t used = strlen(list);
+
+		if (!strcmp(text, choices[i]))
+			return i;
+		snprintf(list + used, sizeof(list) - used, "%s%s", i ? separator : "", choices[i]);
+	}
+	cli_usage_error("%s takes %s, not '%s'", option, list, text);
+}
+
+bool cli_format_is_json(const char *text)
+{
+	static const char *const formats[] = { "text", "json", NULL };
+
+	return cli_parse_choice("--format", text, formats) == 1;
+}

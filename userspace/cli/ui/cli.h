@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: MIT */
+/* What every command shares: options, messages and exit statuses. */
+#ifndef PERFMARK_CLI_H
+#define PERFMARK_CLI_H
+
+#include <getopt.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/util.h"
+
+#define EXIT_USAGE 2
+
+/*
+ * A command gets its own name as argv[0] and returns the exit status. main()
+ * flushes out_stdout afterwards and reports a failed write.
+ */
+int cmd_decode(int argc, char **argv);
+int cmd_doctor(int argc, char **argv);
+int cmd_events(int argc, char **argv);
+int cmd_export(int argc, char **argv);
+int cmd_filter(int argc, char **argv);
+int cmd_info(int argc, char **argv);
+int cmd_stat(int argc, char **argv);
+int cmd_record(int argc, char **argv);
+int cmd_time(int argc, char **argv);
+int cmd_report(int argc, char **argv);
+int cmd_watch(int argc, char **argv);
+
+/* The running command, which messages begin with; NULL before one is chosen. */
+extern const char *cli_command;
+
+/*
+ * One message on standard error, as "perfmark COMMAND: ...". Name the file, the
+ * cause and what to do. Control codes other than newline are escaped, so
+ * arguments may come from a hostile file.
+ */
+PM_PRINTF(1, 2) void cli_note(const char *format, ...);
+PM_PRINTF(1, 2) void cli_warn(const char *format, ...);
+/* Returns EXIT_FAILURE. */
+PM_PRINTF(1, 2) int cli_error(const char *format, ...);
+/* Points to --help and exits with EXIT_USAGE. */
+PM_PRINTF(1, 2) _Noreturn void cli_usage_error(const char *format, ...);
+
+/*
+ * getopt_long() that stops at the first operand, exits on a wrong option, and
+ * answers -h and --help, which neither list need hold, by printing @help.
+ */
+int cli_getopt(int argc, char **argv, const char *shorts, const struct option *longs,
+	       const char *help);
+
+/* The rest exit through cli_usage_error() on bad input, naming @option. */
+void cli_no_operands(int argc, char **argv);
+uint64_t cli_parse_number(const char *option, const char *text, uint64_t min, uint64_t max);
+/* A time value that is not a date, in nanoseconds. */
+uint64_t cli_parse_duration(const char *option, const char *text);
+/* The index of @text among the NULL-terminated @choices. */
+int cli_parse_choice(const char *option, const char *text, const char *const *choices);
+/* "--format text" or "--format json". */
+bool cli_format_is_json(const char *text);
+
+/* "s" unless @count is 1. */
+static inline const char *cli_plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+#endif

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <stdlib.h>
+
+#include "cli/doctor/cause.h"
+#include "cli/run/child.h"
+#include "cli/run/proc.h"
+#include "cli/ui/cli.h"
+#include "cli/ui/clocks_live.h"
+#include "cli/ui/print.h"
+#include "cli/ui/recording.h"
+
+static const char help[] =
+	"Usage: perfmark watch [OPTION...] (-p PID | -a | -- COMMAND...)\n"
+	"Print marks as they are made. Needs the module, but no perf.\n"
+	"\n"
+	"  -p, --pid PID      a running process, its threads and its new children\n"
+	"  -a, --all-cpus     the whole machine, until Ctrl-C or the end of COMMAND (root)\n"
+	"      --clock C      times in perf (default), sched, raw, mono, boot, real, tai\n"
+	"                     or a clock that the program names\n"
+	"      --direct       have each mark written at once, at the cost of a system call\n"
+	"      --format FMT   text, or json for one object a line\n"
+	"\n"
+	"Example:\n"
+	"  perfmark watch -- sh -c 'echo hello > /dev/perfmark'\n";
+
+struct options {
+	/* -1 for the whole machine; 0 for the command. */
+	pid_t pid;
+	char **command;
+	/* NULL for perf's. */
+	const char *clock;
+	unsigned int flags;
+	bool json;
+};
+
+static struct options parse_options(int argc, char **argv)
+{
+	static const struct option longs[] = {
+		{ "pid", required_argument, NULL, 'p' },
+		{ "all-cpus", no_argument, NULL, 'a' },
+		{ "clock", required_argument, NULL, 'c' },
+		{ "direct", no_argument, NULL, 'd' },
+		{ "format", required_argument, NULL, 'f' },
+		{}
+	};
+	struct options options = {};
+	int option;
+
+	while ((option = cli_getopt(argc, argv, "p:a", longs, help)) != -1) {
+		if (option == 'f')
+			options.json = cli_format_is_json(optarg);
+		else if (option == 'c')
+			options.clock = strcmp(optarg, "perf") ? optarg : NULL;
+		else if (option == 'd')
+			options.flags |= PERFMARK_WATCH_DIRECT;
+		else if (options.pid)
+			cli_usage_error("give only one -p or -a");
+		else
+			options.pid = option == 'a' ? -1 :
+				      (pid_t)cli_parse_number("-p", optarg, 1, INT32_MAX);
+	}
+	if (optind < argc)
+		options.command = argv + optind;
+	if (!options.pid && !options.command)
+		cli_usage_error("say what to watch: -p PID, -a or -- COMMAND");
+	if (!options.pid)
+		options.flags |= PERFMARK_WATCH_ON_EXEC;
+	return options;
+}
+
+static int print_live(struct perfmark_reader *reader, struct child *child, struct live_clock *clock,
+		      bool json)
+{
+	struct pm_item item;
+	int result;
+
+	while ((result = pm_reader_next(reader, &item)) > 0 || result == -EAGAIN) {
+		if (result > 0) {
+			if (!clock->name)
+				print_mark(&out_stdout, item.mark, (int64_t)item.mark->time_ns,
+					   json);
+			else if (live_clock_print(clock, reader->meta, &item, json))
+				return EXIT_FAILURE;
+			continue;
+		}
+		if (clock->name && live_clock_poll(clock))
+			return EXIT_FAILURE;
+		if (out_flush(&out_stdout))
+			return EXIT_SUCCESS;
+		/* A command gets our signals, and may well mark as it shuts down. */
+		if (child ? child_has_ended(child) : cli_stop_signal)
+			perfmark_reader_stop(reader);
+	}
+	return recording_report(reader, "while watching", result);
+}
+
+static int explain(const struct perfmark_reader *reader, int err)
+{
+	enum cause cause = err == -ENOBUFS ? CAUSE_LOCKED_MEMORY :
+			   diagnose_module() ?: diagnose_perf_events();
+
+	return cli_error("%s", cause ? cause_advice(cause) : perfmark_reader_error(reader));
+}
+
+static int watch(const struct options *options, struct child *child)
+{
+	struct perfmark_reader *reader = perfmark_reader_new();
+	struct live_clock clock = { .name = options->clock };
+	int status = EXIT_SUCCESS, err;
+
+	cause_warn(diagnose_device());
+	proc_allow_many_files();
+	cli_catch_signals();
+	err = perfmark_reader_watch(reader, child ? options->pid ?: child->pid : options->pid,
+				    options->flags);
+	if (err)
+		status = explain(reader, err);
+	else if (clock.name)
+		status = live_clock_start(&clock);
+	if (child && status)
+		child_cancel(child);
+	else if (child)
+		status = child_start(child);
+	status = status ?: print_live(reader, child, &clock, options->json);
+	live_clock_finish(&clock);
+	perfmark_reader_free(reader);
+	return status;
+}
+
+int cmd_watch(int argc, char **argv)
+{
+	struct options options = parse_options(argc, argv);
+	struct child child;
+	int status;
+
+	if (!options.command)
+		return watch(&options, NULL);
+	status = child_prepare(&child, options.command);
+	if (status)
+		return status;
+	status = watch(&options, &child);
+	out_flush(&out_stdout);
+	return child_wait(&child) ?: status;
+}

@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <stdlib.h>
+
+#include "series.h"
+
+/* Between equally good readings, drop those that leave the shorter gap. */
+#define COST_PER_NS_OF_GAP 1e-7
+#define NR_COST_CLASSES 256
+
+/*
+ * A latecomer between two readings that stand for more must not narrow their
+ * band. Its y is measured against their own rate.
+ */
+static void keep_band(const struct pm_series *series, struct pm_reading *reading)
+{
+	size_t low = 0, high = series->nr_sorted - 1;
+	const struct pm_reading *left, *right;
+	double rate;
+
+	while (high - low > 1) {
+		size_t middle = low + (high - low) / 2;
+
+		if (series->readings[middle].x <= reading->x)
+			low = middle;
+		else
+			high = middle;
+	}
+	left = &series->readings[low];
+	right = &series->readings[high];
+	if (!left->stands_for_more || !right->stands_for_more || reading->x < left->x ||
+	    right->y <= left->y)
+		return;
+	rate = pm_span(left->y, right->y) / pm_span(left->x, right->x);
+	reading->error = fmax(reading->error, pm_reading_bulge(left, reading, right) / rate +
+					      pm_reading_band(left, right, reading->x));
+	reading->stands_for_more = true;
+	reading->longest_gap = left->longest_gap;
+}
+
+int pm_series_add(struct pm_series *series, struct pm_reading reading)
+{
+	bool is_early = series->nr_sorted && reading.x < series->readings[series->nr_sorted - 1].x;
+
+	if (pm_reserve(&series->readings, &series->capacity, series->count + 1, sizeof(reading)))
+		return -ENOMEM;
+	if (is_early)
+		keep_band(series, &reading);
+	else if (series->nr_sorted == series->count)
+		series->nr_sorted++;
+	series->readings[series->count++] = reading;
+	series->nr_added++;
+	return 0;
+}
+
+static int compare_readings(const void *first, const void *second)
+{
+	const struct pm_reading *a = first, *b = second;
+
+	if (a->x != b->x)
+		return a->x < b->x ? -1 : 1;
+	return (a->y > b->y) - (a->y < b->y);
+}
+
+void pm_series_sort(struct pm_series *series)
+{
+	if (series->nr_sorted < series->count)
+		qsort(series->readings, series->count, sizeof(*series->readings), compare_readings);
+	series->nr_sorted = series->count;
+}
+
+/* The error that @reading's neighbours need in order to stand for it. */
+static double error_without(const struct pm_reading *reading, double scale)
+{
+	return pm_reading_bulge(reading - 1, reading, reading + 1) / scale + reading->error;
+}
+
+/* Four classes to each doubling. */
+static unsigned int cost_class(const struct pm_reading *reading, double scale)
+{
+	double cost = fmax(error_without(reading, scale),
+			   fmaxf(reading[-1].error, reading[1].error));
+
+	cost += COST_PER_NS_OF_GAP * pm_span(reading[-1].x, reading[1].x);
+	return (unsigned int)fmin(4 * log2f(1 + cost), NR_COST_CLASSES - 1);
+}
+
+static unsigned int median_class(const struct pm_series *series, double scale)
+{
+	size_t counts[NR_COST_CLASSES] = {}, below = 0;
+	unsigned int class = 0;
+
+	for (size_t i = 1; i + 1 < series->count; i++)
+		counts[cost_class(&series->readings[i], scale)]++;
+	while ((below += counts[class]) < (series->count - 1) / 2)
+		class++;
+	return class;
+}
+
+static void stand_for(struct pm_reading *reading, double error)
+{
+	reading->error = fmax(reading->error, error);
+	reading->stands_for_more = true;
+}
+
+static float gap_after(const struct pm_reading *reading)
+{
+	return reading->longest_gap ?: pm_span(reading->x, reading[1].x);
+}
+
+void pm_series_thin(struct pm_series *series, double scale)
+{
+	struct pm_reading *readings = series->readings;
+	size_t kept = 1, i = 1;
+	unsigned int limit;
+
+	if (series->count < 3)
+		return;
+	pm_series_sort(series);
+	limit = median_class(series, scale);
+	for (; i < series->count; i++) {
+		if (i + 1 < series->count && cost_class(&readings[i], scale) <= limit) {
+			float gap = fmaxf(gap_after(&readings[i - 1]), gap_after(&readings[i]));
+			double error = error_without(&readings[i], scale);
+
+			readings[kept - 1].longest_gap = gap;
+			stand_for(&readings[kept - 1], error);
+			stand_for(&readings[++i], error);
+		}
+		readings[kept++] = readings[i];
+	}
+	series->count = kept;
+	series->nr_sorted = kept;
+	readings = realloc(readings, kept * sizeof(*readings));
+	if (readings) {
+		series->readings = readings;
+		series->capacity = kept;
+	}
+}

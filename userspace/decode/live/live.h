@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: MIT */
+/* Records straight from the kernel's rings, one ring to a CPU, read in rounds. */
+#ifndef PERFMARK_LIVE_H
+#define PERFMARK_LIVE_H
+
+#include <poll.h>
+#include <sys/types.h>
+
+#include "decode/perfdata/record.h"
+#include "ring.h"
+
+struct pm_live {
+	struct pm_meta meta;
+	/* After a round: every record written before this time has been read. */
+	uint64_t horizon;
+	/* After a round: it was the last. */
+	bool has_ended;
+
+	/* The rest is private. */
+	struct pm_error *error;
+	struct perf_event_attr attr;
+	int nr_cpus;
+	size_t ring_size;
+	struct pm_ring *rings;
+	/* One for each ring, then one for the watched process. */
+	struct pollfd *polls;
+	int *events;
+	size_t nr_events;
+	size_t events_capacity;
+	bool is_stopped;
+	int next_ring;
+	size_t next_event;
+	/* On our own clock: when this round began, and when the newest record had been seen. */
+	uint64_t round_start;
+	uint64_t newest_seen_at;
+	uint64_t newest;
+	uint64_t record[PM_RECORD_MAX / sizeof(uint64_t)];
+};
+
+/* See perfmark_reader_watch(). @error must outlive it. */
+int pm_live_open(pid_t pid, unsigned int flags, struct pm_error *error, struct pm_live **result);
+void pm_live_close(struct pm_live *live);
+
+/* Makes the next round the last. That ends with each descriptor's PERF_RECORD_LOST_SAMPLES. */
+void pm_live_stop(struct pm_live *live);
+/* Waits a few milliseconds at most, and begins a round. */
+void pm_live_wait(struct pm_live *live);
+/* False at the end of the round. The record is valid until the next call. */
+bool pm_live_next(struct pm_live *live, struct pm_record *record);
+
+#endif

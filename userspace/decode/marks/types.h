@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+/* From a mark's payload to its meaning. */
+#ifndef PERFMARK_DECODE_TYPES_H
+#define PERFMARK_DECODE_TYPES_H
+
+#include <perfmark/decode.h>
+
+#include "base/table.h"
+
+/* Sets ->kind and the fields after it. @parsers holds the application's, freed with free(). */
+void pm_mark_parse(struct perfmark_mark *mark, const struct pm_table *parsers);
+int pm_parsers_add(struct pm_table *parsers, uint32_t type, perfmark_parser *parser, void *context);
+
+/* Turns a text mark in one of ATrace's forms into what it stands for. ->text stays. */
+void pm_atrace_parse(struct perfmark_mark *mark);
+
+#endif

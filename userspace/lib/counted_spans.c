@@ -1,0 +1,378 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A thread's counters run all the time, and are read at each begin and end.
+ * What they count from one such call to the next belongs to the innermost span,
+ * less what the calls themselves add on their way out and in. That overhead is
+ * measured when the thread starts, for each of the four orders of two calls.
+ *
+ * The bookkeeping after a reading varies. A second reading leaves it out, when
+ * it could show: with hardware events, or when it may have touched a new page.
+ */
+#include <errno.h>
+#include <perfmark.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "counted_spans.h"
+
+#define NR_BUCKETS 512
+#define REHEARSALS 8
+
+enum edge { BEGIN, END, NR_EDGES };
+
+struct frame {
+	/* NULL if this call is not to be counted. */
+	struct pmc_row *row;
+	/* As in a row. */
+	struct pmc_reading readings[];
+};
+
+/* All zero in a child of fork(), which so starts afresh. */
+struct pmc_thread {
+	bool started;
+	/* Keeps signal handlers out. */
+	volatile bool busy;
+	bool rehearsing;
+	bool always_read_twice;
+	/* NULL if the thread cannot be counted. */
+	struct pmc_set *set;
+	unsigned int depth;
+	/* Open spans beyond PMC_MAX_DEPTH. */
+	unsigned int excess;
+	enum edge last_edge;
+	struct pmc_reading last[PERFMARK_MAX_EVENTS];
+	struct pmc_reading now[PERFMARK_MAX_EVENTS];
+	uint64_t overhead[NR_EDGES][NR_EDGES][PERFMARK_MAX_EVENTS];
+	struct pmc_row *buckets[NR_BUCKETS];
+	uint64_t frames[];
+};
+
+/* Constant once set: a write would be a page fault after every fork(). */
+static struct {
+	const struct pmc_plan *plan;
+	struct pmc_ledger *ledger;
+	size_t ledger_size;
+	size_t frame_size;
+	size_t thread_size;
+	unsigned int nr_events;
+	pthread_key_t key;
+} process;
+
+static __thread struct pmc_thread *current __attribute__((tls_model("initial-exec")));
+
+static struct frame *frame_at(struct pmc_thread *thread, unsigned int depth)
+{
+	return (struct frame *)((char *)thread->frames + depth * process.frame_size);
+}
+
+static void lose(enum pmc_loss why)
+{
+	__atomic_fetch_add(&process.ledger->lost[why], 1, __ATOMIC_RELAXED);
+}
+
+static void set_busy(struct pmc_thread *thread, bool busy)
+{
+	atomic_signal_fence(memory_order_seq_cst);
+	thread->busy = busy;
+	atomic_signal_fence(memory_order_seq_cst);
+}
+
+static void give_up(struct pmc_thread *thread, int err)
+{
+	pmc_set_close(thread->set);
+	thread->set = NULL;
+	process.ledger->error = err;
+}
+
+static void open_counters(struct pmc_thread *thread)
+{
+	int err = pmc_set_open(&thread->set, &process.plan->events, 0, PMC_STOWAWAY) ?:
+		  pmc_set_start(thread->set) ?: pmc_set_read(thread->set, thread->last);
+
+	if (err)
+		give_up(thread, err);
+}
+
+/* The spans that are open stay unfinished. Later ones count, if new counters will do. */
+static void recover(struct pmc_thread *thread, int err)
+{
+	for (unsigned int depth = 0; depth < thread->depth; depth++) {
+		struct frame *frame = frame_at(thread, depth);
+
+		if (frame->row)
+			frame->row->open = 0;
+		frame->row = NULL;
+	}
+	give_up(thread, err);
+	if (err == -EBADF)
+		open_counters(thread);
+}
+
+static bool read_counters(struct pmc_thread *thread, struct pmc_reading *readings)
+{
+	int saved_errno = errno, err = pmc_set_read(thread->set, readings);
+
+	if (err) {
+		recover(thread, err);
+		errno = saved_errno;
+	}
+	return !err;
+}
+
+/* Gives the innermost span what has been counted since the last call. */
+static void account(struct pmc_thread *thread, enum edge edge)
+{
+	uint64_t *overhead = thread->overhead[thread->last_edge][edge];
+	struct pmc_reading *total = frame_at(thread, thread->depth - 1)->readings;
+	struct pmc_reading *self = total + process.nr_events;
+
+	for (unsigned int i = 0; i < process.nr_events; i++) {
+		struct pmc_reading delta = pmc_reading_since(&thread->now[i], &thread->last[i]);
+
+		if (thread->rehearsing && delta.running == delta.enabled &&
+		    delta.value < overhead[i])
+			overhead[i] = delta.value;
+		delta.value -= delta.value < overhead[i] ? delta.value : overhead[i];
+		pmc_reading_add(&total[i], &delta);
+		pmc_reading_add(&self[i], &delta);
+		thread->last[i] = thread->now[i];
+	}
+}
+
+static void pause_counting(struct pmc_thread *thread, enum edge edge)
+{
+	set_busy(thread, true);
+	if (thread->depth && read_counters(thread, thread->now))
+		account(thread, edge);
+	thread->last_edge = edge;
+}
+
+static void resume_counting(struct pmc_thread *thread, bool read_again)
+{
+	if (thread->set && thread->depth && (read_again | thread->always_read_twice))
+		read_counters(thread, thread->last);
+	set_busy(thread, false);
+}
+
+static void stop_thread(void *data)
+{
+	struct pmc_thread *thread = data;
+
+	current = NULL;
+	atomic_signal_fence(memory_order_seq_cst);
+	pmc_set_close(thread->set);
+	munmap(thread, process.thread_size);
+}
+
+/* Through the public calls, so that it takes the very instructions that a program's do. */
+static __attribute__((noinline)) void rehearse_once(void)
+{
+	perfmark_begin("rehearsal");
+	perfmark_begin("rehearsal");
+	perfmark_end();
+	perfmark_begin("rehearsal");
+	perfmark_end();
+	perfmark_end();
+	/* The last must not become a tail call. */
+	atomic_signal_fence(memory_order_seq_cst);
+}
+
+/* The least of several tries is the one that nothing disturbed. */
+static void measure_overhead(struct pmc_thread *thread)
+{
+	memset(thread->overhead, 0xff, sizeof(thread->overhead));
+	thread->rehearsing = true;
+	for (int i = 0; i < REHEARSALS; i++)
+		rehearse_once();
+	thread->rehearsing = false;
+	memset(thread->buckets, 0, sizeof(thread->buckets));
+	for (int gap = 0; gap < NR_EDGES * NR_EDGES; gap++) {
+		uint64_t *overhead = thread->overhead[gap / NR_EDGES][gap % NR_EDGES];
+
+		/* A multiplexed event may have had no turn. */
+		for (unsigned int i = 0; i < process.nr_events; i++)
+			if (overhead[i] == UINT64_MAX)
+				overhead[i] = 0;
+	}
+}
+
+static void set_up_thread(void)
+{
+	const struct pmc_event *events = process.plan->events.event;
+	struct pmc_thread *thread;
+
+	if (current)
+		stop_thread(current);
+	thread = pmc_map_private(process.thread_size);
+	current = thread;
+	pthread_setspecific(process.key, thread);
+	if (!thread) {
+		process.ledger->error = -ENOMEM;
+		return;
+	}
+	thread->started = true;
+	for (unsigned int i = 0; i < process.nr_events; i++)
+		if (!events[i].error && events[i].type != PERF_TYPE_SOFTWARE)
+			thread->always_read_twice = true;
+	open_counters(thread);
+	if (thread->set)
+		measure_overhead(thread);
+}
+
+static __attribute__((noinline, cold)) struct pmc_thread *start_thread(void)
+{
+	int saved_errno = errno;
+	sigset_t all, old;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &old);
+	if (!current || !current->started)
+		set_up_thread();
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	errno = saved_errno;
+	return current;
+}
+
+struct pmc_thread *pmc_span_before_begin(void)
+{
+	struct pmc_thread *thread = current;
+
+	if (!thread || !thread->started)
+		thread = start_thread();
+	if (thread && thread->busy) {
+		lose(PMC_LOST_SIGNAL);
+	} else if (!thread || !thread->set) {
+		lose(PMC_LOST_THREAD);
+	} else if (thread->depth == PMC_MAX_DEPTH) {
+		thread->excess++;
+		lose(PMC_LOST_DEEP);
+	} else {
+		pause_counting(thread, BEGIN);
+		return thread;
+	}
+	return NULL;
+}
+
+static struct pmc_row **bucket_of(struct pmc_thread *thread, const char *name, size_t size)
+{
+	uint32_t hash = 0;
+
+	for (size_t i = 0; i < size; i++)
+		hash = hash * 31 + (unsigned char)name[i];
+	return &thread->buckets[hash % NR_BUCKETS];
+}
+
+static struct pmc_row *find_row(struct pmc_row *row, const char *name, size_t size)
+{
+	size_t offset = pmc_row_name_offset(process.nr_events);
+
+	while (row && (row->name_size != size || memcmp((char *)row + offset, name, size) != 0))
+		row = (struct pmc_row *)(uintptr_t)row->next;
+	return row;
+}
+
+static struct pmc_row *add_row(struct pmc_thread *thread, struct pmc_row **bucket,
+			       const char *name, size_t size)
+{
+	struct pmc_row *row = pmc_ledger_add(process.ledger, process.ledger_size,
+					     process.nr_events, name, size);
+
+	if (row) {
+		row->next = (uintptr_t)*bucket;
+		*bucket = row;
+		row->ready = !thread->rehearsing;
+	} else if (!thread->rehearsing) {
+		lose(PMC_LOST_FULL);
+	}
+	return row;
+}
+
+static bool choose(struct pmc_row *row)
+{
+	uint64_t call = row->seen++;
+
+	if (call < process.plan->skip || call - process.plan->skip >= process.plan->count)
+		return false;
+	row->begun++;
+	row->open++;
+	return true;
+}
+
+void pmc_span_begin(struct pmc_thread *thread, const char *name, size_t size, bool did_work)
+{
+	struct frame *frame = frame_at(thread, thread->depth++);
+	struct pmc_row **bucket, *row;
+
+	if (!name) {
+		name = "";
+		size = 0;
+	} else if (size > PMC_MAX_NAME) {
+		size = PMC_MAX_NAME;
+	}
+	bucket = bucket_of(thread, name, size);
+	row = find_row(*bucket, name, size);
+	if (!row) {
+		row = add_row(thread, bucket, name, size);
+		did_work = true;
+	}
+	memset(frame, 0, process.frame_size);
+	if (row && choose(row))
+		frame->row = row;
+	resume_counting(thread, did_work | (thread->depth == 1));
+}
+
+struct pmc_thread *pmc_span_before_end(void)
+{
+	struct pmc_thread *thread = current;
+
+	if (!thread || thread->busy || !thread->set || !thread->depth)
+		return NULL;
+	if (thread->excess) {
+		thread->excess--;
+		return NULL;
+	}
+	pause_counting(thread, END);
+	return thread;
+}
+
+static void add_readings(struct pmc_reading *sums, const struct pmc_reading *readings)
+{
+	for (unsigned int i = 0; i < process.nr_events; i++)
+		pmc_reading_add(&sums[i], &readings[i]);
+}
+
+void pmc_span_end(struct pmc_thread *thread, bool did_work)
+{
+	const struct frame *frame = frame_at(thread, --thread->depth);
+	struct pmc_row *row = frame->row;
+
+	if (thread->depth)
+		add_readings(frame_at(thread, thread->depth - 1)->readings, frame->readings);
+	if (row) {
+		/* In a recursion the outermost call's total has the others in it. */
+		if (!--row->open)
+			add_readings(row->readings, frame->readings);
+		add_readings(row->readings + process.nr_events,
+			     frame->readings + process.nr_events);
+		row->calls++;
+	}
+	resume_counting(thread, did_work);
+}
+
+bool pmc_span_is_rehearsal(const struct pmc_thread *thread)
+{
+	return thread->rehearsing;
+}
+
+int pmc_spans_start(const struct pmc_plan *plan, struct pmc_ledger *ledger, size_t size)
+{
+	process.plan = plan;
+	process.ledger = ledger;
+	process.ledger_size = size;
+	process.nr_events = plan->events.nr;
+	process.frame_size = sizeof(struct frame) +
+			     2 * plan->events.nr * sizeof(struct pmc_reading);
+	process.thread_size = sizeof(struct pmc_thread) + PMC_MAX_DEPTH * process.frame_size;
+	return -pthread_key_create(&process.key, stop_thread);
+}

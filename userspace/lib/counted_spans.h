@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+/* Counted spans: what perfmark_begin() and perfmark_end() do besides marking. */
+#ifndef PERFMARK_COUNTERS_SPANS_H
+#define PERFMARK_COUNTERS_SPANS_H
+
+#include "counters/ledger.h"
+
+/* From now on spans are counted into @size bytes of @ledger. Once, before any span. */
+int pmc_spans_start(const struct pmc_plan *plan, struct pmc_ledger *ledger, size_t size);
+
+/* Has pmc_spans_start() been called? The environment decides, before main(). */
+extern bool pmc_counting __attribute__((visibility("hidden")));
+
+struct pmc_thread;
+
+/*
+ * A begin or an end is two calls, between which the thread's counters stand
+ * still if @did_work says that there was something to leave out. The first
+ * returns NULL if there is to be no second. All are safe in a signal handler.
+ */
+struct pmc_thread *pmc_span_before_begin(void);
+void pmc_span_begin(struct pmc_thread *thread, const char *name, size_t size, bool did_work);
+struct pmc_thread *pmc_span_before_end(void);
+void pmc_span_end(struct pmc_thread *thread, bool did_work);
+
+/* These spans are our own, to measure what a span costs; they make no marks. */
+bool pmc_span_is_rehearsal(const struct pmc_thread *thread);
+
+#endif

@@ -1,0 +1,272 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Switches counted spans on before main(), for "perfmark stat" or for
+ * PERFMARK_EVENTS. The latter asks for a report, so here the library does print.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "counters/totals.h"
+#include "counted_spans.h"
+#include "device.h"
+
+bool pmc_counting;
+
+static struct pmc_plan plan;
+
+static struct {
+	/* NULL unless a report is due. */
+	struct pmc_ledger *ledger;
+	/* The process that read the environment, and whether the bare ->path is its own. */
+	pid_t pid;
+	bool owns_path;
+	/* Absolute, or empty for a table on standard error. */
+	char path[PATH_MAX];
+} report;
+
+static const char *variable(const char *name)
+{
+	const char *value = secure_getenv(name);
+
+	return value && *value ? value : NULL;
+}
+
+static void say(const char *subject, const char *text)
+{
+	dprintf(STDERR_FILENO, "perfmark: %s: %s\n", subject, text);
+}
+
+static bool is_ledger_file(int fd, uint64_t inode, struct stat *file)
+{
+	int seals = fcntl(fd, F_GET_SEALS);
+
+	return seals > 0 && seals & F_SEAL_SHRINK && !fstat(fd, file) && file->st_ino == inode &&
+	       file->st_size > PMC_LEDGER_OFFSET;
+}
+
+static int map_ledger_file(int fd, size_t size)
+{
+	const struct pmc_ledger_file *file;
+
+	file = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (file == MAP_FAILED)
+		return -errno;
+	if (file->version != PMC_LEDGER_VERSION || file->plan.events.nr > PERFMARK_MAX_EVENTS) {
+		munmap((void *)file, size);
+		return -EPROTONOSUPPORT;
+	}
+	/* Else a core dump would fill in the whole file. */
+	madvise((void *)file, size, MADV_DONTDUMP);
+	return pmc_spans_start(&file->plan, (struct pmc_ledger *)((char *)file + PMC_LEDGER_OFFSET),
+			       size - PMC_LEDGER_OFFSET);
+}
+
+static bool join_through(int fd, uint64_t inode)
+{
+	struct stat file;
+	int32_t err;
+
+	if (!is_ledger_file(fd, inode, &file))
+		return false;
+	err = map_ledger_file(fd, file.st_size);
+	pmc_counting = !err;
+	return !err || pwrite(fd, &err, sizeof(err), offsetof(struct pmc_ledger_file, error)) > 0;
+}
+
+/* By the inherited descriptor or, if a parent has closed that, by the observer's own. */
+static void join_observer(const char *address)
+{
+	char *rest, path[64];
+	long pid = strtol(address, &rest, 10);
+	int fd = (int)strtol(rest + !!*rest, &rest, 10);
+	uint64_t inode = strtoull(rest + !!*rest, NULL, 10);
+	struct stat file;
+
+	if (join_through(fd, inode))
+		return;
+	snprintf(path, sizeof(path), "/proc/%ld/fd/%d", pid, fd);
+	if (stat(path, &file) || file.st_ino != inode || !S_ISREG(file.st_mode))
+		return;
+	fd = open(path, O_RDWR | O_CLOEXEC);
+	if (fd < 0)
+		return;
+	join_through(fd, inode);
+	close(fd);
+}
+
+/*
+ * A path without %p goes to the first process that locks it. A mapping holds the
+ * lock, where the program cannot close it and children do not inherit it.
+ */
+static int claim_path(void)
+{
+	int fd = open(report.path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+	void *hold;
+
+	if (fd < 0)
+		return -errno;
+	report.owns_path = (!flock(fd, LOCK_EX | LOCK_NB) || errno != EWOULDBLOCK) &&
+			   !ftruncate(fd, 0);
+	hold = mmap(NULL, 1, PROT_NONE, MAP_SHARED, fd, 0);
+	if (hold != MAP_FAILED)
+		madvise(hold, 1, MADV_DONTFORK);
+	close(fd);
+	return 0;
+}
+
+/* Standard output may be a file, but is not ours to empty or to number. */
+static bool is_stream(const char *path)
+{
+	struct stat file;
+
+	return !strncmp(path, "/dev/std", 8) || !strncmp(path, "/dev/fd/", 8) ||
+	       (!stat(path, &file) && !S_ISREG(file.st_mode));
+}
+
+static int choose_path(const char *path)
+{
+	char *directory = *path == '/' ? strdup("") : getcwd(NULL, 0);
+	struct stat file;
+	int length;
+
+	if (!directory)
+		return -errno;
+	length = snprintf(report.path, sizeof(report.path), "%s%s%s%s", directory,
+			  *path == '/' ? "" : "/", path,
+			  !stat(path, &file) && S_ISDIR(file.st_mode) ? "/perfmark-%p.json" : "");
+	free(directory);
+	if (length >= (int)sizeof(report.path))
+		return -ENAMETOOLONG;
+	return strstr(report.path, "%p") || is_stream(report.path) ? 0 : claim_path();
+}
+
+static int read_number(const char *name, uint64_t *value, struct pmc_error *error)
+{
+	if (variable(name) && !pmc_parse_number(variable(name), 10, value))
+		return pmc_fail(error, -EINVAL, "%s is not a whole number", name);
+	return 0;
+}
+
+static int count_alone(const char *list, struct pmc_error *error)
+{
+	const char *path = variable("PERFMARK_OUTPUT");
+	void *ledger;
+	int err;
+
+	plan.count = UINT64_MAX;
+	err = pmc_events_parse(&plan.events, list, error) ?:
+	      read_number("PERFMARK_SKIP", &plan.skip, error) ?:
+	      read_number("PERFMARK_COUNT", &plan.count, error);
+	if (err)
+		return err;
+	err = path ? choose_path(path) : 0;
+	if (err)
+		return pmc_fail(error, err, "cannot write to %s: %s", path, strerror(-err));
+	pmc_events_probe(&plan.events);
+	ledger = mmap(NULL, PMC_LEDGER_SIZE, PROT_READ | PROT_WRITE,
+		      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (ledger == MAP_FAILED || madvise(ledger, PMC_LEDGER_SIZE, MADV_WIPEONFORK) ||
+	    pmc_spans_start(&plan, ledger, PMC_LEDGER_SIZE))
+		return pmc_fail(error, -ENOMEM, "out of memory");
+	/* Merging its pages would unmap them for a moment, and so cause faults. */
+	madvise(ledger, PMC_LEDGER_SIZE, MADV_NOHUGEPAGE);
+	report.ledger = ledger;
+	report.pid = getpid();
+	pmc_counting = true;
+	return 0;
+}
+
+/* Ahead of the device's constructor, and of the program's own, which may have spans. */
+static __attribute__((constructor(101))) void read_environment(void)
+{
+	const char *address = variable(PMC_LEDGER_VARIABLE), *list = variable("PERFMARK_EVENTS");
+	int saved_errno = errno;
+	struct pmc_error error;
+
+	if (address)
+		join_observer(address);
+	if (list && !pmc_counting && count_alone(list, &error))
+		say("PERFMARK_EVENTS: nothing is counted", error.text);
+	if (pmc_counting)
+		perfmark_device_always_enter();
+	errno = saved_errno;
+}
+
+static FILE *open_output(char *path, size_t size)
+{
+	const char *mark = strstr(report.path, "%p");
+	pid_t pid = getpid();
+
+	if (!*report.path) {
+		int fd = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+
+		snprintf(path, size, "standard error");
+		return fd < 0 ? NULL : fdopen(fd, "w");
+	}
+	if (mark)
+		snprintf(path, size, "%.*s%d%s", (int)(mark - report.path), report.path, pid,
+			 mark + 2);
+	else if (is_stream(report.path) || (report.owns_path && pid == report.pid))
+		snprintf(path, size, "%s", report.path);
+	else
+		snprintf(path, size, "%s.%d", report.path, pid);
+	return fopen(path, is_stream(path) ? "ae" : "we");
+}
+
+static void write_totals(const struct pmc_totals *totals)
+{
+	char path[PATH_MAX + 16];
+	FILE *file = open_output(path, sizeof(path));
+
+	if (file && *report.path) {
+		pmc_print_json(file, totals);
+	} else if (file) {
+		fputs("Counts for the spans of ", file);
+		pmc_print_text(file, program_invocation_short_name,
+			       strlen(program_invocation_short_name), PMC_FOR_TERMINAL);
+		fprintf(file, ", process %d:\n", getpid());
+		pmc_print_table(file, totals);
+	}
+	if (!file || ferror(file) | fclose(file))
+		say(path, strerror(errno));
+}
+
+static void say_what_is_missing(const struct pmc_totals *totals)
+{
+	struct pmc_error words;
+
+	for (unsigned int i = 0; i < plan.events.nr; i++)
+		if (plan.events.event[i].error)
+			dprintf(STDERR_FILENO, "perfmark: %s is not available: %s\n",
+				plan.events.event[i].name, plan.events.event[i].reason);
+	for (int why = 0; why < PMC_NR_LOSSES; why++)
+		if (pmc_totals_loss(totals, why, &words))
+			say("PERFMARK_EVENTS", words.text);
+}
+
+static __attribute__((destructor(101))) void write_report(void)
+{
+	struct pmc_totals totals = { .events = &plan.events, .per_thread = true };
+
+	/* A child of fork() that has run no span has nothing to say. */
+	if (!report.ledger ||
+	    (getpid() != report.pid && !report.ledger->used && !report.ledger->error))
+		return;
+	if (pmc_ledger_collect(report.ledger, PMC_LEDGER_SIZE, &totals))
+		say("PERFMARK_EVENTS", "out of memory; some spans are left out");
+	pmc_totals_end_run(&totals);
+	if (totals.nr_rows)
+		write_totals(&totals);
+	else
+		say("PERFMARK_EVENTS", "no span was counted");
+	say_what_is_missing(&totals);
+	pmc_totals_free(&totals);
+}
