@@ -184,7 +184,7 @@ TEST_F(counters, bad_arguments_are_refused)
 static const char *parsed(const char *list)
 {
 	static struct pmc_events events;
-	static struct pmc_error text;
+	static struct pm_error text;
 	char *at = text.text;
 
 	events.nr = 0;

@@ -1,23 +1,23 @@
 /* SPDX-License-Identifier: MIT */
 /* What the library and the command must know of anyone's text before they print it. */
-#ifndef PERFMARK_COUNTERS_UTF8_H
-#define PERFMARK_COUNTERS_UTF8_H
+#ifndef PERFMARK_UTF8_H
+#define PERFMARK_UTF8_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-#define PMC_NOT_UTF8 UINT32_MAX
-#define PMC_REPLACEMENT 0xfffd
+#define PM_NOT_UTF8 UINT32_MAX
+#define PM_REPLACEMENT 0xfffd
 
-/* Returns how many bytes the first character takes: one if it is PMC_NOT_UTF8. */
-static inline size_t pmc_decode_utf8(const char *text, size_t size, uint32_t *code)
+/* Returns how many bytes the first character takes: one if it is PM_NOT_UTF8. */
+static inline size_t pm_decode_utf8(const char *text, size_t size, uint32_t *code)
 {
 	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
 	uint32_t value = (uint8_t)text[0];
 	size_t length = value >= 0xf0 ? 4 : value >= 0xe0 ? 3 : 2;
 
-	*code = value < 0x80 ? value : PMC_NOT_UTF8;
+	*code = value < 0x80 ? value : PM_NOT_UTF8;
 	if (value < 0xc0 || value > 0xf4 || length > size)
 		return 1;
 	value &= 0x7f >> length;
@@ -33,7 +33,7 @@ static inline size_t pmc_decode_utf8(const char *text, size_t size, uint32_t *co
 }
 
 /* Control codes, line separators, and the overrides that reorder a line. */
-static inline bool pmc_is_control(uint32_t code)
+static inline bool pm_is_control(uint32_t code)
 {
 	return code < 0x20 || (code >= 0x7f && code <= 0x9f) ||
 	       (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);

@@ -19,6 +19,12 @@
 #endif
 #define PM_PRINTF(string, first) __attribute__((format(printf, string, first)))
 
+/*
+ * Declares a function that has a short name in the source. The linker knows it as pm_NAME,
+ * so that it cannot clash with a name in a program that links a static library of ours.
+ */
+#define PM_SHORT(name, ...) name(__VA_ARGS__) __asm__("pm_" #name)
+
 #define PM_IS_BIG_ENDIAN (htobe16(1) == 1)
 
 #define NSEC_PER_USEC 1000LL
@@ -66,7 +72,7 @@ static inline uint64_t pm_now(clockid_t clock)
 
 /* The cause of a failure in words, for the command to print. */
 struct pm_error {
-	char text[320];
+	char text[512];
 };
 
 #define pm_error_set(error, ...) snprintf((error)->text, sizeof((error)->text), __VA_ARGS__)

@@ -4,7 +4,7 @@
 #include "cli/doctor/cause.h"
 #include "cli/run/spelling.h"
 #include "cli/ui/cli.h"
-#include "cli/ui/out.h"
+#include "base/out.h"
 
 static const char help[] =
 	"Usage: perfmark events [--format text|json] [EVENT]\n"

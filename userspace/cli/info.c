@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "cli/ui/cli.h"
-#include "cli/ui/out.h"
 #include "cli/ui/recording.h"
 #include "decode/clock/clock.h"
 

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "cli/ui/cli.h"
-#include "cli/ui/out.h"
 
 static const struct command {
 	const char *name;

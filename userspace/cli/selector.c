@@ -94,7 +94,7 @@ bool selector_take_option(struct selector *selector, int option, const char *val
 {
 	switch (option) {
 	case SELECT_SPAN:
-		words_add(&selector->names, value);
+		argv_add(&selector->names, value);
 		return true;
 	case SELECT_WHERE:
 		if (pm_reserve(&selector->conditions, &selector->capacity,
@@ -121,7 +121,7 @@ bool selector_take_option(struct selector *selector, int option, const char *val
 
 void selector_clear(struct selector *selector)
 {
-	words_clear(&selector->names);
+	argv_clear(&selector->names);
 	free(selector->conditions);
 	free(selector->chosen.words);
 }

@@ -34,7 +34,7 @@ enum {
 
 /* All zero chooses everything. */
 struct selector {
-	struct words names;
+	struct argv names;
 	struct condition *conditions;
 	size_t nr_conditions;
 	size_t capacity;

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 #include "cli/ui/recording.h"
-#include "cli/ui/strbuf.h"
+#include "base/strbuf.h"
 #include "selector.h"
 #include "spool.h"
 
@@ -141,14 +141,14 @@ static int complain(const struct choice *choice, struct walk *walk)
 {
 	void **names = pm_dict_sorted(&choice->other_names, pm_dict_by_key);
 	const char *path = walk->clocks.path;
-	struct text list = {};
+	struct strbuf list = {};
 
 	for (size_t i = 0; names && names[i]; i++) {
 		const struct pm_dict_entry *name = names[i];
 
-		text_addf(&list, "%s'", i ? ", " : "");
-		text_add_escaped(&list, name->key, pm_min(name->key_size, 100), 0);
-		text_addf(&list, "'%s", i == MAX_SUGGESTIONS ? " and maybe more" : "");
+		strbuf_addf(&list, "%s'", i ? ", " : "");
+		strbuf_add_escaped(&list, name->key, pm_min(name->key_size, 100), ESCAPE_TERMINAL);
+		strbuf_addf(&list, "'%s", i == MAX_SUGGESTIONS ? " and maybe more" : "");
 	}
 	if (list.size)
 		cli_error("%s: no span matches '%s'; it has %s", recording_name(path),

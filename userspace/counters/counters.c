@@ -30,13 +30,13 @@ static struct counters *look_up(int set)
 	return counters && counters->tasks.sets[0]->nr ? counters : NULL;
 }
 
-static int install(struct counters *counters, struct pmc_error *error)
+static int install(struct counters *counters, struct pm_error *error)
 {
 	for (int set = 0; set < MAX_SETS; set++) {
 		if (__sync_bool_compare_and_swap(&descriptors[set], NULL, counters))
 			return set;
 	}
-	return pmc_fail(error, -EMFILE, "%d sets are open already", MAX_SETS);
+	return pm_fail(error, -EMFILE, "%d sets are open already", MAX_SETS);
 }
 
 static void destroy(struct counters *counters)
@@ -45,30 +45,30 @@ static void destroy(struct counters *counters)
 	free(counters);
 }
 
-static int check_options(const struct perfmark_counters_options *options, struct pmc_error *error)
+static int check_options(const struct perfmark_counters_options *options, struct pm_error *error)
 {
 	for (size_t i = sizeof(*options); i < options->size; i++)
 		if (((const char *)options)[i])
-			return pmc_fail(error, -E2BIG, "an option is newer than this library");
+			return pm_fail(error, -E2BIG, "an option is newer than this library");
 	if (options->flags & ~KNOWN_FLAGS)
-		return pmc_fail(error, -EINVAL, "unknown flags %#x", options->flags & ~KNOWN_FLAGS);
+		return pm_fail(error, -EINVAL, "unknown flags %#x", options->flags & ~KNOWN_FLAGS);
 	if (options->pid < 0)
-		return pmc_fail(error, -EINVAL, "the pid %d is negative", options->pid);
+		return pm_fail(error, -EINVAL, "the pid %d is negative", options->pid);
 	return 0;
 }
 
-static int require_all(const struct pmc_events *events, struct pmc_error *error)
+static int require_all(const struct pmc_events *events, struct pm_error *error)
 {
 	for (const struct pmc_event *each = events->event; each < events->event + events->nr;
 	     each++)
 		if (each->error)
-			return pmc_fail(error, each->error, "%s is not available: %s", each->name,
+			return pm_fail(error, each->error, "%s is not available: %s", each->name,
 					each->reason);
 	return 0;
 }
 
 static int set_up(struct counters *counters, const char *list,
-		  const struct perfmark_counters_options *options, struct pmc_error *error)
+		  const struct perfmark_counters_options *options, struct pm_error *error)
 {
 	unsigned int flags = options->flags & PERFMARK_COUNTERS_INHERIT ? PMC_INHERIT_ALL : 0;
 	int err = check_options(options, error) ?:
@@ -101,13 +101,13 @@ static void rehearse(int set, struct counters *counters)
 }
 
 static int open_set(const char *list, const struct perfmark_counters_options *options,
-		    struct pmc_error *error)
+		    struct pm_error *error)
 {
 	struct counters *counters = calloc(1, sizeof(*counters));
 	int set;
 
 	if (!counters)
-		return pmc_fail(error, -ENOMEM, "out of memory");
+		return pm_fail(error, -ENOMEM, "out of memory");
 	set = set_up(counters, list, options, error) ?: install(counters, error);
 	if (set < 0)
 		destroy(counters);
@@ -119,7 +119,7 @@ static int open_set(const char *list, const struct perfmark_counters_options *op
 int perfmark_counters_open(const char *events, struct perfmark_counters_options *options)
 {
 	static const struct perfmark_counters_options defaults;
-	struct pmc_error error = { "" };
+	struct pm_error error = { "" };
 	int saved_errno = errno, set;
 
 	if (options && options->size < sizeof(*options))

@@ -53,9 +53,9 @@ static void apply_modifiers(struct pmc_event *event, const char *text, size_t le
 	}
 }
 
-static int find_name(struct pmc_event *event, const char *name, struct pmc_error *error)
+static int find_name(struct pmc_event *event, const char *name, struct pm_error *error)
 {
-	static int (*const finders[])(struct pmc_event *, const char *, struct pmc_error *) = {
+	static int (*const finders[])(struct pmc_event *, const char *, struct pm_error *) = {
 		pmc_find_builtin, pmc_find_cache, pmc_find_raw, pmc_find_breakpoint,
 		pmc_find_alias, pmc_find_pfm, pmc_find_tracepoint,
 	};
@@ -66,12 +66,12 @@ static int find_name(struct pmc_event *event, const char *name, struct pmc_error
 		if (err != -ENOENT)
 			return err;
 	}
-	return pmc_fail(error, -ENOENT, "unknown event '%s'; 'perf list' shows the names",
+	return pm_fail(error, -ENOENT, "unknown event '%s'; 'perf list' shows the names",
 			event->name);
 }
 
 /* NAME[:MODIFIERS] */
-static int resolve_name(struct pmc_event *event, char *text, struct pmc_error *error)
+static int resolve_name(struct pmc_event *event, char *text, struct pm_error *error)
 {
 	char *colon = strrchr(text, ':');
 
@@ -83,16 +83,16 @@ static int resolve_name(struct pmc_event *event, char *text, struct pmc_error *e
 }
 
 /* PMU/TERMS/[MODIFIERS] */
-static int resolve_terms(struct pmc_event *event, char *text, struct pmc_error *error)
+static int resolve_terms(struct pmc_event *event, char *text, struct pm_error *error)
 {
 	const char *pmu = strsep(&text, "/");
 	char *terms = strsep(&text, "/");
 
 	if (!text)
-		return pmc_fail(error, -EINVAL, "'%s' lacks its closing '/'", event->name);
+		return pm_fail(error, -EINVAL, "'%s' lacks its closing '/'", event->name);
 	text += *text == ':';
 	if (*text && !are_modifiers(text, strlen(text)))
-		return pmc_fail(error, -EINVAL, "unknown modifier in '%s'", event->name);
+		return pm_fail(error, -EINVAL, "unknown modifier in '%s'", event->name);
 	apply_modifiers(event, text, strlen(text));
 	return pmc_find_in_pmu(event, pmu, terms, error);
 }
@@ -124,7 +124,7 @@ static bool take(const char **at, char c)
 	return true;
 }
 
-static int parse_event(struct pmc_events *events, const char **at, struct pmc_error *error)
+static int parse_event(struct pmc_events *events, const char **at, struct pm_error *error)
 {
 	struct pmc_event *event = &events->event[events->nr];
 	char text[sizeof(event->name)];
@@ -133,13 +133,13 @@ static int parse_event(struct pmc_events *events, const char **at, struct pmc_er
 	skip_blanks(at);
 	length = event_length(*at);
 	if (!length)
-		return pmc_fail(error, -EINVAL, "an event is missing %s%.40s%s",
+		return pm_fail(error, -EINVAL, "an event is missing %s%.40s%s",
 				**at ? "before '" : "at the end of the list", *at, **at ? "'" : "");
 	if (length >= sizeof(text))
-		return pmc_fail(error, -EINVAL, "the event '%.40s...' is longer than %zu bytes",
+		return pm_fail(error, -EINVAL, "the event '%.40s...' is longer than %zu bytes",
 				*at, sizeof(text) - 1);
 	if (events->nr == PERFMARK_MAX_EVENTS)
-		return pmc_fail(error, -EINVAL, "more than %d events", PERFMARK_MAX_EVENTS);
+		return pm_fail(error, -EINVAL, "more than %d events", PERFMARK_MAX_EVENTS);
 	memset(event, 0, sizeof(*event));
 	memcpy(event->name, *at, length);
 	strcpy(text, event->name);
@@ -149,7 +149,7 @@ static int parse_event(struct pmc_events *events, const char **at, struct pmc_er
 }
 
 /* After the brace: EVENT,...}[:MODIFIERS] */
-static int parse_group(struct pmc_events *events, const char **at, struct pmc_error *error)
+static int parse_group(struct pmc_events *events, const char **at, struct pm_error *error)
 {
 	unsigned int first = events->nr;
 	size_t length = 0;
@@ -161,12 +161,12 @@ static int parse_group(struct pmc_events *events, const char **at, struct pmc_er
 			return err;
 	} while (take(at, ','));
 	if (!take(at, '}'))
-		return pmc_fail(error, -EINVAL, "a '}' is missing after '%s'",
+		return pm_fail(error, -EINVAL, "a '}' is missing after '%s'",
 				events->event[events->nr - 1].name);
 	if (take(at, ':')) {
 		length = strcspn(*at, "," BLANKS);
 		if (!are_modifiers(*at, length))
-			return pmc_fail(error, -EINVAL, "unknown modifier in '}:%.*s'",
+			return pm_fail(error, -EINVAL, "unknown modifier in '}:%.*s'",
 					(int)length, *at);
 	}
 	for (unsigned int i = first; i < events->nr; i++) {
@@ -177,7 +177,7 @@ static int parse_group(struct pmc_events *events, const char **at, struct pmc_er
 	return 0;
 }
 
-int pmc_events_parse(struct pmc_events *events, const char *list, struct pmc_error *error)
+int pmc_events_parse(struct pmc_events *events, const char *list, struct pm_error *error)
 {
 	do {
 		int err = (take(&list, '{') ? parse_group : parse_event)(events, &list, error);
@@ -186,6 +186,6 @@ int pmc_events_parse(struct pmc_events *events, const char *list, struct pmc_err
 			return err;
 	} while (take(&list, ','));
 	if (*list)
-		return pmc_fail(error, -EINVAL, "a ',' is missing before '%.40s'", list);
+		return pm_fail(error, -EINVAL, "a ',' is missing before '%.40s'", list);
 	return 0;
 }

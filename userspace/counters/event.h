@@ -12,6 +12,8 @@
 #include <stdio.h>
 #include <sys/types.h>
 
+#include "base/util.h"
+
 #ifndef ARRAY_SIZE
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #endif
@@ -58,19 +60,10 @@ struct pmc_events {
 	struct pmc_event event[PERFMARK_MAX_EVENTS];
 };
 
-/* The cause of a failure, in words. */
-struct pmc_error {
-	char text[500];
-};
-
-/* Words the cause and yields @err, a negative errno. */
-#define pmc_fail(error, err, ...) \
-	(snprintf((error)->text, sizeof((error)->text), __VA_ARGS__), (err))
-
 PMC_PRINTF(3, 4) void pmc_unavailable(struct pmc_event *event, int err, const char *format, ...);
 
 /* Appends @list's events. One that is well spelled but missing here is no failure. */
-int pmc_events_parse(struct pmc_events *events, const char *list, struct pmc_error *error);
+int pmc_events_parse(struct pmc_events *events, const char *list, struct pm_error *error);
 
 /*
  * Tries each event on the calling thread. It settles whether the kernel is
@@ -88,16 +81,16 @@ int pmc_perf_open(struct perf_event_attr *attr, pid_t tid, int leader);
  * The kinds of name, without modifiers. Each returns 0, -ENOENT if the name is
  * not of its kind, or another error with words in @error.
  */
-int pmc_find_builtin(struct pmc_event *event, const char *name, struct pmc_error *error);
-int pmc_find_cache(struct pmc_event *event, const char *name, struct pmc_error *error);
-int pmc_find_raw(struct pmc_event *event, const char *name, struct pmc_error *error);
-int pmc_find_breakpoint(struct pmc_event *event, const char *name, struct pmc_error *error);
-int pmc_find_tracepoint(struct pmc_event *event, const char *name, struct pmc_error *error);
-int pmc_find_alias(struct pmc_event *event, const char *name, struct pmc_error *error);
-int pmc_find_pfm(struct pmc_event *event, const char *name, struct pmc_error *error);
+int pmc_find_builtin(struct pmc_event *event, const char *name, struct pm_error *error);
+int pmc_find_cache(struct pmc_event *event, const char *name, struct pm_error *error);
+int pmc_find_raw(struct pmc_event *event, const char *name, struct pm_error *error);
+int pmc_find_breakpoint(struct pmc_event *event, const char *name, struct pm_error *error);
+int pmc_find_tracepoint(struct pmc_event *event, const char *name, struct pm_error *error);
+int pmc_find_alias(struct pmc_event *event, const char *name, struct pm_error *error);
+int pmc_find_pfm(struct pmc_event *event, const char *name, struct pm_error *error);
 /* PMU/TERMS/. It cuts @terms up. */
 int pmc_find_in_pmu(struct pmc_event *event, const char *pmu, char *terms,
-		    struct pmc_error *error);
+		    struct pm_error *error);
 
 /* Where the PMUs are described; tests have their own. */
 extern const char *pmc_pmu_directory;

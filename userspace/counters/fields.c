@@ -1,39 +1,53 @@
 // SPDX-License-Identifier: MIT
 /* The totals for programs: the same fields as JSON Lines and as CSV. */
+#include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 #include "totals.h"
 
+const char *const pmc_status_names[] = {
+	[PERFMARK_COUNTED] = "counted",
+	[PERFMARK_SCALED] = "scaled",
+	[PERFMARK_NOT_COUNTED] = "not counted",
+	[PERFMARK_NOT_AVAILABLE] = "not available",
+};
+
+const char *pmc_format_number(char text[PMC_NUMBER_SIZE], double value)
+{
+	uint64_t whole = value < 0x1p64 ? (uint64_t)value : UINT64_MAX;
+	unsigned int thousandths = value < 0x1p53 ?
+				   (unsigned int)((value - (double)whole) * 1000 + 0.5) : 0;
+	int length = snprintf(text, PMC_NUMBER_SIZE, "%" PRIu64 ".%03u",
+			      whole + thousandths / 1000, thousandths % 1000);
+
+	while (text[length - 1] == '0')
+		length--;
+	text[length - (text[length - 1] == '.')] = '\0';
+	return text;
+}
+
 struct writer {
-	FILE *file;
+	struct out *out;
 	enum { JSON, CSV_HEADING, CSV } form;
-	bool has_field;
 };
 
 /* Returns whether a value is to follow. */
 static bool put_key(struct writer *writer, const char *key, bool has_value)
 {
-	if (writer->has_field)
-		fputc(',', writer->file);
-	writer->has_field = true;
+	json_key(writer->out, writer->form == JSON ? key : NULL);
 	if (writer->form == CSV_HEADING)
-		fputs(key, writer->file);
-	else if (writer->form == JSON)
-		fprintf(writer->file, "\"%s\":%s", key, has_value ? "" : "null");
+		out_str(writer->out, key);
+	else if (writer->form == JSON && !has_value)
+		out_str(writer->out, "null");
 	return has_value && writer->form != CSV_HEADING;
 }
 
 static void put_text(struct writer *writer, const char *key, const char *text, size_t size)
 {
-	if (!put_key(writer, key, text))
-		return;
-	fputc('"', writer->file);
-	/* A spreadsheet would run it as a formula. */
-	if (writer->form == CSV && size && text[0] && strchr("=+-@", text[0]))
-		fputc('\'', writer->file);
-	pmc_print_text(writer->file, text, size, writer->form == JSON ? PMC_FOR_JSON : PMC_FOR_CSV);
-	fputc('"', writer->file);
+	if (writer->form == JSON)
+		json_text(writer->out, key, text, size);
+	else if (put_key(writer, key, text))
+		csv_text(writer->out, text, size);
 }
 
 static void put_string(struct writer *writer, const char *key, const char *string)
@@ -46,26 +60,27 @@ static void put_number(struct writer *writer, const char *key, double value)
 	char number[PMC_NUMBER_SIZE];
 
 	if (put_key(writer, key, !isnan(value)))
-		fputs(pmc_format_number(number, value), writer->file);
+		out_str(writer->out, pmc_format_number(number, value));
 }
 
 static void put_mode(struct writer *writer, const char *key, const struct pmc_event *event,
 		     unsigned int mode)
 {
 	if (put_key(writer, key, !event->error))
-		fputs(pmc_event_traits(event) & mode ? "true" : "false", writer->file);
+		out_str(writer->out, pmc_event_traits(event) & mode ? "true" : "false");
 }
 
-static void put_line(FILE *file, int form, const struct pmc_totals *totals,
+static void put_line(struct out *out, int form, const struct pmc_totals *totals,
 		     const struct pmc_line *line)
 {
-	struct writer writer = { .file = file, .form = form };
+	struct writer writer = { .out = out, .form = form };
 	const struct pmc_sample *of = line->of;
 	double lost = 0;
 
 	for (int i = 0; i < PMC_NR_LOSSES; i++)
 		lost += (double)totals->lost[i];
-	fputs(form == JSON ? "{" : "", file);
+	if (form == JSON)
+		json_begin_line(out);
 	put_text(&writer, "span", of->span, of->span_size);
 	put_string(&writer, "event", line->event->name);
 	put_number(&writer, "value", line->value);
@@ -88,28 +103,29 @@ static void put_line(FILE *file, int form, const struct pmc_totals *totals,
 	put_number(&writer, "unfinished", line->unfinished);
 	put_number(&writer, "lost_spans", lost);
 	put_string(&writer, "reason", line->reason);
-	fputs(form == JSON ? "}\n" : "\n", file);
+	out_str(out, form == JSON ? "}\n" : "\n");
+	out->needs_comma = false;
 }
 
-static void put_lines(FILE *file, int form, const struct pmc_totals *totals)
+static void put_lines(struct out *out, int form, const struct pmc_totals *totals)
 {
 	for (size_t row = 0; row < totals->nr_rows; row++) {
 		for (unsigned int event = 0; event < totals->events->nr; event++) {
 			const struct pmc_line line = pmc_totals_line(totals, row, event);
 
 			if (form == CSV && !row && !event)
-				put_line(file, CSV_HEADING, totals, &line);
-			put_line(file, form, totals, &line);
+				put_line(out, CSV_HEADING, totals, &line);
+			put_line(out, form, totals, &line);
 		}
 	}
 }
 
-void pmc_print_json(FILE *file, const struct pmc_totals *totals)
+void pmc_print_json(struct out *out, const struct pmc_totals *totals)
 {
-	put_lines(file, JSON, totals);
+	put_lines(out, JSON, totals);
 }
 
-void pmc_print_csv(FILE *file, const struct pmc_totals *totals)
+void pmc_print_csv(struct out *out, const struct pmc_totals *totals)
 {
-	put_lines(file, CSV, totals);
+	put_lines(out, CSV, totals);
 }

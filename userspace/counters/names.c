@@ -73,7 +73,7 @@ static const char *after_name(const char *text, const char *names)
 	return NULL;
 }
 
-int pmc_find_builtin(struct pmc_event *event, const char *name, struct pmc_error *error)
+int pmc_find_builtin(struct pmc_event *event, const char *name, struct pm_error *error)
 {
 	(void)error;
 	if (!strcmp(name, "duration_time")) {
@@ -109,7 +109,7 @@ static int take_word(const char **text, const char *const *words, size_t nr, int
 }
 
 /* CACHE[-OPERATION][-RESULT] */
-int pmc_find_cache(struct pmc_event *event, const char *name, struct pmc_error *error)
+int pmc_find_cache(struct pmc_event *event, const char *name, struct pm_error *error)
 {
 	int cache = take_word(&name, caches, ARRAY_SIZE(caches), -1);
 	int operation = take_word(&name, cache_operations, ARRAY_SIZE(cache_operations), 0);
@@ -125,7 +125,7 @@ int pmc_find_cache(struct pmc_event *event, const char *name, struct pmc_error *
 }
 
 /* rHEX */
-int pmc_find_raw(struct pmc_event *event, const char *name, struct pmc_error *error)
+int pmc_find_raw(struct pmc_event *event, const char *name, struct pm_error *error)
 {
 	uint64_t config;
 
@@ -139,7 +139,7 @@ int pmc_find_raw(struct pmc_event *event, const char *name, struct pmc_error *er
 }
 
 /* mem:ADDRESS[/LENGTH][:rwx] */
-int pmc_find_breakpoint(struct pmc_event *event, const char *name, struct pmc_error *error)
+int pmc_find_breakpoint(struct pmc_event *event, const char *name, struct pm_error *error)
 {
 	char text[sizeof(event->name)], *access = text, *length, *address;
 
@@ -157,7 +157,7 @@ int pmc_find_breakpoint(struct pmc_event *event, const char *name, struct pmc_er
 	if (!event->bp_type || (access && *access) ||
 	    !pmc_parse_number(address, 0, &event->config[1]) ||
 	    (length && !pmc_parse_number(length, 0, &event->config[2])))
-		return pmc_fail(error, -EINVAL, "'%s' is not mem:ADDRESS[/LENGTH][:rwx]", name);
+		return pm_fail(error, -EINVAL, "'%s' is not mem:ADDRESS[/LENGTH][:rwx]", name);
 	return 0;
 }
 
@@ -174,7 +174,7 @@ static const char *find_tracefs(void)
 }
 
 /* SYSTEM:NAME */
-int pmc_find_tracepoint(struct pmc_event *event, const char *name, struct pmc_error *error)
+int pmc_find_tracepoint(struct pmc_event *event, const char *name, struct pm_error *error)
 {
 	const char *colon = strchr(name, ':'), *tracefs;
 	struct pmc_event other = { 0 };
@@ -185,7 +185,7 @@ int pmc_find_tracepoint(struct pmc_event *event, const char *name, struct pmc_er
 		return -ENOENT;
 	snprintf(system, sizeof(system), "%.*s", (int)(colon - name), name);
 	if (!pmc_find_builtin(&other, system, error) || !pmc_find_cache(&other, system, error))
-		return pmc_fail(error, -EINVAL, "unknown modifier in '%s'", event->name);
+		return pm_fail(error, -EINVAL, "unknown modifier in '%s'", event->name);
 	event->type = PERF_TYPE_TRACEPOINT;
 	/* System calls are traced with the caller's registers. */
 	if (strcmp(system, "syscalls") != 0)

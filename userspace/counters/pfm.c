@@ -34,7 +34,7 @@ static void load(void)
 		encode = dlsym(library, "pfm_get_os_event_encoding");
 }
 
-int pmc_find_pfm(struct pmc_event *event, const char *name, struct pmc_error *error)
+int pmc_find_pfm(struct pmc_event *event, const char *name, struct pm_error *error)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct perf_event_attr attr = { .size = sizeof(attr) };

@@ -76,7 +76,7 @@ static int deposit(struct pmc_event *event, char *format, uint64_t value)
 
 /* -ENOENT, without words, if the PMU has no such field. */
 static int set_field(struct pmc_event *event, const char *pmu, const char *key, const char *text,
-		     struct pmc_error *error)
+		     struct pm_error *error)
 {
 	char format[128];
 	uint64_t value = 1;
@@ -88,17 +88,17 @@ static int set_field(struct pmc_event *event, const char *pmu, const char *key, 
 			       pmu, key))
 		return -ENOENT;
 	if (text && !pmc_parse_number(text, strncasecmp(text, "0x", 2) ? 10 : 16, &value))
-		return pmc_fail(error, -EINVAL, "'%s' in '%s' takes a number", key, event->name);
+		return pm_fail(error, -EINVAL, "'%s' in '%s' takes a number", key, event->name);
 	err = deposit(event, format, value);
 	if (err == -ERANGE)
-		return pmc_fail(error, -EINVAL, "'%s' in '%s' is too large", key, event->name);
+		return pm_fail(error, -EINVAL, "'%s' in '%s' is too large", key, event->name);
 	if (err)
 		pmc_unavailable(event, err, "the format of '%s' is not supported", key);
 	return 0;
 }
 
 static int apply_alias(struct pmc_event *event, const char *pmu, const char *alias,
-		       struct pmc_error *error)
+		       struct pm_error *error)
 {
 	char line[256], *terms = line;
 
@@ -120,7 +120,7 @@ static int apply_alias(struct pmc_event *event, const char *pmu, const char *ali
 }
 
 static int apply_term(struct pmc_event *event, const char *pmu, char *value,
-		      struct pmc_error *error)
+		      struct pm_error *error)
 {
 	const char *key = strsep(&value, "=");
 	int err;
@@ -138,7 +138,7 @@ static int apply_term(struct pmc_event *event, const char *pmu, char *value,
 		return err;
 	if (!value && key[0] == 'r' && pmc_parse_number(key + 1, 16, &event->config[0]))
 		return 0;
-	return pmc_fail(error, -ENOENT, "unknown term '%s' in '%s'; see %s/%s/{events,format}",
+	return pm_fail(error, -ENOENT, "unknown term '%s' in '%s'; see %s/%s/{events,format}",
 			key, event->name, pmc_pmu_directory, pmu);
 }
 
@@ -160,7 +160,7 @@ static bool choose_pmu(struct pmc_event *event, const char *pmu)
 }
 
 int pmc_find_in_pmu(struct pmc_event *event, const char *pmu, char *terms,
-		    struct pmc_error *error)
+		    struct pm_error *error)
 {
 	if (!choose_pmu(event, pmu)) {
 		pmc_unavailable(event, -EOPNOTSUPP, "this machine has no PMU named '%s'", pmu);
@@ -177,7 +177,7 @@ int pmc_find_in_pmu(struct pmc_event *event, const char *pmu, char *terms,
 }
 
 /* An alias without its PMU's name. */
-int pmc_find_alias(struct pmc_event *event, const char *name, struct pmc_error *error)
+int pmc_find_alias(struct pmc_event *event, const char *name, struct pm_error *error)
 {
 	struct dirent **pmus;
 	int nr = scandir(pmc_pmu_directory, &pmus, NULL, alphasort), err = -ENOENT;

@@ -56,7 +56,7 @@ static int add_set(struct pmc_tasks *tasks, pid_t pid, pid_t tid, unsigned int f
 	return err;
 }
 
-static int explain(int err, const char *kind, pid_t id, struct pmc_error *error)
+static int explain(int err, const char *kind, pid_t id, struct pm_error *error)
 {
 	struct rlimit limit = { 0 };
 
@@ -66,27 +66,27 @@ static int explain(int err, const char *kind, pid_t id, struct pmc_error *error)
 	case 0:
 		return 0;
 	case -ESRCH:
-		return pmc_fail(error, err, "there is no %s %d", kind, id);
+		return pm_fail(error, err, "there is no %s %d", kind, id);
 	case -EACCES:
 	case -EPERM:
-		return pmc_fail(error, -EACCES,
+		return pm_fail(error, -EACCES,
 				"cannot count %s %d: it is another user's or privileged, which needs CAP_PERFMON",
 				kind, id);
 	case -EMFILE:
-		return pmc_fail(error, err,
+		return pm_fail(error, err,
 				"cannot count %s %d: each event on each thread takes a file descriptor, and %llu are too few; raise 'ulimit -n'",
 				kind, id, (unsigned long long)limit.rlim_cur);
 	case -EAGAIN:
-		return pmc_fail(error, err,
+		return pm_fail(error, err,
 				"cannot count %s %d: its threads come and go too fast to find them all",
 				kind, id);
 	default:
-		return pmc_fail(error, err, "cannot count %s %d: %s", kind, id, strerror(-err));
+		return pm_fail(error, err, "cannot count %s %d: %s", kind, id, strerror(-err));
 	}
 }
 
 int pmc_tasks_add_thread(struct pmc_tasks *tasks, pid_t tid, unsigned int flags,
-			 struct pmc_error *error)
+			 struct pm_error *error)
 {
 	return explain(add_set(tasks, 0, tid, flags), "thread", tid, error);
 }
@@ -134,7 +134,7 @@ static int try_process(struct pmc_tasks *tasks, pid_t pid, unsigned int flags)
 }
 
 int pmc_tasks_add_process(struct pmc_tasks *tasks, pid_t pid, unsigned int flags,
-			  struct pmc_error *error)
+			  struct pm_error *error)
 {
 	int err = -EAGAIN;
 

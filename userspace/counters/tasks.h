@@ -23,10 +23,10 @@ int pmc_threads_list(struct pmc_threads *threads, pid_t pid);
 
 /* @flags are those of a set. An id of 0 is the caller. */
 int pmc_tasks_add_thread(struct pmc_tasks *tasks, pid_t tid, unsigned int flags,
-			 struct pmc_error *error);
+			 struct pm_error *error);
 /* Each thread exactly once, or -EAGAIN if they keep changing. */
 int pmc_tasks_add_process(struct pmc_tasks *tasks, pid_t pid, unsigned int flags,
-			  struct pmc_error *error);
+			  struct pm_error *error);
 /* Closes all but the first @nr sets. */
 void pmc_tasks_truncate(struct pmc_tasks *tasks, size_t nr);
 

@@ -188,7 +188,7 @@ struct pmc_line pmc_totals_line(const struct pmc_totals *totals, size_t row, uns
 	return line;
 }
 
-bool pmc_totals_loss(const struct pmc_totals *totals, enum pmc_loss why, struct pmc_error *words)
+bool pmc_totals_loss(const struct pmc_totals *totals, enum pmc_loss why, struct pm_error *words)
 {
 	static const char *const causes[] = {
 		[PMC_LOST_THREAD] = "their threads got no counters: ",

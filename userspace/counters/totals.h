@@ -6,8 +6,7 @@
 #ifndef PERFMARK_COUNTERS_TOTALS_H
 #define PERFMARK_COUNTERS_TOTALS_H
 
-#include <stdio.h>
-
+#include "base/out.h"
 #include "ledger.h"
 
 /* What one thread counted in some calls of one span. */
@@ -79,19 +78,14 @@ struct pmc_line {
 struct pmc_line pmc_totals_line(const struct pmc_totals *totals, size_t row, unsigned int event);
 
 /* Words the spans that were lost to @why. False if there are none. */
-bool pmc_totals_loss(const struct pmc_totals *totals, enum pmc_loss why, struct pmc_error *words);
+bool pmc_totals_loss(const struct pmc_totals *totals, enum pmc_loss why, struct pm_error *words);
 
-void pmc_print_table(FILE *file, const struct pmc_totals *totals);
-void pmc_print_json(FILE *file, const struct pmc_totals *totals);
-void pmc_print_csv(FILE *file, const struct pmc_totals *totals);
+void pmc_print_table(struct out *out, const struct pmc_totals *totals);
+void pmc_print_json(struct out *out, const struct pmc_totals *totals);
+void pmc_print_csv(struct out *out, const struct pmc_totals *totals);
 
 /* For those three. */
 extern const char *const pmc_status_names[];
-
-enum pmc_quoting { PMC_FOR_TERMINAL, PMC_FOR_JSON, PMC_FOR_CSV };
-
-/* Prints anyone's text, unless @file is NULL, and returns how many characters that takes. */
-int pmc_print_text(FILE *file, const char *text, size_t size, enum pmc_quoting quoting);
 
 #define PMC_NUMBER_SIZE 32
 

@@ -148,14 +148,14 @@ static int choose_path(const char *path)
 	return strstr(report.path, "%p") || is_stream(report.path) ? 0 : claim_path();
 }
 
-static int read_number(const char *name, uint64_t *value, struct pmc_error *error)
+static int read_number(const char *name, uint64_t *value, struct pm_error *error)
 {
 	if (variable(name) && !pmc_parse_number(variable(name), 10, value))
-		return pmc_fail(error, -EINVAL, "%s is not a whole number", name);
+		return pm_fail(error, -EINVAL, "%s is not a whole number", name);
 	return 0;
 }
 
-static int count_alone(const char *list, struct pmc_error *error)
+static int count_alone(const char *list, struct pm_error *error)
 {
 	const char *path = variable("PERFMARK_OUTPUT");
 	void *ledger;
@@ -169,13 +169,13 @@ static int count_alone(const char *list, struct pmc_error *error)
 		return err;
 	err = path ? choose_path(path) : 0;
 	if (err)
-		return pmc_fail(error, err, "cannot write to %s: %s", path, strerror(-err));
+		return pm_fail(error, err, "cannot write to %s: %s", path, strerror(-err));
 	pmc_events_probe(&plan.events);
 	ledger = mmap(NULL, PMC_LEDGER_SIZE, PROT_READ | PROT_WRITE,
 		      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	if (ledger == MAP_FAILED || madvise(ledger, PMC_LEDGER_SIZE, MADV_WIPEONFORK) ||
 	    pmc_spans_start(&plan, ledger, PMC_LEDGER_SIZE))
-		return pmc_fail(error, -ENOMEM, "out of memory");
+		return pm_fail(error, -ENOMEM, "out of memory");
 	/* Merging its pages would unmap them for a moment, and so cause faults. */
 	madvise(ledger, PMC_LEDGER_SIZE, MADV_NOHUGEPAGE);
 	report.ledger = ledger;
@@ -189,7 +189,7 @@ static __attribute__((constructor(101))) void read_environment(void)
 {
 	const char *address = variable(PMC_LEDGER_VARIABLE), *list = variable("PERFMARK_EVENTS");
 	int saved_errno = errno;
-	struct pmc_error error;
+	struct pm_error error;
 
 	if (address)
 		join_observer(address);
@@ -200,16 +200,14 @@ static __attribute__((constructor(101))) void read_environment(void)
 	errno = saved_errno;
 }
 
-static FILE *open_output(char *path, size_t size)
+static int open_output(char *path, size_t size)
 {
 	const char *mark = strstr(report.path, "%p");
 	pid_t pid = getpid();
 
 	if (!*report.path) {
-		int fd = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
-
 		snprintf(path, size, "standard error");
-		return fd < 0 ? NULL : fdopen(fd, "w");
+		return fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
 	}
 	if (mark)
 		snprintf(path, size, "%.*s%d%s", (int)(mark - report.path), report.path, pid,
@@ -218,30 +216,38 @@ static FILE *open_output(char *path, size_t size)
 		snprintf(path, size, "%s", report.path);
 	else
 		snprintf(path, size, "%s.%d", report.path, pid);
-	return fopen(path, is_stream(path) ? "ae" : "we");
+	return open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (is_stream(path) ? O_APPEND : O_TRUNC),
+		    0666);
 }
 
 static void write_totals(const struct pmc_totals *totals)
 {
+	/* The thread that exits may have a small stack. */
+	static struct out out;
 	char path[PATH_MAX + 16];
-	FILE *file = open_output(path, sizeof(path));
 
-	if (file && *report.path) {
-		pmc_print_json(file, totals);
-	} else if (file) {
-		fputs("Counts for the spans of ", file);
-		pmc_print_text(file, program_invocation_short_name,
-			       strlen(program_invocation_short_name), PMC_FOR_TERMINAL);
-		fprintf(file, ", process %d:\n", getpid());
-		pmc_print_table(file, totals);
-	}
-	if (!file || ferror(file) | fclose(file))
+	out.fd = open_output(path, sizeof(path));
+	if (out.fd < 0) {
 		say(path, strerror(errno));
+		return;
+	}
+	if (*report.path) {
+		pmc_print_json(&out, totals);
+	} else {
+		out_str(&out, "Counts for the spans of ");
+		out_escaped(&out, program_invocation_short_name,
+			    strlen(program_invocation_short_name), ESCAPE_NUMERIC);
+		out_printf(&out, ", process %d:\n", getpid());
+		pmc_print_table(&out, totals);
+	}
+	out_flush(&out);
+	if (close(out.fd) || out.error)
+		say(path, strerror(-out.error ?: errno));
 }
 
 static void say_what_is_missing(const struct pmc_totals *totals)
 {
-	struct pmc_error words;
+	struct pm_error words;
 
 	for (unsigned int i = 0; i < plan.events.nr; i++)
 		if (plan.events.event[i].error)

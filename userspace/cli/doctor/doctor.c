@@ -10,7 +10,7 @@
 
 #include "cli/run/spelling.h"
 #include "cli/ui/cli.h"
-#include "cli/ui/out.h"
+#include "base/out.h"
 #include "cause.h"
 
 static const char help[] =

@@ -16,7 +16,7 @@ struct chart {
 	int32_t tid;
 	uint64_t end_ns;
 	/* The open slices: their names joined by ';', and when each began. */
-	struct text frames;
+	struct strbuf frames;
 	uint64_t *begins;
 	size_t depth;
 	size_t capacity;
@@ -31,7 +31,7 @@ struct charts {
 /* Ends all slices whose names are not within the first @kept bytes. */
 static void close_slices(struct out *out, struct chart *chart, size_t kept)
 {
-	struct text *frames = &chart->frames;
+	struct strbuf *frames = &chart->frames;
 
 	while (frames->size > kept) {
 		const char *separator = memrchr(frames->at, ';', frames->size);
@@ -47,7 +47,7 @@ static void close_slices(struct out *out, struct chart *chart, size_t kept)
 }
 
 /* The bytes of the whole frames with which both begin. */
-static size_t common_frames(const struct text *a, const struct text *b)
+static size_t common_frames(const struct strbuf *a, const struct strbuf *b)
 {
 	size_t common = 0;
 
@@ -66,7 +66,7 @@ static size_t common_frames(const struct text *a, const struct text *b)
  * A viewer tells from their times alone which slice is inside which, so each
  * begins a nanosecond after the one around it.
  */
-static int open_slices(struct chart *chart, const struct text *frames, uint64_t begin_ns,
+static int open_slices(struct chart *chart, const struct strbuf *frames, uint64_t begin_ns,
 		       uint64_t end_ns)
 {
 	for (size_t i = chart->frames.size; i < frames->size; i++) {
@@ -77,7 +77,7 @@ static int open_slices(struct chart *chart, const struct text *frames, uint64_t 
 			return -ENOMEM;
 		chart->begins[chart->depth++] = pm_min(begin_ns++, end_ns);
 	}
-	text_add(&chart->frames, frames->at + chart->frames.size,
+	strbuf_add(&chart->frames, frames->at + chart->frames.size,
 		 frames->size - chart->frames.size);
 	chart->end_ns = end_ns;
 	return 0;
@@ -112,7 +112,7 @@ static int close_charts(struct charts *charts)
 static struct chart *get_chart(struct charts *charts, const struct stack_note *note)
 {
 	struct chart *chart = pm_table_get(&charts->by_tid, (uint32_t)note->tid);
-	struct text name = {};
+	struct strbuf name = {};
 
 	if (chart)
 		return chart;
@@ -123,7 +123,7 @@ static struct chart *get_chart(struct charts *charts, const struct stack_note *n
 		return NULL;
 	chart->pid = note->pid;
 	chart->tid = note->tid;
-	text_addf(&name, "%s %d stacks",
+	strbuf_addf(&name, "%s %d stacks",
 		  pm_threads_name(&charts->export->walk.clocks.reader->threads, note->tid),
 		  note->tid);
 	trace_name(charts->export->out, "thread_name", note->pid, TRACE_STACK_TRACKS + note->tid,
@@ -133,7 +133,7 @@ static struct chart *get_chart(struct charts *charts, const struct stack_note *n
 }
 
 static int draw(struct out *out, struct chart *chart, const struct stack_note *note,
-		const struct text *frames)
+		const struct strbuf *frames)
 {
 	/* Samples come a little late now and then, which is no gap. */
 	uint64_t slack = note->leaf ? 0 : (note->end_ns - note->begin_ns) / 2;
@@ -145,7 +145,7 @@ static int draw(struct out *out, struct chart *chart, const struct stack_note *n
 	return open_slices(chart, frames, follows ? chart->end_ns : note->begin_ns, note->end_ns);
 }
 
-static bool take_stack(const struct stack_note *note, const struct text *frames, void *context)
+static bool take_stack(const struct stack_note *note, const struct strbuf *frames, void *context)
 {
 	struct charts *charts = context;
 	struct chart *chart = get_chart(charts, note);

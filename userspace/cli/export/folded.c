@@ -17,12 +17,12 @@ struct line {
 
 struct folded {
 	struct export *export;
-	struct text root;
+	struct strbuf root;
 	struct pm_dict lines;
 	int status;
 };
 
-static void add_span_frames(struct text *root, const struct pm_span_thread *thread)
+static void add_span_frames(struct strbuf *root, const struct pm_span_thread *thread)
 {
 	const struct pm_span *around[PM_SPANS_MAX_DEPTH];
 	size_t count = 0;
@@ -39,7 +39,7 @@ static int add(struct folded *folded, struct stack_note note, const struct pm_sp
 	       const struct pm_record *sample)
 {
 	struct export *export = folded->export;
-	struct text *root = &folded->root;
+	struct strbuf *root = &folded->root;
 	bool is_in_span = thread && (thread->top || thread->entered);
 
 	root->size = 0;
@@ -49,7 +49,7 @@ static int add(struct folded *folded, struct stack_note note, const struct pm_sp
 		name = *name ? name : "[unknown]";
 		frames_add(root, name, strlen(name));
 		if (export->by_thread)
-			text_addf(root, "-%d", note.tid);
+			strbuf_addf(root, "-%d", note.tid);
 	}
 	if (is_in_span)
 		add_span_frames(root, thread);
@@ -121,7 +121,7 @@ static bool print_lines(struct folded *folded)
 	return !folded->status && !out->error;
 }
 
-static bool add_line(const struct stack_note *note, const struct text *frames, void *context)
+static bool add_line(const struct stack_note *note, const struct strbuf *frames, void *context)
 {
 	struct folded *folded = context;
 	struct line *line = pm_dict_get(&folded->lines, 0, frames->at, frames->size) ?:

@@ -19,20 +19,20 @@ struct join {
 	/* The next note, and its root with the frames so far. */
 	bool has_note;
 	struct stack_note note;
-	struct text frames;
+	struct strbuf frames;
 	uint64_t nr_done;
 	/* The sample that perf is printing: its time, and its frames, innermost first. */
 	uint64_t tag;
-	struct text printed;
+	struct strbuf printed;
 };
 
-void frames_add(struct text *frames, const char *name, size_t size)
+void frames_add(struct strbuf *frames, const char *name, size_t size)
 {
-	text_add(frames, ";", !!frames->size);
+	strbuf_add(frames, ";", !!frames->size);
 	if (size)
-		text_add_escaped(frames, name, size, ';');
+		strbuf_add_escaped(frames, name, size, ESCAPE_FRAME);
 	else
-		text_addf(frames, "(empty)");
+		strbuf_addf(frames, "(empty)");
 }
 
 int stacks_open(struct stacks *stacks, struct walk *walk)
@@ -62,7 +62,7 @@ void stacks_follow(struct stacks *stacks, const struct pm_item *item)
 	pm_writer_add(stacks->writer, item->record, 0);
 }
 
-bool stacks_add(struct stacks *stacks, struct stack_note note, const struct text *root,
+bool stacks_add(struct stacks *stacks, struct stack_note note, const struct strbuf *root,
 		const struct pm_record *sample)
 {
 	note.root_size = root ? root->size : 0;
@@ -86,13 +86,13 @@ static void read_note(struct join *join)
 	char piece[4096];
 
 	join->frames.size = 0;
-	text_add(&join->frames, "", 0);
+	strbuf_add(&join->frames, "", 0);
 	join->has_note = !join->has_stopped &&
 			 fread_unlocked(&join->note, sizeof(join->note), 1, notes);
 	for (size_t left = join->has_note ? join->note.root_size : 0; left && join->has_note;) {
 		size_t size = fread_unlocked(piece, 1, pm_min(left, sizeof(piece)), notes);
 
-		text_add(&join->frames, piece, size);
+		strbuf_add(&join->frames, piece, size);
 		join->has_note = size;
 		left -= size;
 	}
@@ -106,8 +106,8 @@ static void add_printed_frames(struct join *join)
 		const char *separator = memrchr(start, ';', end - start);
 		const char *frame = separator ? separator + 1 : start;
 
-		text_add(&join->frames, ";", !!join->frames.size);
-		text_add(&join->frames, frame, end - frame);
+		strbuf_add(&join->frames, ";", !!join->frames.size);
+		strbuf_add(&join->frames, frame, end - frame);
 		end = separator ?: start;
 	}
 }

@@ -11,7 +11,7 @@
 
 #include <stdio.h>
 
-#include "cli/ui/strbuf.h"
+#include "base/strbuf.h"
 #include "cli/walk.h"
 #include "decode/perfdata/writer.h"
 
@@ -39,20 +39,20 @@ struct stacks {
 };
 
 /* @frames are outermost first, escaped and joined by ';'. Returns false to stop. */
-typedef bool stack_handler(const struct stack_note *note, const struct text *frames, void *context);
+typedef bool stack_handler(const struct stack_note *note, const struct strbuf *frames, void *context);
 
 /* The calls that return an int give an exit status, having reported a failure. */
 int stacks_open(struct stacks *stacks, struct walk *walk);
 /* Give it every item, for those that say what is mapped where. */
 void stacks_follow(struct stacks *stacks, const struct pm_item *item);
 /* @root is frames to put first. @sample may be NULL. Returns false once a write has failed. */
-bool stacks_add(struct stacks *stacks, struct stack_note note, const struct text *root,
+bool stacks_add(struct stacks *stacks, struct stack_note note, const struct strbuf *root,
 		const struct pm_record *sample);
 /* Gives @handler all that was added, in that order. */
 int stacks_resolve(struct stacks *stacks, stack_handler *handler, void *context);
 void stacks_close(struct stacks *stacks);
 
 /* Appends one frame, which is untrusted. */
-void frames_add(struct text *frames, const char *name, size_t size);
+void frames_add(struct strbuf *frames, const char *name, size_t size);
 
 #endif

@@ -38,23 +38,23 @@ static bool has_stacks(const struct record_request *request)
 	return strcmp(request->call_graph, "none");
 }
 
-static void add_event(struct words *line, const char *event)
+static void add_event(struct argv *line, const char *event)
 {
-	words_add(line, "-e", event);
+	argv_add(line, "-e", event);
 }
 
 static void add_sleep_events(const struct record_request *request,
-			     const struct record_machine *machine, struct words *line)
+			     const struct record_machine *machine, struct argv *line)
 {
 	bool is_cpu_wide = record_is_cpu_wide(request);
 
 	if (machine->has_module && !is_cpu_wide) {
-		words_add(line, "-e");
+		argv_add(line, "-e");
 		if (request->min_sleep_ns)
-			words_addf(line, "perfmark/sleep,threshold_us=%" PRIu64 "/",
+			argv_addf(line, "perfmark/sleep,threshold_us=%" PRIu64 "/",
 				   request->min_sleep_ns / (uint64_t)NSEC_PER_USEC);
 		else
-			words_add(line, "perfmark/sleep/");
+			argv_add(line, "perfmark/sleep/");
 	} else if (machine->may_see_kernel && has_stacks(request)) {
 		add_event(line, "context-switches/period=1/");
 	}
@@ -64,7 +64,7 @@ static void add_sleep_events(const struct record_request *request,
 
 /* The CPU's event goes first, where perf report and perf annotate look. */
 static void add_events(const struct record_request *request, const struct record_machine *machine,
-		       struct words *line)
+		       struct argv *line)
 {
 	const char *sample = record_sample_event(request, machine);
 
@@ -83,38 +83,38 @@ static void add_events(const struct record_request *request, const struct record
 }
 
 static void add_settings(const struct record_request *request, const struct record_machine *machine,
-			 struct words *line)
+			 struct argv *line)
 {
-	words_add(line, "-R");
+	argv_add(line, "-R");
 	if (has_stacks(request))
-		words_add(line, "--call-graph", request->call_graph);
+		argv_add(line, "--call-graph", request->call_graph);
 	/* They show preemption, and the sleeps that the recording's ends cut through. */
 	if (request->sleeps)
-		words_add(line, "--switch-events");
+		argv_add(line, "--switch-events");
 	/* An older perf asks a newer kernel for its stacks even so, unless told twice. */
 	if (!machine->may_see_kernel)
-		words_add(line, "--all-user", "--user-callchains", "--no-bpf-event");
+		argv_add(line, "--all-user", "--user-callchains", "--no-bpf-event");
 	if (machine->ring_mb && !record_passes(request, 'm', "--mmap-pages")) {
-		words_add(line, "-m");
-		words_addf(line, "%uM", machine->ring_mb);
+		argv_add(line, "-m");
+		argv_addf(line, "%uM", machine->ring_mb);
 	}
 	/* Only the module can tell us perf's own time, for the recording's two ends. */
 	if (!machine->has_module && !record_passes(request, 'k', "--clockid"))
-		words_add(line, "-k", "monotonic_raw");
+		argv_add(line, "-k", "monotonic_raw");
 }
 
 void record_plan(const struct record_request *request, const struct record_machine *machine,
-		 struct words *line)
+		 struct argv *line)
 {
-	words_add(line, "perf", "record", "-o", request->output);
+	argv_add(line, "perf", "record", "-o", request->output);
 	add_settings(request, machine, line);
 	add_events(request, machine, line);
-	words_add_list(line, (const char *const *)request->perf_options.at);
+	argv_add_list(line, (const char *const *)request->perf_options.at);
 	if (request->pids)
-		words_add(line, "-p", request->pids);
+		argv_add(line, "-p", request->pids);
 	if (request->all_cpus || request->cgroup)
-		words_add(line, "-a");
+		argv_add(line, "-a");
 	/* It applies to the events before it. */
 	if (request->cgroup)
-		words_add(line, "-G", request->cgroup);
+		argv_add(line, "-G", request->cgroup);
 }

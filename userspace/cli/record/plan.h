@@ -23,7 +23,7 @@ struct record_request {
 	/* The event that samples the CPU, "none", or NULL to choose. */
 	const char *sample_event;
 	/* For perf, as typed. */
-	struct words perf_options;
+	struct argv perf_options;
 };
 
 struct record_machine {
@@ -42,7 +42,7 @@ int record_probe(const struct record_request *request, struct record_machine *ma
 
 /* Appends "perf record" and all options, up to but without "--" and the command. */
 void record_plan(const struct record_request *request, const struct record_machine *machine,
-		 struct words *line);
+		 struct argv *line);
 
 /* Whether the user gave perf that option. @letter is 0 if it has no short form. */
 bool record_passes(const struct record_request *request, char letter, const char *name);

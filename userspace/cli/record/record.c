@@ -160,8 +160,8 @@ static bool parse_options(int argc, char **argv, struct record_request *request)
 		}
 		if (!is_ours(argv[optind])) {
 			if (takes_value(argv + optind))
-				words_add(&request->perf_options, argv[optind++]);
-			words_add(&request->perf_options, argv[optind++]);
+				argv_add(&request->perf_options, argv[optind++]);
+			argv_add(&request->perf_options, argv[optind++]);
 			continue;
 		}
 		option = cli_getopt(argc, argv, "o:p:aG:", longs, help);
@@ -179,14 +179,14 @@ static bool parse_options(int argc, char **argv, struct record_request *request)
 	return dry_run;
 }
 
-static void print_line(struct out *out, const struct record_request *request, struct words *line)
+static void print_line(struct out *out, const struct record_request *request, struct argv *line)
 {
 	if (request->command) {
-		words_add(line, "--");
-		words_add_list(line, (const char *const *)request->command);
+		argv_add(line, "--");
+		argv_add_list(line, (const char *const *)request->command);
 	} else if (request->duration_ns) {
-		words_add(line, "--", "sleep");
-		words_addf(line, "%.9g", (double)request->duration_ns / NSEC_PER_SEC);
+		argv_add(line, "--", "sleep");
+		argv_addf(line, "%.9g", (double)request->duration_ns / NSEC_PER_SEC);
 	}
 	out_shell_words(out, line);
 	out_char(out, '\n');
@@ -209,7 +209,7 @@ static bool can_read_back(const struct record_request *request, const struct sta
 }
 
 static int record(const struct record_request *request, const struct record_machine *machine,
-		  struct words *line)
+		  struct argv *line)
 {
 	struct record_outcome outcome;
 	struct stat before = {};
@@ -240,7 +240,7 @@ int cmd_record(int argc, char **argv)
 	struct record_request request = { .output = DEFAULT_RECORDING, .call_graph = "fp" };
 	bool dry_run = parse_options(argc, argv, &request);
 	struct record_machine machine;
-	struct words line = {};
+	struct argv line = {};
 	int status = record_probe(&request, &machine);
 
 	if (!status && !dry_run)
@@ -253,7 +253,7 @@ int cmd_record(int argc, char **argv)
 		else
 			status = record(&request, &machine, &line);
 	}
-	words_clear(&line);
-	words_clear(&request.perf_options);
+	argv_clear(&line);
+	argv_clear(&request.perf_options);
 	return status;
 }

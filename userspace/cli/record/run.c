@@ -34,15 +34,15 @@ static struct perfmark_snapshot take_snapshot(void)
 	return args.now;
 }
 
-static bool open_control(struct control *control, struct words *line)
+static bool open_control(struct control *control, struct argv *line)
 {
 	if (pipe2(control->command, O_CLOEXEC) || pipe2(control->ack, O_CLOEXEC) ||
 	    pm_write_all(control->command[1], "ping\n", strlen("ping\n")))
 		return false;
 	fcntl(control->command[0], F_SETFD, 0);
 	fcntl(control->ack[1], F_SETFD, 0);
-	words_add(line, "--control");
-	words_addf(line, "fd:%d,%d", control->command[0], control->ack[1]);
+	argv_add(line, "--control");
+	argv_addf(line, "fd:%d,%d", control->command[0], control->ack[1]);
 	return true;
 }
 
@@ -120,7 +120,7 @@ static int record_until_end(const struct record_request *request, struct child *
 }
 
 void record_run(const struct record_request *request, const struct record_machine *machine,
-		struct words *line, struct record_outcome *outcome)
+		struct argv *line, struct record_outcome *outcome)
 {
 	bool is_timer = request->command && (request->pids || request->cgroup);
 	struct control control;
@@ -132,8 +132,8 @@ void record_run(const struct record_request *request, const struct record_machin
 	*outcome = (struct record_outcome){};
 	is_timer &= has_control;
 	if (request->command && !is_timer) {
-		words_add(line, "--");
-		words_add_list(line, (const char *const *)request->command);
+		argv_add(line, "--");
+		argv_add_list(line, (const char *const *)request->command);
 	}
 	outcome->status = child_prepare(&perf, line->at) ?: child_start(&perf);
 	if (outcome->status)

@@ -17,7 +17,7 @@ struct record_outcome {
 
 /* @line is from record_plan(), and is completed here. */
 void record_run(const struct record_request *request, const struct record_machine *machine,
-		struct words *line, struct record_outcome *outcome);
+		struct argv *line, struct record_outcome *outcome);
 
 /* Notes the recording's ends in it and prints the last line. Returns false if it is of no use. */
 bool record_conclude(const struct record_request *request, const struct record_outcome *outcome);

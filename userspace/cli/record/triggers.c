@@ -13,7 +13,7 @@
 static int joined_door = -1;
 static bool missed;
 /* The command behind "perfmark record --join", and the gated event. */
-static struct words command, sample;
+static struct argv command, sample;
 
 static bool is_wanted(void)
 {
@@ -63,7 +63,7 @@ void record_triggers_check(struct record_request *request, bool dry_run)
 		cli_usage_error("--skip needs --during or --start");
 	/* Then it is perf's own option of that name. */
 	if (trigger_plan.count != UINT64_MAX)
-		words_addf(&request->perf_options, "--count=%ju", (uintmax_t)trigger_plan.count);
+		argv_addf(&request->perf_options, "--count=%ju", (uintmax_t)trigger_plan.count);
 }
 
 static int gate_samples(struct record_request *request, const struct record_machine *machine)
@@ -74,7 +74,7 @@ static int gate_samples(struct record_request *request, const struct record_mach
 	leader = spell_for_group(gate, machine->perf_version);
 	if (!leader)
 		return cli_error("out of memory");
-	words_addf(&sample, "{%s,%s}", leader, record_sample_event(request, machine));
+	argv_addf(&sample, "{%s,%s}", leader, record_sample_event(request, machine));
 	request->sample_event = sample.at[0];
 	free(leader);
 	return 0;
@@ -87,15 +87,15 @@ static int wrap_command(struct record_request *request)
 
 	if (!realpath("/proc/self/exe", self) || fcntl(trigger_door(), F_SETFD, 0))
 		return cli_error("cannot find perfmark's own program: %s", strerror(errno));
-	words_add(&command, self, "record");
-	words_addf(&command, "--join=%d", trigger_door());
+	argv_add(&command, self, "record");
+	argv_addf(&command, "--join=%d", trigger_door());
 	for (unsigned int i = 0; i < trigger_plan.list.nr; i++)
-		words_add(&command, roles[trigger_plan.list.at[i].role],
+		argv_add(&command, roles[trigger_plan.list.at[i].role],
 			  trigger_plan.list.at[i].text);
 	if (trigger_plan.takes_trace_marker)
-		words_add(&command, "--trace-marker");
-	words_add(&command, "--");
-	words_add_list(&command, (const char *const *)request->command);
+		argv_add(&command, "--trace-marker");
+	argv_add(&command, "--");
+	argv_add_list(&command, (const char *const *)request->command);
 	request->command = command.at;
 	return 0;
 }
@@ -115,8 +115,8 @@ int record_triggers_start(struct record_request *request, const struct record_ma
 			     strcmp(record_sample_event(request, machine), "none");
 	status = trigger_check_machine(request->command) ?: trigger_start();
 	for_each_bit(i, triggers_of(TRIGGER_KFUNC)) {
-		words_add(&request->perf_options, "-e", trigger_kernel_event(i, false));
-		words_add(&request->perf_options, "-e", trigger_kernel_event(i, true));
+		argv_add(&request->perf_options, "-e", trigger_kernel_event(i, false));
+		argv_add(&request->perf_options, "-e", trigger_kernel_event(i, true));
 	}
 	if (!status && trigger_plan.gates)
 		status = gate_samples(request, machine);

@@ -30,18 +30,18 @@ static struct report_span *span_row(struct report *report, struct report_span *p
 				    const struct pm_span_arg *arg)
 {
 	size_t count = report->span_rows.count;
-	struct text *key = &report->key;
+	struct strbuf *key = &report->key;
 	struct report_span *row;
 	uint64_t tag;
 
 	name_size = pm_min(name_size, MAX_KEY);
 	tag = (parent ? parent->index : 0) << 32 | (arg ? name_size + 1 : 0);
 	key->size = 0;
-	text_add(key, name, name_size);
+	strbuf_add(key, name, name_size);
 	if (arg && arg->text)
-		text_add(key, arg->text, pm_min(arg->text_size, MAX_KEY));
+		strbuf_add(key, arg->text, pm_min(arg->text_size, MAX_KEY));
 	else if (arg)
-		text_addf(key, "%" PRId64, arg->value);
+		strbuf_addf(key, "%" PRId64, arg->value);
 	row = get_row(report, &report->span_rows, tag, key->at, key->size, sizeof(*row));
 	if (!row || row->index)
 		return row;

@@ -64,7 +64,7 @@ static bool parse_options(int argc, char **argv, struct report *report)
 	if (report->is_tree && report->group_by)
 		cli_usage_error("--tree does not go with --group-by");
 	if (report->nr_slowest && !selector_is_set(&report->selector))
-		words_add(&report->selector.names, "*");
+		argv_add(&report->selector.names, "*");
 	report->nr_slowest = report->nr_slowest ?: DEFAULT_SLOWEST;
 	report->is_brief = !show;
 	if (!show)

@@ -5,7 +5,7 @@
 
 #include "analysis/histogram.h"
 #include "cli/selector.h"
-#include "cli/ui/strbuf.h"
+#include "base/strbuf.h"
 
 /* In each table. Names beyond that are added up as one. */
 #define REPORT_MAX_ROWS 10000
@@ -101,7 +101,7 @@ struct report {
 	struct pm_dict span_rows, counters, marks, threads;
 	/* Those of ->span_rows in the order of printing, and then NULL. */
 	struct report_span **order;
-	struct text key;
+	struct strbuf key;
 	size_t nr_details;
 	size_t nr_noting;
 	/* What a reader of the tables must be told. */

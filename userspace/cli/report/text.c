@@ -2,27 +2,59 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
-#include "cli/ui/grid.h"
+#include "base/grid.h"
+#include "cli/ui/cli.h"
 #include "cli/ui/units.h"
 #include "report.h"
 
+#define USUAL_WIDTH 80
 #define BAR_WIDTH 40
 #define BAR_LABELS_WIDTH 34
 #define MAX_INDENT 40
 /* Of marks and threads, unless that section was asked for. */
 #define BRIEF_ROWS 10
 
-static void add_label(struct text *text, const struct report *report, const struct report_span *row)
+static struct screen screen = { .out = &out_stdout };
+
+static size_t terminal_width(void)
 {
-	text_add_escaped(text, row->entry.key, row->name_size, 0);
+	struct winsize size;
+
+	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size))
+		return SIZE_MAX;
+	return size.ws_col ? pm_max(size.ws_col, 20) : USUAL_WIDTH;
+}
+
+static bool may_use_bold(void)
+{
+	const char *no_color = getenv("NO_COLOR"), *term = getenv("TERM");
+
+	return isatty(STDOUT_FILENO) && !(no_color && *no_color) && term && strcmp(term, "dumb");
+}
+
+static void grid_add_name(struct grid *grid, const char *name, size_t size)
+{
+	grid_add_text(grid, name, size, ESCAPE_TERMINAL);
+}
+
+static void grid_add_count(struct grid *grid, uint64_t count)
+{
+	grid_addf(grid, "%" PRIu64, count);
+}
+
+static void add_label(struct strbuf *text, const struct report *report, const struct report_span *row)
+{
+	strbuf_add_escaped(text, row->entry.key, row->name_size, ESCAPE_TERMINAL);
 	if (!row->has_value)
 		return;
-	text_add(text, " ", 1);
-	text_add_escaped(text, report->group_by, strlen(report->group_by), 0);
-	text_add(text, "=", 1);
-	text_add_escaped(text, row->entry.key + row->name_size,
-			 row->entry.key_size - row->name_size, 0);
+	strbuf_add(text, " ", 1);
+	strbuf_add_escaped(text, report->group_by, strlen(report->group_by), ESCAPE_TERMINAL);
+	strbuf_add(text, "=", 1);
+	strbuf_add_escaped(text, row->entry.key + row->name_size,
+			   row->entry.key_size - row->name_size, ESCAPE_TERMINAL);
 }
 
 static void add_durations(struct grid *grid, bool are_known, const uint64_t *ns, size_t count)
@@ -48,11 +80,10 @@ static void add_span_row(struct grid *grid, const struct report *report,
 			 const struct report_span *row, bool shows_cut_off)
 {
 	const struct pm_split *split = &row->split;
-	struct text label = {};
 
-	add_label(&label, report, row);
-	grid_addf(grid, "%*s%s", (int)pm_min(2ULL * row->depth, MAX_INDENT), "", label.at);
-	free(label.at);
+	strbuf_addf(&grid->cells, "%*s", (int)pm_min(2ULL * row->depth, MAX_INDENT), "");
+	add_label(&grid->cells, report, row);
+	grid_end_cell(grid);
 	grid_add_count(grid, row->durations.count);
 	if (shows_cut_off)
 		grid_add_count(grid, row->nr_cut_off);
@@ -89,13 +120,13 @@ static void print_spans(const struct report *report)
 	grid_end_headings(&grid);
 	for (struct report_span **row = report->order; *row; row++)
 		add_span_row(&grid, report, *row, shows_cut_off);
-	grid_print(&grid);
+	grid_print(&grid, &screen);
 }
 
 static void print_bars(const uint64_t *bars)
 {
 	size_t first = 0, end = REPORT_NR_BARS;
-	uint64_t most = 0, width = pm_min(pm_sub(terminal_width(), BAR_LABELS_WIDTH), BAR_WIDTH);
+	uint64_t most = 0, width = pm_min(pm_sub(screen.width, BAR_LABELS_WIDTH), BAR_WIDTH);
 
 	while (first < end && !bars[first])
 		first++;
@@ -115,65 +146,59 @@ static void print_bars(const uint64_t *bars)
 	}
 }
 
-static void end_line(struct text *line)
-{
-	print_fitted(line->at);
-	line->size = 0;
-}
-
-static void print_args(struct text *line, const struct pm_span *span)
+static void print_args(struct strbuf *line, const struct pm_span *span)
 {
 	if (span->flags & PM_SPAN_ASYNC)
-		text_addf(line, "           id=%" PRIu64, span->id);
+		strbuf_addf(line, "           id=%" PRIu64, span->id);
 	for (const struct pm_span_arg *arg = span->args; arg; arg = arg->next) {
-		if (line->size > terminal_width() / 2)
-			end_line(line);
-		text_addf(line, "%*s", line->size ? 1 : 11, "");
-		text_add_escaped(line, arg->key, arg->key_size, 0);
-		text_add(line, "=", 1);
+		if (line->size > screen.width / 2)
+			screen_line(&screen, line);
+		strbuf_addf(line, "%*s", line->size ? 1 : 11, "");
+		strbuf_add_escaped(line, arg->key, arg->key_size, ESCAPE_TERMINAL);
+		strbuf_add(line, "=", 1);
 		if (arg->text)
-			text_add_escaped(line, arg->text, arg->text_size, 0);
+			strbuf_add_escaped(line, arg->text, arg->text_size, ESCAPE_TERMINAL);
 		else
-			text_addf(line, "%" PRId64, arg->value);
+			strbuf_addf(line, "%" PRId64, arg->value);
 	}
 	if (line->size)
-		end_line(line);
+		screen_line(&screen, line);
 }
 
-static void print_notes(struct text *line, const struct report_notes *notes, uint64_t begin_time)
+static void print_notes(struct strbuf *line, const struct report_notes *notes, uint64_t begin_time)
 {
 	for (const struct report_note *note = notes->kept; note < notes->kept + notes->nr_kept;
 	     note++) {
-		text_addf(line, "           +%s  ",
+		strbuf_addf(line, "           +%s  ",
 			  format_duration(pm_sub(note->time, begin_time)).text);
-		text_add_escaped(line, note->text, note->size, 0);
-		end_line(line);
+		strbuf_add_escaped(line, note->text, note->size, ESCAPE_TERMINAL);
+		screen_line(&screen, line);
 	}
 	if (notes->count > notes->nr_kept) {
-		text_addf(line, "           and %" PRIu64 " more", notes->count - notes->nr_kept);
-		end_line(line);
+		strbuf_addf(line, "           and %" PRIu64 " more", notes->count - notes->nr_kept);
+		screen_line(&screen, line);
 	}
 }
 
 static void print_instance(const struct report *report, const struct report_instance *instance)
 {
 	const struct pm_span *span = &instance->span;
-	struct text line = {};
+	struct strbuf line = {};
 
-	text_addf(&line, "  %7s  at %" PRIu64 ".%09" PRIu64 " on ",
+	strbuf_addf(&line, "  %7s  at %" PRIu64 ".%09" PRIu64 " on ",
 		  format_duration(span->duration_ns).text,
 		  span->begin_time / (uint64_t)NSEC_PER_SEC,
 		  span->begin_time % (uint64_t)NSEC_PER_SEC);
-	text_add_escaped(&line, span->comm, strlen(span->comm), 0);
-	text_addf(&line, " %d/%d%s", span->pid, span->tid,
+	strbuf_add_escaped(&line, span->comm, strlen(span->comm), ESCAPE_TERMINAL);
+	strbuf_addf(&line, " %d/%d%s", span->pid, span->tid,
 		  span->flags & PM_SPAN_CUT_OFF ? ", cut off" : "");
-	end_line(&line);
+	screen_line(&screen, &line);
 	if (report_has_sleeps(report) && span_has_split(span)) {
-		text_addf(&line, "           running %s, CPU wait %s, blocked %s",
+		strbuf_addf(&line, "           running %s, CPU wait %s, blocked %s",
 			  format_duration(span->split.running_ns).text,
 			  format_duration(span->split.runnable_ns).text,
 			  format_duration(span->split.blocked_ns).text);
-		end_line(&line);
+		screen_line(&screen, &line);
 	}
 	print_args(&line, span);
 	if (instance->notes)
@@ -184,15 +209,15 @@ static void print_instance(const struct report *report, const struct report_inst
 static void print_row_heading(const struct report *report, const char *what,
 			      const struct report_span *row)
 {
-	struct text heading = {};
+	struct strbuf heading = {};
 
-	text_addf(&heading, "%s ", what);
+	strbuf_addf(&heading, "%s ", what);
 	add_label(&heading, report, row);
 	if (row->parent) {
-		text_addf(&heading, " in ");
+		strbuf_addf(&heading, " in ");
 		add_label(&heading, report, row->parent);
 	}
-	print_heading(heading.at);
+	screen_heading(&screen, &heading);
 	free(heading.at);
 }
 
@@ -229,7 +254,7 @@ static bool add_mark_row(struct grid *grid, const void *value)
 	grid_add_name(grid, row->entry.key, row->entry.key_size);
 	grid_add_count(grid, row->intervals.count + 1);
 	grid_add_count(grid, row->intervals.count);
-	grid_add_duration(grid, row->intervals.min);
+	grid_add(grid, format_duration(row->intervals.min).text);
 	add_distribution(grid, &row->intervals);
 	return true;
 }
@@ -242,8 +267,8 @@ static bool add_thread_row(struct grid *grid, const void *value)
 	grid_addf(grid, "%d", row->pid);
 	grid_add_count(grid, row->entry.tag);
 	grid_add_count(grid, row->nr_sleeps);
-	grid_add_duration(grid, row->split.runnable_ns);
-	grid_add_duration(grid, row->split.blocked_ns);
+	grid_add(grid, format_duration(row->split.runnable_ns).text);
+	grid_add(grid, format_duration(row->split.blocked_ns).text);
 	return true;
 }
 
@@ -269,15 +294,15 @@ static int print_table(const struct report *report, enum report_section section)
 
 	if (!rows)
 		return walk_failed(&report->walk, -ENOMEM);
-	words_add_list(&grid.cells, tables[section].headings);
+	grid_add_list(&grid, tables[section].headings);
 	grid_end_headings(&grid);
 	for (size_t i = 0; rows[i]; i++)
 		count += tables[section].add_row(count < room ? &grid : &unshown, rows[i]);
-	grid_print(&grid);
+	grid_print(&grid, &screen);
 	if (count > room)
 		out_printf(&out_stdout, "%zu more: --show %s\n", count - room,
 			   report_sections[section]);
-	words_clear(&unshown.cells);
+	free(unshown.cells.at);
 	free(rows);
 	return 0;
 }
@@ -286,6 +311,8 @@ int report_print_text(const struct report *report)
 {
 	int status = 0;
 
+	screen.width = terminal_width();
+	screen.has_bold = may_use_bold();
 	if (report_shows(report, REPORT_SPANS))
 		print_spans(report);
 	for (enum report_section section = REPORT_COUNTERS; !status && section < REPORT_ALL;

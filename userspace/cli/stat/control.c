@@ -39,26 +39,26 @@ static int prepare(struct stat_job *job)
 	       (job->ack ? open_end(job->ack, O_WRONLY | O_CREAT | O_TRUNC, &ack) : 0);
 }
 
-static int switch_task(bool start, const char *word, struct pmc_error *error)
+static int switch_task(bool start, const char *word, struct pm_error *error)
 {
 	uint64_t id = 0;
 	int err;
 
 	if (word && (!pmc_parse_number(word, 10, &id) || !id || id > INT32_MAX))
-		return pmc_fail(error, -EINVAL, "'%s' is not a thread's id", word);
+		return pm_fail(error, -EINVAL, "'%s' is not a thread's id", word);
 	err = stat_whole_switch((pid_t)id, start);
 	if (err == -ESRCH)
-		return pmc_fail(error, err, "thread %s is not one that was attached to", word);
-	return err ? pmc_fail(error, err, "cannot switch the counters: %s", strerror(-err)) : 0;
+		return pm_fail(error, err, "thread %s is not one that was attached to", word);
+	return err ? pm_fail(error, err, "cannot switch the counters: %s", strerror(-err)) : 0;
 }
 
 /* Returns 1 for a line that says nothing. */
-static int obey(struct stat_job *job, char *text, struct pmc_error *error)
+static int obey(struct stat_job *job, char *text, struct pm_error *error)
 {
 	const char *verb, *id;
 
 	if (line_is_bad)
-		return pmc_fail(error, -EINVAL, "a line is too long, or is not UTF-8 text");
+		return pm_fail(error, -EINVAL, "a line is too long, or is not UTF-8 text");
 	if (!strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
 		text += strlen(BYTE_ORDER_MARK);
 	text[strcspn(text, "#")] = '\0';
@@ -67,11 +67,11 @@ static int obey(struct stat_job *job, char *text, struct pmc_error *error)
 		return 1;
 	id = strtok_r(NULL, BLANKS, &text);
 	if (id && strtok_r(NULL, BLANKS, &text))
-		return pmc_fail(error, -EINVAL, "'%s' has too many words after it", verb);
+		return pm_fail(error, -EINVAL, "'%s' has too many words after it", verb);
 	if (!strcasecmp(verb, "start") || !strcasecmp(verb, "stop"))
 		return switch_task(!strcasecmp(verb, "start"), id, error);
 	if (id || strcasecmp(verb, "quit") != 0)
-		return pmc_fail(error, -EINVAL, "'%s' is not start [TID], stop [TID] or quit",
+		return pm_fail(error, -EINVAL, "'%s' is not start [TID], stop [TID] or quit",
 				verb);
 	job->quit = true;
 	return 0;
@@ -79,7 +79,7 @@ static int obey(struct stat_job *job, char *text, struct pmc_error *error)
 
 static void end_line(struct stat_job *job)
 {
-	struct pmc_error error = { "" };
+	struct pm_error error = { "" };
 	int err;
 
 	line[line_size] = '\0';

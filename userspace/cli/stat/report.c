@@ -2,6 +2,7 @@
 /* Prints the totals, and decides whether they are all that was asked for. */
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "stat.h"
 
@@ -15,40 +16,41 @@ static const struct {
 	[STAT_FROM_ATTACH] = { "attach", "the attach" },
 };
 
-static void print_title(FILE *file, const struct stat_job *job)
+static void print_title(struct out *out, const struct stat_job *job)
 {
-	fputs("Counts for", file);
+	out_str(out, "Counts for");
 	for (size_t i = 0; i < job->nr_targets; i++)
-		fprintf(file, "%s %s %d", i ? "," : "",
+		out_printf(out, "%s %s %d", i ? "," : "",
 			job->targets[i].is_process ? "process" : "thread", job->targets[i].id);
 	for (char **word = job->command; !job->nr_targets && *word; word++) {
-		fputc(' ', file);
-		pmc_print_text(file, *word, strlen(*word), PMC_FOR_TERMINAL);
+		out_char(out, ' ');
+		out_escaped(out, *word, strlen(*word), ESCAPE_NUMERIC);
 	}
-	fprintf(file, ", from %s",
+	out_printf(out, ", from %s",
 		job->control ? "each start to its stop" : places[job->from].words);
 	if (job->totals.runs > 1)
-		fprintf(file, "; the mean of %ju runs", job->totals.runs);
-	fputs(":\n", file);
+		out_printf(out, "; the mean of %ju runs", job->totals.runs);
+	out_str(out, ":\n");
 }
 
 static int print(struct stat_job *job, int fd)
 {
-	FILE *file = fdopen(fd, "w");
+	static struct out out;
 
+	out.fd = fd;
 	job->totals.from = job->control ? "control" : places[job->from].key;
-	if (file && job->format == STAT_JSON) {
-		pmc_print_json(file, &job->totals);
-	} else if (file && job->format == STAT_CSV) {
-		pmc_print_csv(file, &job->totals);
-	} else if (file) {
-		print_title(file, job);
-		pmc_print_table(file, &job->totals);
+	if (job->format == STAT_JSON) {
+		pmc_print_json(&out, &job->totals);
+	} else if (job->format == STAT_CSV) {
+		pmc_print_csv(&out, &job->totals);
+	} else {
+		print_title(&out, job);
+		pmc_print_table(&out, &job->totals);
 	}
-	if ((!file || ferror(file) | fclose(file)) && errno != EPIPE)
-		return cli_error("cannot write to %s: %s", job->output ?: "standard output",
-				 strerror(errno));
-	return 0;
+	out_flush(&out);
+	if (close(fd) && !out.error)
+		out.error = -errno;
+	return out_finish(&out, job->output ?: "standard output");
 }
 
 /* The sum of the rows with this name. Returns whether there is one. */
@@ -108,7 +110,7 @@ static bool check_event(struct stat_job *job, unsigned int index)
 
 static void check_losses(struct stat_job *job)
 {
-	struct pmc_error words;
+	struct pm_error words;
 
 	for (int why = 0; why < PMC_NR_LOSSES; why++)
 		if (pmc_totals_loss(&job->totals, why, &words))

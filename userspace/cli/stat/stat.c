@@ -78,7 +78,7 @@ static const struct option options[] = {
 
 static void add_events(struct stat_job *job, const char *list)
 {
-	struct pmc_error error;
+	struct pm_error error;
 
 	if (pmc_events_parse(&job->plan.events, list, &error))
 		cli_usage_error("%s", error.text);
@@ -111,7 +111,7 @@ static void take_option(struct stat_job *job, int option)
 		job->from = cli_parse_choice("--from", optarg, places);
 		break;
 	case OPT_SPAN:
-		words_add(&job->spans, optarg);
+		argv_add(&job->spans, optarg);
 		break;
 	case OPT_SKIP:
 		job->plan.skip = cli_parse_number("--skip", optarg, 0, UINT64_MAX);
@@ -242,6 +242,6 @@ int cmd_stat(int argc, char **argv)
 	status = run_and_report(&job, fd);
 	pmc_totals_free(&job.totals);
 	free(job.targets);
-	words_clear(&job.spans);
+	argv_clear(&job.spans);
 	return status;
 }

@@ -31,7 +31,7 @@ struct stat_job {
 	/* The user chose the events, so each must be counted. */
 	bool events_required;
 	/* Spans that must run, and the only ones shown. Empty for all. */
-	struct words spans;
+	struct argv spans;
 	bool no_spans;
 	/* With targets the command is not counted, and only sets how long they are. */
 	char **command;

@@ -10,7 +10,7 @@ static struct pmc_tasks tasks;
 /* Who each set's thread is, noted while it lives. */
 static struct pmc_sample *owners;
 
-static int add_process(pid_t pid, struct pmc_error *error)
+static int add_process(pid_t pid, struct pm_error *error)
 {
 	int err = pmc_tasks_add_process(&tasks, pid, PMC_INHERIT_ALL, error);
 	struct pmc_threads frozen;
@@ -36,7 +36,7 @@ static int refuse_doubles(size_t first_new)
 static int add_target(const struct stat_target *target)
 {
 	size_t first_new = tasks.nr;
-	struct pmc_error error;
+	struct pm_error error;
 
 	if (target->is_process ? add_process(target->id, &error) :
 				 pmc_tasks_add_thread(&tasks, target->id, 0, &error))
@@ -68,7 +68,7 @@ static int add_targets(const struct stat_job *job)
 static int add_command(const struct stat_job *job)
 {
 	unsigned int flags = PMC_INHERIT_ALL;
-	struct pmc_error error;
+	struct pm_error error;
 	int err;
 
 	if (job->from == STAT_FROM_EXEC && !job->control)

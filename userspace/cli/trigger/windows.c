@@ -153,7 +153,7 @@ static struct scope *scope_of(const struct hit *hit)
 static int open_counters(struct scope *scope)
 {
 	struct pmc_tasks *counters = &scope->counters;
-	struct pmc_error error;
+	struct pm_error error;
 	int err = -EAGAIN;
 
 	for (int tries = 0; err == -EAGAIN && tries < ATTACH_TRIES; tries++)

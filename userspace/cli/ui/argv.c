@@ -8,7 +8,7 @@
 
 #define SHELL_PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_"
 
-void words_addf(struct words *words, const char *format, ...)
+void argv_addf(struct argv *argv, const char *format, ...)
 {
 	va_list args;
 	char *word;
@@ -17,24 +17,24 @@ void words_addf(struct words *words, const char *format, ...)
 	va_start(args, format);
 	length = vasprintf(&word, format, args);
 	va_end(args);
-	if (length < 0 || pm_reserve(&words->at, &words->capacity, words->count + 2, sizeof(word)))
+	if (length < 0 || pm_reserve(&argv->at, &argv->capacity, argv->count + 2, sizeof(word)))
 		exit(cli_error("out of memory"));
-	words->at[words->count++] = word;
-	words->at[words->count] = NULL;
+	argv->at[argv->count++] = word;
+	argv->at[argv->count] = NULL;
 }
 
-void words_add_list(struct words *words, const char *const *list)
+void argv_add_list(struct argv *argv, const char *const *list)
 {
 	for (; list && *list; list++)
-		words_addf(words, "%s", *list);
+		argv_addf(argv, "%s", *list);
 }
 
-void words_clear(struct words *words)
+void argv_clear(struct argv *argv)
 {
-	for (size_t i = 0; i < words->count; i++)
-		free(words->at[i]);
-	free(words->at);
-	*words = (struct words){};
+	for (size_t i = 0; i < argv->count; i++)
+		free(argv->at[i]);
+	free(argv->at);
+	*argv = (struct argv){};
 }
 
 void out_shell_word(struct out *out, const char *word)
@@ -60,10 +60,10 @@ void out_shell_word(struct out *out, const char *word)
 	out_char(out, '\'');
 }
 
-void out_shell_words(struct out *out, const struct words *words)
+void out_shell_words(struct out *out, const struct argv *argv)
 {
-	for (size_t i = 0; i < words->count; i++) {
+	for (size_t i = 0; i < argv->count; i++) {
 		out_spaces(out, !!i);
-		out_shell_word(out, words->at[i]);
+		out_shell_word(out, argv->at[i]);
 	}
 }

@@ -9,9 +9,9 @@
 
 #include "base/timevalue.h"
 #include "cli.h"
-#include "out.h"
 
 const char *cli_command;
+struct out out_stdout = { .fd = STDOUT_FILENO };
 
 PM_PRINTF(2, 0) static void say(const char *label, const char *format, va_list args)
 {
@@ -68,6 +68,15 @@ void cli_usage_error(const char *format, ...)
 	va_end(args);
 	fprintf(stderr, "Try 'perfmark%s%s --help'.\n", cli_command ? " " : "", cli_command ?: "");
 	exit(EXIT_USAGE);
+}
+
+int out_finish(struct out *out, const char *name)
+{
+	int err = out_flush(out);
+
+	if (!err || err == -EPIPE)
+		return EXIT_SUCCESS;
+	return cli_error("cannot write to %s: %s", name, strerror(-err));
 }
 
 int cli_getopt(int argc, char **argv, const char *shorts, const struct option *longs,

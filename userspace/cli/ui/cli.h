@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/util.h"
+#include "base/out.h"
 
 #define EXIT_USAGE 2
 
@@ -42,6 +42,13 @@ PM_PRINTF(1, 2) void cli_warn(const char *format, ...);
 PM_PRINTF(1, 2) int cli_error(const char *format, ...);
 /* Points to --help and exits with EXIT_USAGE. */
 PM_PRINTF(1, 2) _Noreturn void cli_usage_error(const char *format, ...);
+
+extern struct out out_stdout;
+/*
+ * Flushes and returns an exit status, having reported a failure under @name. A
+ * reader that closed the pipe is no failure.
+ */
+int out_finish(struct out *out, const char *name);
 
 /*
  * getopt_long() that stops at the first operand, exits on a wrong option, and

@@ -4,7 +4,7 @@
 #define PERFMARK_CLOCKS_H
 
 #include "decode/clock/clock.h"
-#include "out.h"
+#include "cli.h"
 
 /* A recording and its correlator. Set ->path and zero the rest. */
 struct clocks {

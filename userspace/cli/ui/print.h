@@ -5,7 +5,7 @@
 
 #include <perfmark/decode.h>
 
-#include "out.h"
+#include "base/out.h"
 
 /* All of a text line that follows the time, newline included. */
 void print_mark_text(struct out *out, const struct perfmark_mark *mark);

@@ -5,7 +5,6 @@
 #include <time.h>
 
 #include "cli.h"
-#include "out.h"
 #include "recording.h"
 
 #define RECORD_COMMAND "perf record -R -e perfmark/mark/ -- COMMAND"

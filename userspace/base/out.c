@@ -3,14 +3,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "cli.h"
 #include "out.h"
 
 #define U64_DIGITS 20
-
-struct out out_stdout = { .fd = STDOUT_FILENO };
 
 int out_flush(struct out *out)
 {
@@ -18,15 +14,6 @@ int out_flush(struct out *out)
 		out->error = pm_write_all(out->fd, out->buffer, out->used);
 	out->used = 0;
 	return out->error;
-}
-
-int out_finish(struct out *out, const char *name)
-{
-	int err = out_flush(out);
-
-	if (!err || err == -EPIPE)
-		return EXIT_SUCCESS;
-	return cli_error("cannot write to %s: %s", name, strerror(-err));
 }
 
 void out_large(struct out *out, const void *data, size_t size)
@@ -146,6 +133,45 @@ void out_hex(struct out *out, const void *data, size_t size)
 		to[0] = digits[bytes[i] >> 4];
 		to[1] = digits[bytes[i] & 15];
 	}
+}
+
+void out_escaped(struct out *out, const char *text, size_t size, enum escaping how)
+{
+	while (size) {
+		struct escape escape;
+		size_t plain = escape_next(&escape, text, size, how);
+
+		out_bytes(out, text, plain);
+		if (plain == size)
+			return;
+		out_bytes(out, escape.text, escape.size);
+		text += plain + escape.replaces;
+		size -= plain + escape.replaces;
+	}
+}
+
+void csv_text(struct out *out, const char *text, size_t size)
+{
+	out_str(out, size && text[0] && strchr("=+-@", text[0]) ? "\"'" : "\"");
+	out_escaped(out, text, size, ESCAPE_CSV);
+	out_char(out, '"');
+}
+
+void json_text(struct out *out, const char *key, const char *text, size_t size)
+{
+	json_key(out, key);
+	if (!text) {
+		out_str(out, "null");
+		return;
+	}
+	out_char(out, '"');
+	out_escaped(out, text, size, ESCAPE_JSON);
+	out_char(out, '"');
+}
+
+void json_str(struct out *out, const char *key, const char *string)
+{
+	json_text(out, key, string, string ? strlen(string) : 0);
 }
 
 void json_hex(struct out *out, const char *key, const void *data, size_t size)

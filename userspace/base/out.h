@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Buffered output. All data goes through here, never through stdio.
+ * Buffered output, as text, JSON or CSV. All data goes through here, never through stdio.
  *
  * Calls do not fail: the first failed write is kept in ->error and all later
  * output is dropped. A long loop should stop once ->error is set.
@@ -12,7 +12,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "base/util.h"
+#include "escape.h"
 
 /* Set ->fd and zero the rest. */
 struct out {
@@ -23,16 +23,9 @@ struct out {
 	char buffer[1 << 16];
 };
 
-extern struct out out_stdout;
-
-int out_flush(struct out *out);
-/*
- * Flushes and returns an exit status, having reported a failure under @name. A
- * reader that closed the pipe is no failure.
- */
-int out_finish(struct out *out, const char *name);
-
-void out_large(struct out *out, const void *data, size_t size);
+/* Returns ->error. */
+int PM_SHORT(out_flush, struct out *out);
+void PM_SHORT(out_large, struct out *out, const void *data, size_t size);
 
 static inline void out_bytes(struct out *out, const void *data, size_t size)
 {
@@ -55,22 +48,24 @@ static inline void out_char(struct out *out, char c)
 	out_bytes(out, &c, 1);
 }
 
-PM_PRINTF(2, 3) void out_printf(struct out *out, const char *format, ...);
-void out_spaces(struct out *out, int count);
-void out_u64(struct out *out, uint64_t value);
-void out_i64(struct out *out, int64_t value);
+PM_PRINTF(2, 3) void PM_SHORT(out_printf, struct out *out, const char *format, ...);
+void PM_SHORT(out_spaces, struct out *out, int count);
+void PM_SHORT(out_u64, struct out *out, uint64_t value);
+void PM_SHORT(out_i64, struct out *out, int64_t value);
 /* As seconds with nine decimals. */
-void out_seconds(struct out *out, int64_t ns);
-void out_hex(struct out *out, const void *data, size_t size);
+void PM_SHORT(out_seconds, struct out *out, int64_t ns);
+void PM_SHORT(out_hex, struct out *out, const void *data, size_t size);
 
-/*
- * Untrusted text, on one line and harmless to a terminal: control codes, bytes
- * that are not UTF-8 and direction overrides become \n, \t, \r, \xNN or \uNNNN.
- */
-void out_text(struct out *out, const char *text, size_t size);
-/* How many characters out_text() prints for it. */
-size_t out_text_width(const char *text, size_t size);
-bool text_is_utf8(const char *text, size_t size);
+void PM_SHORT(out_escaped, struct out *out, const char *text, size_t size, enum escaping how);
+
+/* Untrusted text, on one line and harmless to a terminal. */
+static inline void out_text(struct out *out, const char *text, size_t size)
+{
+	out_escaped(out, text, size, ESCAPE_TERMINAL);
+}
+
+/* A quoted field of untrusted text, which a spreadsheet will not run as a formula. */
+void PM_SHORT(csv_text, struct out *out, const char *text, size_t size);
 
 /*
  * JSON. Commas are placed for you. @key is one of our own strings, or NULL for
@@ -133,7 +128,7 @@ static inline void json_bool(struct out *out, const char *key, bool value)
 }
 
 /* Untrusted text; each byte that is not UTF-8 becomes U+FFFD. NULL gives null. */
-void json_text(struct out *out, const char *key, const char *text, size_t size);
+void PM_SHORT(json_text, struct out *out, const char *key, const char *text, size_t size);
 
 /* An untrusted key, for the value that follows with a @key of NULL. */
 static inline void json_text_key(struct out *out, const char *key, size_t size)
@@ -143,13 +138,13 @@ static inline void json_text_key(struct out *out, const char *key, size_t size)
 	out->needs_comma = false;
 }
 
-void json_str(struct out *out, const char *key, const char *string);
-void json_hex(struct out *out, const char *key, const void *data, size_t size);
+void PM_SHORT(json_str, struct out *out, const char *key, const char *string);
+void PM_SHORT(json_hex, struct out *out, const char *key, const void *data, size_t size);
 /* A decimal string, because JavaScript rounds large numbers. */
-void json_id(struct out *out, const char *key, uint64_t id);
+void PM_SHORT(json_id, struct out *out, const char *key, uint64_t id);
 /* A string of seconds with nine decimals. */
-void json_seconds(struct out *out, const char *key, int64_t ns);
+void PM_SHORT(json_seconds, struct out *out, const char *key, int64_t ns);
 /* "time_ns" and its string twin "time", which is in seconds. */
-void json_time(struct out *out, int64_t ns);
+void PM_SHORT(json_time, struct out *out, int64_t ns);
 
 #endif

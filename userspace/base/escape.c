@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: MIT
+#include "escape.h"
+#include "utf8.h"
+
+static size_t escape_number(char *to, char letter, size_t digits, uint32_t value)
+{
+	to[1] = letter;
+	for (size_t i = digits; i; i--, value >>= 4)
+		to[1 + i] = "0123456789abcdef"[value & 15];
+	return 2 + digits;
+}
+
+/* Returns the length of the escape for @code, which began with @byte; 0 if it needs none. */
+static size_t spell(char *to, uint32_t code, uint8_t byte, enum escaping how)
+{
+	static const char letters[] = { ['\t'] = 't', ['\n'] = 'n', ['\r'] = 'r' };
+	bool json = how == ESCAPE_JSON;
+
+	to[0] = how == ESCAPE_CSV && code == '"' ? '"' : '\\';
+	if (how < ESCAPE_NUMERIC && code < sizeof(letters) && letters[code])
+		return escape_number(to, letters[code], 0, 0);
+	if (to[0] == '"' || (json && (code == '"' || code == '\\')))
+		return escape_number(to, (char)code, 0, 0);
+	if (code != PM_NOT_UTF8 && !pm_is_control(code) && (how != ESCAPE_FRAME || code != ';'))
+		return 0;
+	if (!json && (code == PM_NOT_UTF8 || code < 0x80))
+		return escape_number(to, 'x', 2, byte);
+	return escape_number(to, 'u', 4, code == PM_NOT_UTF8 ? PM_REPLACEMENT : code);
+}
+
+static bool is_plain(char c)
+{
+	return c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != ';';
+}
+
+/* is_plain() for eight bytes, but blind to ';'. Each term sets the top bit of a byte that fails. */
+static bool are_plain(const char *text)
+{
+	const uint64_t ones = UINT64_MAX / 0xff;
+	uint64_t word;
+
+	memcpy(&word, text, sizeof(word));
+	return !((word | (word + ones) | (word - ones * ' ') | ((word ^ ones * '"') - ones) |
+		  ((word ^ ones * '\\') - ones)) & ones * 0x80);
+}
+
+/* Returns @size for most plain text; else a place before which all is plain. */
+static size_t skip_plain(const char *text, size_t size)
+{
+	size_t at = 0;
+
+	while (size - at > 8 && are_plain(text + at))
+		at += 8;
+	return size >= 8 && size - at <= 8 && are_plain(text + size - 8) ? size : at;
+}
+
+size_t escape_next(struct escape *escape, const char *text, size_t size, enum escaping how)
+{
+	size_t at = how == ESCAPE_FRAME ? 0 : skip_plain(text, size);
+
+	while (at < size) {
+		uint32_t code;
+
+		if (is_plain(text[at])) {
+			at++;
+			continue;
+		}
+		escape->replaces = pm_decode_utf8(text + at, size - at, &code);
+		escape->size = spell(escape->text, code, text[at], how);
+		if (escape->size)
+			break;
+		at += escape->replaces;
+	}
+	return at;
+}
+
+size_t out_text_width(const char *text, size_t size)
+{
+	size_t width = 0;
+
+	for (size_t at = 0; at < size;) {
+		struct escape escape;
+		uint32_t code;
+		size_t length = pm_decode_utf8(text + at, size - at, &code);
+
+		width += spell(escape.text, code, text[at], ESCAPE_TERMINAL) ?: 1;
+		at += length;
+	}
+	return width;
+}
+
+bool text_is_utf8(const char *text, size_t size)
+{
+	uint32_t code = 0;
+
+	for (size_t at = skip_plain(text, size); at < size && code != PM_NOT_UTF8;)
+		at += pm_decode_utf8(text + at, size - at, &code);
+	return code != PM_NOT_UTF8;
+}
