@@ -15,7 +15,7 @@ endif
 
 .PHONY: lint lint-files
 
-## lint: checkpatch, clang-tidy, shellcheck, mypy, mandoc and sparse, on all or on FILES='...'
+## lint: checkpatch, clang-tidy, shellcheck, flake8, mypy, mandoc and sparse, on all or on FILES='...'
 lint:
 	@selftests/setup.sh guest test
 	@$(MAKE) -s -k -O -j$$(nproc) lint-files

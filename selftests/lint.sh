@@ -67,7 +67,8 @@ module/*.[ch] | selftests/kmod/*.[ch])
 	tidy -std=gnu++17 ;;
 *.py)
 	MYPYPATH=userspace/python mypy --strict --no-error-summary --cache-dir "build/lint/$file.mypy" \
-		"$file" || status=1 ;;
+		"$file" || status=1
+	flake8 --max-line-length 100 "$file" || status=1 ;;
 *.[1-8])
 	mandoc -T lint -W warning "$file" || status=1 ;;
 *)
