@@ -15,7 +15,7 @@ function fail(why)
 function skip(name,    i)
 {
 	for (i = 1; i <= rules; i++) {
-		if (place ~ rule_place[i] && test == rule_test[i] && name ~ rule_case[i]) {
+		if (place ~ rule_place[i] && test ~ rule_test[i] && name ~ rule_case[i]) {
 			skipped++
 			return
 		}
@@ -49,7 +49,7 @@ function finish(status, seconds)
 FILENAME == ARGV[1] {
 	if (NF && $1 !~ /^#/) {
 		rule_place[++rules] = "^(" $1 ")$"
-		rule_test[rules] = $2
+		rule_test[rules] = "^(" $2 ")$"
 		rule_case[rules] = "^(" $3 ")$"
 	}
 	next

@@ -20,7 +20,7 @@ add_test()
 		cp "$PERFMARK_SRC"/uapi/*.mk uapi
 		cp "$PERFMARK_SRC"/userspace/*.mk userspace
 		cp -r "$PERFMARK_SRC"/selftests/{*.sh,*.mk,*.awk,packages,vm} selftests
-		echo 'host host/excused.sh may_.* a reason' >selftests/expected-skips
+		echo 'host host/(excused|pardoned).sh may_.* a reason' >selftests/expected-skips
 	fi
 	printf '%s\n' '#!/bin/bash' "${@:2}" >"selftests/$1.sh"
 	chmod +x "selftests/$1.sh"
@@ -49,13 +49,24 @@ test_cases_are_added_up()
 test_a_listed_skip_passes()
 {
 	add_test host/excused 'echo 1..1; echo "ok 1 may_skip # SKIP"'
-	expect '0 passed, 0 failed, 1 skipped'
+	add_test host/pardoned 'echo 1..1; echo "ok 1 may_too # SKIP"'
+	expect '0 passed, 0 failed, 2 skipped'
+}
+
+test_each_listed_skip_names_a_test_that_exists()
+{
+	local pattern
+
+	(cd "$PERFMARK_SRC/selftests" && printf '%s\n' */*) >tests
+	while read -r _ pattern _; do
+		grep -Ex "$pattern" tests || fail "no test matches $pattern"
+	done < <(grep '^[^#]' "$PERFMARK_SRC/selftests/expected-skips")
 }
 
 test_any_other_skip_fails()
 {
 	add_test host/excused 'echo 1..1; echo "ok 1 must_run # SKIP"'
-	add_test host/other 'echo 1..1; echo "ok 1 may_skip # SKIP"'
+	add_test host/excused.sh.not 'echo 1..1; echo "ok 1 may_skip # SKIP"'
 	add_test host/whole 'echo "1..0 # SKIP"; exit 4'
 	expect '0 passed, 3 failed, 0 skipped' 'unexpected skip of must_run'
 }
