@@ -35,7 +35,7 @@ test_destdir_gets_everything_and_uninstall_leaves_nothing()
 	assert_eq "$(find "$root/usr/share/man" ! -type d | wc -l)" \
 		"$(find "$PERFMARK_SRC/Documentation/man" ! -type d | wc -l)"
 	assert_eq "$(find "$root" -xtype l -o ! -perm -o=r)" ''
-	assert_eq "$(grep -rIlE "@[A-Z_]+@|$root" "$root" || true)" ''
+	assert_eq "$(matching -rIlE "@[A-Z_]+@|$root" "$root")" ''
 	grep -qx "PACKAGE_VERSION=\"$(perfmark --version | cut -d ' ' -f 2)\"" "$root"/usr/src/*/dkms.conf
 
 	touch "$root/usr/lib/libother.so"

@@ -42,6 +42,23 @@ test_every_kind_of_failure_ends_the_case()
 	done
 }
 
+# shellcheck disable=SC2016
+test_a_command_that_fails_does_not_pass_for_one_that_found_nothing()
+{
+	local body
+
+	for body in 'assert_eq "$(false)" ""' 'assert_eq "$(/bin/false | wc -l)" 0' \
+		'assert_eq "$(/bin/false)" "$(true)"' 'assert_lacks "$(echo a; false)" b' \
+		'assert_between "$(false | wc -l)" 0 5' 'assert_match "$(false)" "^a*$"' \
+		'assert_contains a "$(false)"' 'assert_eq "$(matching a missing)" ""' \
+		'assert_eq "$(<missing)" ""' 'f() { false; true; }; assert_eq "$(f)" ""'; do
+		run_case "$body; true"
+		assert_eq "$body: $status" "$body: 1"
+	done
+	run_case 'assert_eq "$(echo a; false)" a; assert_eq "$(echo a | matching -c b)" 0'
+	assert_status 0
+}
+
 test_a_skip_carries_its_reason()
 {
 	run_case 'skip no such thing; false'

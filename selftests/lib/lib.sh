@@ -52,33 +52,56 @@ assert_status()
 	((status == $1)) || fail "exit status $status, not $1; standard error: $err"
 }
 
+# The shell ignores the status of a $(COMMAND) among a function's arguments, and a command
+# that fails prints nothing, in which nothing wrong is found. So ktap_on_error leaves a
+# note, and an assertion that "" or 0 would satisfy fails on it.
+#
+# ktap_check_arguments TEST...: TEST says whether this is such an assertion.
+ktap_check_arguments()
+{
+	[[ -s $ktap_dir/unnoticed ]] || return 0
+	! test "$@" || fail "nothing to check, after $(<"$ktap_dir/unnoticed")"
+	: >"$ktap_dir/unnoticed"
+}
+
+# matching GREP_ARGUMENT...: grep, for which finding nothing is no failure.
+matching()
+{
+	grep "$@" || (($? == 1))
+}
+
 # assert_eq ACTUAL EXPECTED
 assert_eq()
 {
+	ktap_check_arguments -z "${2//[0 :]}"
 	[[ $1 == "$2" ]] || fail "got '$1', expected '$2'"
 }
 
 # assert_contains TEXT PART
 assert_contains()
 {
+	ktap_check_arguments -z "$2"
 	[[ $1 == *"$2"* ]] || fail "'$2' is not in '$1'"
 }
 
 # assert_lacks TEXT PART
 assert_lacks()
 {
+	ktap_check_arguments always
 	[[ $1 != *"$2"* ]] || fail "'$2' is in '$1'"
 }
 
 # assert_match TEXT EXTENDED_REGEX
 assert_match()
 {
+	ktap_check_arguments -z "$1"
 	[[ $1 =~ $2 ]] || fail "'$1' does not match /$2/"
 }
 
 # assert_between INTEGER LOWEST HIGHEST
 assert_between()
 {
+	ktap_check_arguments "$1" = 0
 	if [[ ! $1 =~ ^-?[0-9]+$ ]] || (($1 < $2 || $1 > $3)); then
 		fail "'$1' is not between $2 and $3"
 	fi
@@ -117,13 +140,21 @@ ktap_clean_up()
 	[[ ! $jobs ]] || kill $jobs
 }
 
+# ktap_on_error STATUS PLACE COMMAND
+ktap_on_error()
+{
+	echo "$2: status $1 from: $3" >&2
+	# The test's own output is a file, and that of a substitution is a pipe.
+	[[ ! -p /dev/stdout ]] || echo "status $1 from: $3" >"$ktap_dir/unnoticed"
+}
+
 ktap_run()
 (
 	exec </dev/null &>"$ktap_dir/log"
 	ktap_deferred=
 	set -eE -o pipefail
 	shopt -s inherit_errexit
-	trap 'echo "${BASH_SOURCE[0]##*/}:$LINENO: status $? from: $BASH_COMMAND" >&2' ERR
+	trap 'ktap_on_error $? "${BASH_SOURCE[0]##*/}:$LINENO" "$BASH_COMMAND"' ERR
 	trap ktap_clean_up EXIT
 	cd "$ktap_dir/work"
 	"$1"

@@ -107,7 +107,7 @@ test_raw_time_stamps_cpu_clock_and_missed_threads_are_told()
 		bash -c 'for ((i = 0; i < 1000; i++)); do :; done; perfmark time now --format json
 			 for ((i = 0; i < 1000; i++)); do :; done' >now
 	assert_stamps_relate_perf_to_raw
-	follows=$(perf evlist -f -v | grep -c 'inherit: 1' || :)
+	follows=$(perf evlist -f -v | matching -c 'inherit: 1')
 	run perfmark info
 	if ((follows > 1)); then
 		assert_lacks "$err" missed

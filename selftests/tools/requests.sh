@@ -46,7 +46,7 @@ test_a_profile_has_just_its_spans_and_stock_perf_reads_it()
 	assert_match "$(perf annotate -i once.data --stdio -s run_once)" '[1-9][0-9]*\.[0-9]+ +: +[0-9a-f]+:'
 
 	perfmark export --format folded --span often -o folded
-	assert_eq "$(grep -vc '^often;' folded)" 0
+	assert_eq "$(matching -vc '^often;' folded)" 0
 	assert_between "$(share_of folded run_often)" 50 100
 }
 

@@ -70,7 +70,7 @@ test_a_weight_of_2_to_the_62_is_one_sample_and_throttles_nothing()
 	perf script -f -D -F period >dump
 	assert_eq "$(grep -o 'period: [0-9]*' dump | uniq -c | xargs)" \
 		"1 period: $((1 << 62)) 100 period: 1"
-	assert_eq "$(grep -c THROTTLE dump)" 0
+	assert_eq "$(matching -c THROTTLE dump)" 0
 }
 
 # Two recorders watch one run, so that neither method can borrow from the other.

@@ -25,6 +25,7 @@ has_no_kprobes()
 {
 	mountpoint -q /sys/kernel/debug || mount -t debugfs none /sys/kernel/debug
 	[[ -e /sys/kernel/debug/kprobes/list ]] || fail "the kernel does not list its kprobes"
+	[[ -e /sys/kernel/tracing/kprobe_events ]] || fail "tracefs has no kprobe_events"
 	! grep -q getppid /sys/kernel/debug/kprobes/list /sys/kernel/tracing/kprobe_events
 }
 
