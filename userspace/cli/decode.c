@@ -54,47 +54,49 @@ static struct options parse_options(int argc, char **argv)
 }
 
 /* Only another clock takes a first pass, and so the whole of a pipe. */
-static int open_input(const struct options *options, struct clocks *clocks, int *clock)
+static int open_input(const struct options *options, struct pm_recording *recording, int *clock)
 {
-	if (options->clock && strcmp(options->clock, "perf"))
-		return clocks_open(clocks, options->flags) ?:
-		       clocks_choose(clocks, "--clock", options->clock, clock);
-	clocks->reader = recording_open(options->path, options->flags);
-	return clocks->reader ? 0 : EXIT_FAILURE;
+	if (!options->clock || !strcmp(options->clock, "perf"))
+		return recording_open(recording, options->flags);
+	if (clocks_open(recording, options->flags))
+		return EXIT_FAILURE;
+	return clocks_choose(recording, "--clock", options->clock, clock);
 }
 
-static int print_marks(const struct options *options, struct clocks *clocks, int clock)
+static int print_marks(const struct options *options, struct pm_recording *recording, int clock)
 {
-	int result = 0, err = 0, status;
+	int err = 0, status;
 	bool printed = false;
 	struct pm_item item;
 
-	while (!out_stdout.error && (result = pm_reader_next(clocks->reader, &item)) > 0) {
+	while (!out_stdout.error && pm_recording_next(recording, &item)) {
 		struct pm_clock_view to = { clock, &item.batch->timens };
 
 		if (clock == PERFMARK_CLOCK_PERF)
 			print_mark(&out_stdout, item.mark, (int64_t)item.mark->time_ns,
 				   options->json);
 		else
-			err = clocks_print_mark(clocks, &item, to, options->json);
+			err = clocks_print_mark(recording, &item, to, options->json);
 		if (err)
-			return clocks_failed(clocks, err);
+			return clocks_failed(recording, err);
 		printed = true;
 	}
 	if (out_flush(&out_stdout))
 		return EXIT_SUCCESS;
-	clocks_report(clocks);
-	status = recording_report(clocks->reader, options->path, result);
-	return status || printed ? status : recording_advise(clocks->reader, options->path);
+	clocks_report(recording);
+	status = recording_report(recording);
+	return status || printed ? status : recording_advise(recording);
 }
 
 int cmd_decode(int argc, char **argv)
 {
 	struct options options = parse_options(argc, argv);
-	struct clocks clocks = { .path = options.path };
+	struct pm_recording recording = { .path = options.path };
 	int clock = PERFMARK_CLOCK_PERF;
-	int status = open_input(&options, &clocks, &clock) ?: print_marks(&options, &clocks, clock);
+	int status = open_input(&options, &recording, &clock);
 
-	clocks_close(&clocks);
+	if (!status)
+		status = print_marks(&options, &recording, clock);
+	pm_recording_close(&recording);
 	return status;
 }

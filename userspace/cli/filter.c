@@ -137,6 +137,6 @@ int cmd_filter(int argc, char **argv)
 		sum_up(&filter, &spans);
 	pm_spans_clear(&spans);
 	selector_clear(&filter.selector);
-	clocks_close(&filter.walk.clocks);
+	pm_recording_close(&filter.walk.clocks);
 	return status;
 }

@@ -33,7 +33,8 @@ static const char *clock_name(const struct pm_meta *meta)
 static void print_json(struct out *out, struct perfmark_reader *reader)
 {
 	const struct perfmark_summary *summary = perfmark_reader_summary(reader);
-	const struct pm_meta *meta = reader->meta;
+	const struct pm_reader_facts facts = pm_reader_facts(reader);
+	const struct pm_meta *meta = facts.meta;
 
 	json_begin_line(out);
 	json_u64(out, "samples", summary->samples);
@@ -45,19 +46,19 @@ static void print_json(struct out *out, struct perfmark_reader *reader)
 	json_u64(out, "damaged", summary->damaged);
 	json_bool(out, "cut_off", summary->flags & PERFMARK_SUMMARY_CUT_OFF);
 	json_str(out, "clock", clock_name(meta));
-	json_u64(out, "first_ns", reader->first_time);
-	json_u64(out, "last_ns", reader->last_time);
-	json_str(out, "layout", layout_name(reader->file));
-	json_bool(out, "compressed", reader->file->is_compressed);
+	json_u64(out, "first_ns", facts.first_time);
+	json_u64(out, "last_ns", facts.last_time);
+	json_str(out, "layout", layout_name(facts.file));
+	json_bool(out, "compressed", facts.file->is_compressed);
 	json_str(out, "perf_version", meta->perf_version);
 	json_str(out, "kernel", meta->os_release);
 	json_open(out, "events", '[');
-	for (size_t i = 0; i < reader->tally.nr_accounts; i++) {
+	for (size_t i = 0; i < facts.nr_accounts; i++) {
 		json_open(out, NULL, '{');
 		json_str(out, "event", meta->events[i]->name);
 		json_u64(out, "samples", meta->events[i]->samples);
-		json_u64(out, "marks", reader->tally.accounts[i].marks);
-		json_u64(out, "lost", pm_account_lost(&reader->tally.accounts[i]));
+		json_u64(out, "marks", facts.accounts[i].marks);
+		json_u64(out, "lost", pm_account_lost(&facts.accounts[i]));
 		json_close(out, '}');
 	}
 	json_close(out, ']');
@@ -73,12 +74,12 @@ static void print_field(struct out *out, const char *label, const char *text)
 	out_char(out, '\n');
 }
 
-static void print_events(struct out *out, const struct perfmark_reader *reader)
+static void print_events(struct out *out, struct pm_reader_facts facts)
 {
 	out_printf(out, "\n%12s %12s %12s  %s\n", "SAMPLES", "MARKS", "LOST", "EVENT");
-	for (size_t i = 0; i < reader->tally.nr_accounts; i++) {
-		const struct pm_account *account = &reader->tally.accounts[i];
-		const struct pm_event *event = reader->meta->events[i];
+	for (size_t i = 0; i < facts.nr_accounts; i++) {
+		const struct pm_account *account = &facts.accounts[i];
+		const struct pm_event *event = facts.meta->events[i];
 
 		out_printf(out, "%12" PRIu64 " %12" PRIu64 " %12" PRIu64 "  ", event->samples,
 			   account->marks, pm_account_lost(account));
@@ -90,20 +91,21 @@ static void print_events(struct out *out, const struct perfmark_reader *reader)
 static void print_text(struct out *out, struct perfmark_reader *reader)
 {
 	const struct perfmark_summary *summary = perfmark_reader_summary(reader);
+	const struct pm_reader_facts facts = pm_reader_facts(reader);
 
-	out_printf(out, "layout    %s%s%s\n", layout_name(reader->file),
-		   reader->file->is_compressed ? ", compressed" : "",
+	out_printf(out, "layout    %s%s%s\n", layout_name(facts.file),
+		   facts.file->is_compressed ? ", compressed" : "",
 		   summary->flags & PERFMARK_SUMMARY_CUT_OFF ? ", cut off" : "");
-	print_field(out, "perf", reader->meta->perf_version);
-	print_field(out, "kernel", reader->meta->os_release);
-	print_field(out, "clock", clock_name(reader->meta));
+	print_field(out, "perf", facts.meta->perf_version);
+	print_field(out, "kernel", facts.meta->os_release);
+	print_field(out, "clock", clock_name(facts.meta));
 	out_str(out, "duration  ");
-	out_seconds(out, (int64_t)(reader->last_time - reader->first_time));
+	out_seconds(out, (int64_t)(facts.last_time - facts.first_time));
 	out_printf(out,
 		   " s\nsamples   %" PRIu64 "\nmarks     %" PRIu64 "\nlost      %" PRIu64 "%s\n",
 		   summary->samples, summary->marks, summary->lost,
 		   summary->flags & PERFMARK_SUMMARY_LOST_AT_LEAST ? " or more" : "");
-	print_events(out, reader);
+	print_events(out, facts);
 }
 
 int cmd_info(int argc, char **argv)
@@ -113,30 +115,28 @@ int cmd_info(int argc, char **argv)
 		{ "format", required_argument, NULL, 'f' },
 		{}
 	};
-	const char *path = DEFAULT_RECORDING;
-	const struct perfmark_mark *mark;
-	struct perfmark_reader *reader;
-	int option, result, status;
+	struct pm_recording recording = { .path = DEFAULT_RECORDING };
+	struct pm_item item;
+	int option, status;
 	bool json = false;
 
 	while ((option = cli_getopt(argc, argv, "i:", longs, help)) != -1) {
 		if (option == 'i')
-			path = optarg;
+			recording.path = optarg;
 		else
 			json = cli_format_is_json(optarg);
 	}
 	cli_no_operands(argc, argv);
-	reader = recording_open(path, 0);
-	if (!reader)
-		return EXIT_FAILURE;
-	do {
-		result = perfmark_reader_next(reader, &mark);
-	} while (result > 0);
-	(json ? print_json : print_text)(&out_stdout, reader);
-	status = recording_report(reader, path, result);
+	status = recording_open(&recording, 0);
+	if (!status) {
+		while (pm_recording_next(&recording, &item))
+			continue;
+		(json ? print_json : print_text)(&out_stdout, recording.reader);
+		status = recording_report(&recording);
+	}
 	/* Describing a recording without marks is no failure. */
 	if (!status)
-		recording_advise(reader, path);
-	perfmark_reader_free(reader);
+		recording_advise(&recording);
+	pm_recording_close(&recording);
 	return status;
 }

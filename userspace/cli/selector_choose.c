@@ -153,8 +153,8 @@ static int complain(const struct choice *choice, struct walk *walk)
 	if (list.size)
 		cli_error("%s: no span matches '%s'; it has %s", recording_name(path),
 			  choice->selector->names.at[0], list.at);
-	else if (!recording_report(walk->clocks.reader, path, walk->result) &&
-		 !recording_advise(walk->clocks.reader, path))
+	else if (!recording_report(&walk->clocks) &&
+		 !recording_advise(&walk->clocks))
 		cli_error("%s: it has no spans to choose from", recording_name(path));
 	free(list.at);
 	free(names);

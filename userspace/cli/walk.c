@@ -13,8 +13,7 @@
 
 int walk_open(struct walk *walk)
 {
-	walk->clocks.reader = recording_open(walk->clocks.path, PM_SPANS_READ | PM_READ_REWINDABLE);
-	return walk->clocks.reader ? 0 : EXIT_FAILURE;
+	return recording_open(&walk->clocks, PM_SPANS_READ | PM_READ_REWINDABLE);
 }
 
 int walk_failed(const struct walk *walk, int err)
@@ -23,7 +22,7 @@ int walk_failed(const struct walk *walk, int err)
 
 	progress_clear();
 	return cli_error("%s: %s", recording_name(walk->clocks.path),
-			 *cause && !walk->result ? cause : strerror(-err));
+			 *cause && !walk->clocks.damage ? cause : strerror(-err));
 }
 
 static int begin_pass(struct walk *walk, unsigned int flags)
@@ -31,18 +30,14 @@ static int begin_pass(struct walk *walk, unsigned int flags)
 	int err = walk->needs_rewind ? pm_reader_rewind(walk->clocks.reader, flags) : 0;
 
 	walk->needs_rewind = true;
-	walk->result = 0;
+	walk->clocks.damage = 0;
 	return err;
 }
 
 static bool next_item(struct walk *walk, struct pm_item *item, const char *what)
 {
-	int result = pm_reader_next(walk->clocks.reader, item);
-
-	progress_of_reading(walk->clocks.reader, what);
-	if (result < 0)
-		walk->result = result;
-	return result > 0;
+	walk->clocks.activity = what;
+	return pm_recording_next(&walk->clocks, item);
 }
 
 static int end_pass(const struct walk *walk, int err)
@@ -66,17 +61,15 @@ int walk_spans(struct walk *walk, struct pm_spans *spans, const char *what)
 
 int walk_fit_clocks(struct walk *walk)
 {
-	struct clocks *clocks = &walk->clocks;
+	struct pm_recording *clocks = &walk->clocks;
 	int err;
 
 	if (clocks->correlator)
 		return 0;
-	clocks->correlator = perfmark_correlator_new();
-	err = clocks->correlator ? begin_pass(walk, PM_SPANS_READ) : -ENOMEM;
-	if (err)
-		return walk_failed(walk, err);
-	err = pm_clocks_scan(clocks->correlator, clocks->reader, PM_SPANS_READ);
-	return err ? clocks_failed(clocks, err) : 0;
+	clocks->has_been_read = walk->needs_rewind;
+	walk->needs_rewind = true;
+	err = pm_recording_fit_clocks(clocks);
+	return err ? walk_failed(walk, err) : 0;
 }
 
 int walk_track_spans(struct walk *walk, int clock, track_span_handler *handler, void *context)
@@ -117,7 +110,7 @@ int walk_report(struct walk *walk, const struct pm_spans *spans)
 	if (spans->nr_dropped_args)
 		cli_warn("%" PRIu64 " argument%s dropped: a span keeps %d", spans->nr_dropped_args,
 			 cli_plural(spans->nr_dropped_args), PM_SPAN_MAX_ARGS);
-	return recording_report(walk->clocks.reader, walk->clocks.path, walk->result);
+	return recording_report(&walk->clocks);
 }
 
 void walk_advise_on_samples(const struct pm_spans *spans, uint64_t count)

@@ -9,9 +9,7 @@
 /* Set ->clocks.path and zero the rest. */
 struct walk {
 	/* Its correlator is there after walk_fit_clocks(). */
-	struct clocks clocks;
-	/* The reader's last: damage ends each pass early, and is reported once. */
-	int result;
+	struct pm_recording clocks;
 	bool has_track_spans;
 	bool needs_rewind;
 };

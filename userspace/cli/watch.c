@@ -80,7 +80,7 @@ static int print_live(struct perfmark_reader *reader, struct child *child, struc
 			if (!clock->name)
 				print_mark(&out_stdout, item.mark, (int64_t)item.mark->time_ns,
 					   json);
-			else if (live_clock_print(clock, reader->meta, &item, json))
+			else if (live_clock_print(clock, pm_reader_facts(reader).meta, &item, json))
 				return EXIT_FAILURE;
 			continue;
 		}
@@ -92,7 +92,8 @@ static int print_live(struct perfmark_reader *reader, struct child *child, struc
 		if (child ? child_has_ended(child) : cli_stop_signal)
 			perfmark_reader_stop(reader);
 	}
-	return recording_report(reader, "while watching", result);
+	return recording_report(&(struct pm_recording){
+		.path = "while watching", .reader = reader, .damage = result });
 }
 
 static int explain(const struct perfmark_reader *reader, int err)

@@ -326,7 +326,7 @@ static int put_track_span(const struct perfmark_mark *mark, int64_t begin_ns, in
 static int put_logs(struct chrome *chrome)
 {
 	const struct pm_clock_view to = { .clock = PERFMARK_CLOCK_PERF };
-	struct clocks *clocks = &chrome->export->walk.clocks;
+	struct pm_recording *clocks = &chrome->export->walk.clocks;
 	struct logs *logs = &chrome->export->logs;
 	uint64_t nr_outside = 0;
 	const struct log_entry *entry;

@@ -100,7 +100,7 @@ static int parse_options(int argc, char **argv, struct export *export, struct ch
 
 static int check_event(const struct export *export)
 {
-	const struct clocks *clocks = &export->walk.clocks;
+	const struct pm_recording *clocks = &export->walk.clocks;
 
 	for (size_t i = 0; export->event && i < clocks->reader->meta->nr_events; i++)
 		if (export_names_event(export, clocks->reader->meta->events[i]))
@@ -170,6 +170,6 @@ int cmd_export(int argc, char **argv)
 	pm_spans_clear(&export.spans);
 	logs_clear(&export.logs);
 	selector_clear(&export.selector);
-	clocks_close(&export.walk.clocks);
+	pm_recording_close(&export.walk.clocks);
 	return status;
 }

@@ -79,22 +79,23 @@ static int count_sleep(const struct perfmark_wait *wait, void *context)
 }
 
 /* Another Ctrl-C gives up the counting. Returns 0, 1 if it did, or a negative errno. */
-static int count(struct perfmark_reader *reader, struct totals *totals)
+static int count(struct pm_recording *recording, struct totals *totals)
 {
-	struct pm_sleeps sleeps = { .reader = reader, .handler = count_sleep, .context = totals };
+	const struct pm_meta *meta = pm_reader_facts(recording->reader).meta;
+	struct pm_sleeps sleeps = {
+		.reader = recording->reader, .handler = count_sleep, .context = totals,
+	};
 	struct pm_item item;
-	int result, err = 0;
+	int result = 0;
 
 	cli_stop_signal = 0;
-	while ((result = pm_reader_next(reader, &item)) > 0 && !cli_stop_signal && !err) {
-		err = pm_sleeps_take(&sleeps, &item);
-		progress_of_reading(reader, "counting");
-	}
+	while (!result && pm_recording_next(recording, &item))
+		result = cli_stop_signal ? 1 : pm_sleeps_take(&sleeps, &item);
 	progress_clear();
-	result = err ?: result ?: pm_sleeps_finish(&sleeps);
-	for (size_t i = 0; !result && i < reader->meta->nr_events; i++)
+	result = result ?: recording->damage ?: pm_sleeps_finish(&sleeps);
+	for (size_t i = 0; !result && i < meta->nr_events; i++)
 		if (sleeps.roles.of_event[i].role == PM_ROLE_PROFILE)
-			totals->samples += reader->meta->events[i]->samples;
+			totals->samples += meta->events[i]->samples;
 	pm_sleeps_clear(&sleeps);
 	return result;
 }
@@ -131,24 +132,27 @@ static void print_line(const struct record_request *request, const struct perfma
 
 bool record_conclude(const struct record_request *request, const struct record_outcome *outcome)
 {
-	struct perfmark_reader *reader = perfmark_reader_new();
+	struct pm_recording recording = {
+		.path = request->output, .progress = progress_show, .activity = "counting",
+	};
 	struct totals totals = {};
-	int result =
-		perfmark_reader_open(reader, request->output, PM_READ_RECORDS | PERFMARK_READ_ALL);
-	bool is_whole = !result && !reader->file->is_cut_off;
+	int result = pm_recording_open(&recording, PM_READ_RECORDS | PERFMARK_READ_ALL);
+	struct pm_file *file = result ? NULL : pm_reader_facts(recording.reader).file;
+	bool is_whole = file && !file->is_cut_off;
 
 	if (is_whole) {
-		append_extent(reader->file, request, outcome);
-		result = count(reader, &totals);
+		append_extent(file, request, outcome);
+		result = count(&recording, &totals);
+		recording.damage = result < 0 ? result : 0;
 		if (!result)
-			record_triggers_check_probes(reader->meta);
+			record_triggers_check_probes(&file->meta);
 		if (result < 0)
-			is_whole = !recording_report(reader, request->output, result);
+			is_whole = !recording_report(&recording);
 		else if (result)
 			cli_note("%s is complete; its contents were not counted", request->output);
 		else
-			print_line(request, perfmark_reader_summary(reader), &totals);
+			print_line(request, perfmark_reader_summary(recording.reader), &totals);
 	}
-	perfmark_reader_free(reader);
+	pm_recording_close(&recording);
 	return is_whole;
 }

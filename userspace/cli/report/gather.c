@@ -303,7 +303,7 @@ void report_clear(struct report *report)
 	pm_dict_clear(&report->threads, NULL);
 	pm_spans_clear(&report->spans);
 	selector_clear(&report->selector);
-	clocks_close(&report->walk.clocks);
+	pm_recording_close(&report->walk.clocks);
 	free(report->order);
 	free(report->key.at);
 }

@@ -110,7 +110,7 @@ static void explain_figures(const struct report *report)
 
 static int conclude(struct report *report)
 {
-	struct clocks *clocks = &report->walk.clocks;
+	struct pm_recording *clocks = &report->walk.clocks;
 	int status;
 
 	if (out_flush(&out_stdout))
@@ -120,7 +120,7 @@ static int conclude(struct report *report)
 	status = walk_report(&report->walk, &report->spans);
 	if (status || report->span_rows.count || !report_shows(report, REPORT_SPANS))
 		return status;
-	status = report->threads.count ? 0 : recording_advise(clocks->reader, clocks->path);
+	status = report->threads.count ? 0 : recording_advise(clocks);
 	if (!status)
 		cli_note("%s has no spans%s", recording_name(clocks->path),
 			 perfmark_reader_summary(clocks->reader)->marks ?

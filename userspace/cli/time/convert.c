@@ -60,21 +60,22 @@ static void parse_options(int argc, char **argv, struct job *job)
 		else
 			job->values[job->nr_values++] = optarg;
 	}
-	if (!job->nr_values && !strcmp(job->options.clocks.path, "-"))
+	if (!job->nr_values && !strcmp(job->options.recording.path, "-"))
 		cli_usage_error("the recording is on standard input, so the values must be arguments");
 }
 
 /* Returns NULL, or what is wrong with it. */
 static const char *parse_value(const struct job *job, const char *text, int64_t *ns)
 {
-	const struct clocks *clocks = &job->options.clocks;
+	const struct pm_recording *recording = &job->options.recording;
 	int from = job->from.clock;
 	struct pm_time_value value;
 	int err;
 
 	if (from >= PERFMARK_CLOCK_NAMED && *text && !text[strspn(text, "0123456789")]) {
 		errno = 0;
-		*ns = perfmark_correlator_to_ns(clocks->correlator, from, strtoull(text, NULL, 10));
+		*ns = perfmark_correlator_to_ns(recording->correlator, from,
+						strtoull(text, NULL, 10));
 		return errno ? "is out of range" : NULL;
 	}
 	err = pm_time_parse(text, &value);
@@ -82,7 +83,7 @@ static const char *parse_value(const struct job *job, const char *text, int64_t 
 		return "is out of range; a bare number is seconds, so write nanoseconds as 1500ns";
 	if (err)
 		return "is not a time such as 12.5, 1500ns or 2025-01-31T12:00:00Z";
-	if (value.is_date && !clocks_is_real(clocks, from) && from != PERFMARK_CLOCK_TAI)
+	if (value.is_date && !pm_recording_is_real(recording, from) && from != PERFMARK_CLOCK_TAI)
 		return "is a date, which needs --from real";
 	*ns = value.ns;
 	return NULL;
@@ -90,11 +91,11 @@ static const char *parse_value(const struct job *job, const char *text, int64_t 
 
 static void put_value(const struct job *job, int64_t ns)
 {
-	const struct clocks *clocks = &job->options.clocks;
+	const struct pm_recording *recording = &job->options.recording;
 
 	if (job->to.clock >= PERFMARK_CLOCK_NAMED)
 		out_u64(&out_stdout,
-			perfmark_correlator_to_ticks(clocks->correlator, job->to.clock, ns));
+			perfmark_correlator_to_ticks(recording->correlator, job->to.clock, ns));
 	else
 		out_seconds(&out_stdout, ns);
 }
@@ -102,7 +103,7 @@ static void put_value(const struct job *job, int64_t ns)
 /* Scaling rounds both the value and its bound. */
 static uint64_t error_in_ticks(const struct job *job, const struct perfmark_instant *instant)
 {
-	return perfmark_correlator_to_ticks(job->options.clocks.correlator, job->to.clock,
+	return perfmark_correlator_to_ticks(job->options.recording.correlator, job->to.clock,
 					    instant->error_ns) + 1;
 }
 
@@ -115,7 +116,7 @@ static void print_text(const struct job *job, const struct perfmark_instant *ins
 		out_printf(out, " +-%" PRIu64 " ticks", error_in_ticks(job, instant));
 	else
 		out_printf(out, " +-%" PRIu64 "ns", instant->error_ns);
-	if (clocks_is_real(&job->options.clocks, job->to.clock)) {
+	if (pm_recording_is_real(&job->options.recording, job->to.clock)) {
 		out_char(out, ' ');
 		out_date(out, instant->ns);
 	}
@@ -140,7 +141,7 @@ static void print_json(const struct job *job, const struct perfmark_instant *ins
 	json_seconds(out, "time", instant->ns);
 	json_doubts(out, instant);
 	if (job->to.clock >= PERFMARK_CLOCK_NAMED) {
-		json_id(out, "ticks", perfmark_correlator_to_ticks(job->options.clocks.correlator,
+		json_id(out, "ticks", perfmark_correlator_to_ticks(job->options.recording.correlator,
 								   job->to.clock, instant->ns));
 		json_u64(out, "error_ticks", error_in_ticks(job, instant));
 	}
@@ -154,8 +155,8 @@ static int convert(struct job *job, const char *text, uint64_t line)
 	int64_t ns = 0;
 	const char *fault = parse_value(job, text, &ns);
 	int err = fault ? 0 :
-			  pm_clocks_convert(job->options.clocks.correlator, job->from, job->to, ns,
-					    job->cpu, &instant);
+			  pm_clocks_convert(job->options.recording.correlator, job->from, job->to,
+					    ns, job->cpu, &instant);
 
 	if (err == -ERANGE)
 		fault = "is too far from the recording";
@@ -166,7 +167,7 @@ static int convert(struct job *job, const char *text, uint64_t line)
 		return EXIT_USAGE;
 	}
 	if (err)
-		return clocks_failed(&job->options.clocks, err);
+		return clocks_failed(&job->options.recording, err);
 	(job->options.json ? print_json : print_text)(job, &instant);
 	return 0;
 }
@@ -209,16 +210,16 @@ static int convert_lines(struct job *job)
 
 static int run(struct job *job)
 {
-	struct clocks *clocks = &job->options.clocks;
+	struct pm_recording *recording = &job->options.recording;
 	int from, to;
-	int status = clocks_load(clocks) ?:
-		     clocks_choose(clocks, "--from", job->from_name, &from) ?:
-		     clocks_choose(clocks, "--to", job->to_name, &to);
+	int status = clocks_load(recording) ?:
+		     clocks_choose(recording, "--from", job->from_name, &from) ?:
+		     clocks_choose(recording, "--to", job->to_name, &to);
 
 	if (status)
 		return status;
-	job->from = clocks_view(clocks, from);
-	job->to = clocks_view(clocks, to);
+	job->from = clocks_view(recording, from);
+	job->to = clocks_view(recording, to);
 	for (size_t i = 0; !status && i < job->nr_values; i++)
 		status = convert(job, job->values[i], 0);
 	return job->nr_values ? status : convert_lines(job);
@@ -231,6 +232,6 @@ int cmd_time_convert(int argc, char **argv)
 
 	parse_options(argc, argv, &job);
 	status = run(&job);
-	clocks_close(&job.options.clocks);
+	pm_recording_close(&job.options.recording);
 	return status;
 }

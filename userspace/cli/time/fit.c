@@ -133,9 +133,9 @@ static bool print_row(struct row *row, bool json, bool is_first)
 	return true;
 }
 
-static int print_fits(struct clocks *clocks, bool json)
+static int print_fits(struct pm_recording *recording, bool json)
 {
-	struct row row = { .correlator = clocks->correlator, .clock = PERFMARK_CLOCK_SCHED };
+	struct row row = { .correlator = recording->correlator, .clock = PERFMARK_CLOCK_SCHED };
 	int err = pm_clocks_fit(row.correlator);
 	bool has_printed = false;
 
@@ -153,7 +153,7 @@ static int print_fits(struct clocks *clocks, bool json)
 	}
 	if (!err && !has_printed)
 		err = pm_fail(&row.correlator->error, -ENODATA, "it relates no two clocks");
-	return err ? clocks_failed(clocks, err) : 0;
+	return err ? clocks_failed(recording, err) : 0;
 }
 
 int cmd_time_fit(int argc, char **argv)
@@ -166,7 +166,7 @@ int cmd_time_fit(int argc, char **argv)
 		optind--;
 		cli_no_operands(argc, argv);
 	}
-	status = clocks_load(&options.clocks) ?: print_fits(&options.clocks, options.json);
-	clocks_close(&options.clocks);
+	status = clocks_load(&options.recording) ?: print_fits(&options.recording, options.json);
+	pm_recording_close(&options.recording);
 	return status;
 }

@@ -55,7 +55,7 @@ static int parse_options(int argc, char **argv, struct job *job)
 		cli_usage_error("name at least one log file, or - for standard input");
 	if (job->logs.has_unused_option)
 		cli_usage_error("--log-clock, --zone, --unit and --key go before the logs that they describe");
-	if (nr_on_stdin + !strcmp(job->options.clocks.path, "-") > 1)
+	if (nr_on_stdin + !strcmp(job->options.recording.path, "-") > 1)
 		cli_usage_error("only one input can be standard input");
 	return 0;
 }
@@ -76,7 +76,7 @@ static void print_text(struct job *job, const struct log_entry *entry,
 {
 	struct out *out = &out_stdout;
 
-	clocks_put_time(&job->options.clocks, job->clock.clock, instant);
+	clocks_put_time(&job->options.recording, job->clock.clock, instant);
 	out_char(out, ' ');
 	out_text(out, entry->path, strlen(entry->path));
 	out_printf(out, ":%" PRIu64 "%c ", entry->number, entry->is_continuation ? '+' : ':');
@@ -109,7 +109,7 @@ static bool is_outside(const struct logs *logs, const struct log_entry *entry)
 
 static int print_lines_until(struct job *job, int64_t ns)
 {
-	struct clocks *clocks = &job->options.clocks;
+	struct pm_recording *clocks = &job->options.recording;
 	const struct log_entry *entry;
 	struct perfmark_instant instant;
 	int status = 0;
@@ -120,7 +120,7 @@ static int print_lines_until(struct job *job, int64_t ns)
 		status = logs_time_of(&job->logs, clocks, entry, job->clock, &instant);
 		if (status)
 			return clocks_failed(clocks, status);
-		clocks->nr_ambiguous += !!(instant.flags & PERFMARK_INSTANT_AMBIGUOUS);
+		clocks_count(&instant);
 		if (job->options.json)
 			print_json(entry, &instant);
 		else
@@ -131,7 +131,7 @@ static int print_lines_until(struct job *job, int64_t ns)
 
 static int print_all(struct job *job)
 {
-	struct clocks *clocks = &job->options.clocks;
+	struct pm_recording *clocks = &job->options.recording;
 	int result = 0, status = 0;
 	struct pm_item item;
 
@@ -148,13 +148,14 @@ static int print_all(struct job *job)
 	if (status || out_flush(&out_stdout))
 		return status;
 	clocks_report(clocks);
-	return recording_report(clocks->reader, clocks->path, result);
+	clocks->damage = result < 0 ? result : 0;
+	return recording_report(clocks);
 }
 
 /* A recording without snapshots can still be merged with the kernel's log, in its own clock. */
 static int choose_clock(struct job *job)
 {
-	struct clocks *clocks = &job->options.clocks;
+	struct pm_recording *clocks = &job->options.recording;
 	const struct perfmark_instant *instant;
 	int clock = PERFMARK_CLOCK_REAL, status = 0;
 
@@ -172,12 +173,12 @@ int cmd_time_merge(int argc, char **argv)
 {
 	struct job job = {};
 	int status = parse_options(argc, argv, &job) ?:
-		     clocks_open(&job.options.clocks, 0) ?:
+		     clocks_open(&job.options.recording, 0) ?:
 		     choose_clock(&job) ?:
-		     logs_read(&job.logs, &job.options.clocks) ?:
+		     logs_read(&job.logs, &job.options.recording) ?:
 		     print_all(&job);
 
 	logs_clear(&job.logs);
-	clocks_close(&job.options.clocks);
+	pm_recording_close(&job.options.recording);
 	return status;
 }

@@ -22,7 +22,7 @@ int cmd_time_merge(int argc, char **argv);
 	"      --pid PID      raw, mono and boot as in that process's time namespace\n"
 
 struct time_options {
-	struct clocks clocks;
+	struct pm_recording recording;
 	bool json;
 	bool has_ended;
 };

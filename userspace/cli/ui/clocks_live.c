@@ -51,19 +51,19 @@ static int take_reading(struct live_clock *live, uint64_t age_ns)
 		return cli_error("--clock needs /dev/perfmark");
 	if (!err && snapshot.raw_ns - live->last_reading_ns >= age_ns) {
 		live->last_reading_ns = snapshot.raw_ns;
-		err = perfmark_correlator_add_snapshot(live->clocks.correlator, &snapshot);
+		err = perfmark_correlator_add_snapshot(live->recording.correlator, &snapshot);
 	}
 	return err ? cli_error("cannot read the clocks: %s", strerror(-err)) : 0;
 }
 
 int live_clock_start(struct live_clock *live)
 {
-	live->clocks.path = "while watching";
-	live->clocks.correlator = perfmark_correlator_new();
-	if (!live->clocks.correlator)
+	live->recording.path = "while watching";
+	live->recording.correlator = perfmark_correlator_new();
+	if (!live->recording.correlator)
 		return cli_error("out of memory");
-	live->clocks.correlator->budget = BUDGET;
-	if (perfmark_correlator_find(live->clocks.correlator, live->name) < 0)
+	live->recording.correlator->budget = BUDGET;
+	if (perfmark_correlator_find(live->recording.correlator, live->name) < 0)
 		cli_note("'%s' is not one of the system's clocks; marks have no time until a program reports it",
 			 live->name);
 	read_own_offsets(&live->offsets);
@@ -92,7 +92,7 @@ static void print_untimed(const struct perfmark_mark *mark, bool json)
 int live_clock_print(struct live_clock *live, const struct pm_meta *meta,
 		     const struct pm_item *item, bool json)
 {
-	struct perfmark_correlator *correlator = live->clocks.correlator;
+	struct perfmark_correlator *correlator = live->recording.correlator;
 	const struct perfmark_mark *mark = item->mark;
 	struct pm_clock_view to = { .offsets = &item->batch->timens };
 	int err = 0;
@@ -103,9 +103,9 @@ int live_clock_print(struct live_clock *live, const struct pm_meta *meta,
 	if (mark->kind == PERFMARK_KIND_CLOCK_READING || mark->source == PERFMARK_SOURCE_BUFFER)
 		err = pm_clocks_feed(correlator, meta, item);
 	to.clock = perfmark_correlator_find(correlator, live->name);
-	err = err ?: to.clock < 0 ? -ENODATA : clocks_print_mark(&live->clocks, item, to, json);
+	err = err ?: to.clock < 0 ? -ENODATA : clocks_print_mark(&live->recording, item, to, json);
 	if (err != -ENODATA && err != -ERANGE)
-		return err ? clocks_failed(&live->clocks, err) : 0;
+		return err ? clocks_failed(&live->recording, err) : 0;
 	print_untimed(mark, json);
 	live->nr_untimed++;
 	return 0;
@@ -113,9 +113,9 @@ int live_clock_print(struct live_clock *live, const struct pm_meta *meta,
 
 void live_clock_finish(struct live_clock *live)
 {
-	clocks_report(&live->clocks);
+	clocks_report(&live->recording);
 	if (live->nr_untimed)
 		cli_warn("%" PRIu64 " mark%s came while the clock '%s' was unknown",
 			 live->nr_untimed, cli_plural(live->nr_untimed), live->name);
-	clocks_close(&live->clocks);
+	pm_recording_close(&live->recording);
 }

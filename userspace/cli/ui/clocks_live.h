@@ -8,7 +8,7 @@
 /* Set ->name and zero the rest. */
 struct live_clock {
 	const char *name;
-	struct clocks clocks;
+	struct pm_recording recording;
 	/* Of our own time namespace. */
 	struct perfmark_timens offsets;
 	uint64_t last_reading_ns;

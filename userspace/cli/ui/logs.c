@@ -58,7 +58,7 @@ static uint64_t key_of(int64_t ns)
 	return (uint64_t)ns ^ 1ULL << 63;
 }
 
-static int to_axis(const struct logs *logs, struct clocks *clocks, struct pm_clock_view from,
+static int to_axis(const struct logs *logs, struct pm_recording *clocks, struct pm_clock_view from,
 		   int64_t ns, struct perfmark_instant *instant)
 {
 	return pm_clocks_convert(clocks->correlator, from,
@@ -66,7 +66,7 @@ static int to_axis(const struct logs *logs, struct clocks *clocks, struct pm_clo
 				 instant);
 }
 
-static void find_axis(struct logs *logs, struct clocks *clocks)
+static void find_axis(struct logs *logs, struct pm_recording *clocks)
 {
 	const struct pm_clock_view perf = { PERFMARK_CLOCK_PERF, NULL };
 	struct perfmark_instant first, last;
@@ -80,7 +80,8 @@ static void find_axis(struct logs *logs, struct clocks *clocks)
 		logs->recorded = (struct pm_interval){ first.ns, last.ns };
 }
 
-static int settle_options(const struct logs *logs, struct clocks *clocks, struct log_file *file)
+static int settle_options(const struct logs *logs, struct pm_recording *clocks,
+			  struct log_file *file)
 {
 	struct pm_log_options *options = &file->options;
 	struct perfmark_instant near = { .ns = time(NULL) * NSEC_PER_SEC };
@@ -88,7 +89,7 @@ static int settle_options(const struct logs *logs, struct clocks *clocks, struct
 
 	if (file->clock_name && clocks_choose(clocks, "--log-clock", file->clock_name, &clock))
 		return EXIT_USAGE;
-	if (clocks_is_real(clocks, clock))
+	if (pm_recording_is_real(clocks, clock))
 		clock = PERFMARK_CLOCK_REAL;
 	options->clock = file->clock_name ? clock : PM_LOG_ANY_CLOCK;
 	/* If it fails, so will the first line, unless that turns out to be the kernel's. */
@@ -121,7 +122,7 @@ static void choose_side(struct perfmark_instant *when, const struct log_entry *p
 	when->other_ns = is_past ? early : late;
 }
 
-static int place(const struct logs *logs, struct clocks *clocks, struct reading *reading,
+static int place(const struct logs *logs, struct pm_recording *clocks, struct reading *reading,
 		 const struct pm_log_line *line)
 {
 	struct log_entry *entry = reading->last;
@@ -211,7 +212,7 @@ static int check_overlap(const struct logs *logs, const struct reading *reading)
 	return 0;
 }
 
-static int read_lines(struct logs *logs, struct clocks *clocks, const struct log_file *file,
+static int read_lines(struct logs *logs, struct pm_recording *clocks, const struct log_file *file,
 		      struct pm_log *log)
 {
 	const char *name = recording_name(file->path);
@@ -240,7 +241,7 @@ static int read_lines(struct logs *logs, struct clocks *clocks, const struct log
 	return reading.nr_lines ? check_overlap(logs, &reading) : 0;
 }
 
-static int read_file(struct logs *logs, struct clocks *clocks, const struct log_file *file)
+static int read_file(struct logs *logs, struct pm_recording *clocks, const struct log_file *file)
 {
 	int fd = strcmp(file->path, "-") ? open(file->path, O_RDONLY | O_CLOEXEC) :
 					   dup(STDIN_FILENO);
@@ -261,7 +262,7 @@ static int read_file(struct logs *logs, struct clocks *clocks, const struct log_
 	return status;
 }
 
-int logs_read(struct logs *logs, struct clocks *clocks)
+int logs_read(struct logs *logs, struct pm_recording *clocks)
 {
 	int status = 0;
 
@@ -284,8 +285,9 @@ int logs_next(struct logs *logs, int64_t ns, const struct log_entry **entry)
 	return err ? cli_error("%s", logs->error.text[0] ? logs->error.text : strerror(-err)) : 0;
 }
 
-int logs_time_of(const struct logs *logs, struct clocks *clocks, const struct log_entry *entry,
-		 struct pm_clock_view to, struct perfmark_instant *instant)
+int logs_time_of(const struct logs *logs, struct pm_recording *clocks,
+		 const struct log_entry *entry, struct pm_clock_view to,
+		 struct perfmark_instant *instant)
 {
 	struct pm_clock_view from = clocks_view(clocks, entry->clock);
 	bool is_ambiguous = entry->when.flags & PERFMARK_INSTANT_AMBIGUOUS;

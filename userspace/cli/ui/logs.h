@@ -70,7 +70,7 @@ struct logs {
 bool logs_take_option(struct logs *logs, int option, const char *value);
 /* These return an exit status, having reported a failure. @path may be "-". */
 int logs_add(struct logs *logs, const char *path);
-int logs_read(struct logs *logs, struct clocks *clocks);
+int logs_read(struct logs *logs, struct pm_recording *clocks);
 /*
  * Takes the next entry unless it is after @ns; else *@entry is NULL. It lasts
  * until the next call.
@@ -78,8 +78,9 @@ int logs_read(struct logs *logs, struct clocks *clocks);
 int logs_next(struct logs *logs, int64_t ns, const struct log_entry **entry);
 
 /* An entry's time in any clock. Returns 0 or the conversion's failure. */
-int logs_time_of(const struct logs *logs, struct clocks *clocks, const struct log_entry *entry,
-		 struct pm_clock_view to, struct perfmark_instant *instant);
+int logs_time_of(const struct logs *logs, struct pm_recording *clocks,
+		 const struct log_entry *entry, struct pm_clock_view to,
+		 struct perfmark_instant *instant);
 void logs_clear(struct logs *logs);
 
 #endif

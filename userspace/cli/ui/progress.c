@@ -17,6 +17,10 @@ void progress_show(const char *what, int percent)
 	uint64_t now = pm_now(CLOCK_MONOTONIC_COARSE) / NSEC_PER_MSEC;
 	char amount[16] = "...";
 
+	if (!what) {
+		progress_clear();
+		return;
+	}
 	due_ms = due_ms ?: now + FIRST_DELAY_MS;
 	if (now < due_ms)
 		return;

@@ -3,20 +3,9 @@
 #ifndef PERFMARK_PROGRESS_H
 #define PERFMARK_PROGRESS_H
 
-#include "decode/marks/reader.h"
-
-/* @percent is negative if unknown. */
+/* @percent is negative if unknown. A @what of NULL clears the line. */
 void progress_show(const char *what, int percent);
 /* Call it before any other output. */
 void progress_clear(void);
-
-/* Cheap enough for every item. */
-static inline void progress_of_reading(const struct perfmark_reader *reader, const char *what)
-{
-	static uint16_t calls;
-
-	if (!(++calls % 4096))
-		progress_show(what, pm_file_percent(reader->file));
-}
 
 #endif

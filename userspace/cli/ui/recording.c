@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "cli.h"
+#include "progress.h"
 #include "recording.h"
 
 #define RECORD_COMMAND "perf record -R -e perfmark/mark/ -- COMMAND"
@@ -19,32 +20,38 @@ static void flush_output(void)
 	out_flush(&out_stdout);
 }
 
-struct perfmark_reader *recording_open(const char *path, unsigned int flags)
+int recording_open(struct pm_recording *recording, unsigned int flags)
 {
-	struct perfmark_reader *reader = perfmark_reader_new();
-	int err = perfmark_reader_open(reader, path, flags);
-	const char *advice = "";
+	int err = pm_recording_open(recording, flags);
+	const char *advice = "", *path = recording->path;
 
 	if (!err) {
-		reader->file->input.before_wait = flush_output;
-		return reader;
+		pm_reader_facts(recording->reader).file->input.before_wait = flush_output;
+		recording->progress = progress_show;
+		return 0;
 	}
 	if (err == -ENOENT && !strcmp(path, DEFAULT_RECORDING))
 		advice = "; name a recording with -i FILE, or make one:\n  " RECORD_COMMAND;
 	else if (err == -EACCES)
 		advice = "; perf lets only the user who recorded it read it";
-	cli_error("%s: %s%s", recording_name(path), perfmark_reader_error(reader), advice);
-	perfmark_reader_free(reader);
-	return NULL;
+	return cli_error("%s: %s%s", recording_name(path), pm_recording_error(recording, err),
+			 advice);
 }
 
-static void report_losses(const struct perfmark_reader *reader, const char *name,
+int recording_failed(const struct pm_recording *recording, int err)
+{
+	progress_clear();
+	return cli_error("%s: %s", recording_name(recording->path),
+			 pm_recording_error(recording, err));
+}
+
+static void report_losses(const struct pm_reader_facts *facts, const char *name,
 			  const struct perfmark_summary *summary)
 {
-	const char *advice = reader->live ? "; they came faster than they could be printed" :
-					    "; record with a larger ring, such as -m 16M";
+	const char *advice = facts->file ? "; record with a larger ring, such as -m 16M" :
+					   "; they came faster than they could be printed";
 
-	if (reader->meta->has_backward)
+	if (facts->meta->has_backward)
 		advice = "; --overwrite keeps only each CPU's newest records";
 	else if (summary->flags & PERFMARK_SUMMARY_CUT_OFF && !summary->lost_records)
 		advice = "";
@@ -67,17 +74,18 @@ void recording_check_threads(const struct perfmark_summary *summary, const char 
 			 name);
 }
 
-int recording_report(struct perfmark_reader *reader, const char *path, int result)
+int recording_report(const struct pm_recording *recording)
 {
-	const struct perfmark_summary *summary = perfmark_reader_summary(reader);
-	const char *name = recording_name(path);
+	const struct perfmark_summary *summary = perfmark_reader_summary(recording->reader);
+	const struct pm_reader_facts facts = pm_reader_facts(recording->reader);
+	const char *name = recording_name(recording->path);
 
 	if (summary->flags & PERFMARK_SUMMARY_CUT_OFF)
 		cli_warn("%s: cut off, as when perf is killed or still running; its whole records were read",
 			 name);
-	else if (reader->file && reader->file->has_damaged_feature)
+	else if (facts.file && facts.file->has_damaged_feature)
 		cli_warn("%s: cut off or damaged in the part that describes its events", name);
-	report_losses(reader, name, summary);
+	report_losses(&facts, name, summary);
 	recording_check_threads(summary, name);
 	if (summary->damaged)
 		cli_warn("%s: %" PRIu64 " damaged record%s skipped", name, summary->damaged,
@@ -85,13 +93,14 @@ int recording_report(struct perfmark_reader *reader, const char *path, int resul
 	if (summary->late)
 		cli_warn("%s: %" PRIu64 " mark%s came too late to be put in time order", name,
 			 summary->late, cli_plural(summary->late));
-	return result < 0 ? cli_error("%s: %s", name, perfmark_reader_error(reader)) : EXIT_SUCCESS;
+	return recording->damage ? recording_failed(recording, recording->damage) : EXIT_SUCCESS;
 }
 
-int recording_advise(struct perfmark_reader *reader, const char *path)
+int recording_advise(const struct pm_recording *recording)
 {
-	const struct perfmark_summary *summary = perfmark_reader_summary(reader);
-	const char *name = recording_name(path);
+	const struct perfmark_summary *summary = perfmark_reader_summary(recording->reader);
+	const struct pm_reader_facts facts = pm_reader_facts(recording->reader);
+	const char *name = recording_name(recording->path);
 
 	if (summary->marks)
 		return 0;
@@ -102,8 +111,8 @@ int recording_advise(struct perfmark_reader *reader, const char *path)
 		return 0;
 	/* Cut off before its first mark, it cannot say which events are ours. */
 	for (size_t i = 0; summary->flags & PERFMARK_SUMMARY_CUT_OFF &&
-	     i < reader->tally.nr_accounts; i++)
-		if (reader->tally.accounts[i].may_be_ours && !reader->meta->events[i]->samples)
+	     i < facts.nr_accounts; i++)
+		if (facts.accounts[i].may_be_ours && !facts.meta->events[i]->samples)
 			return 0;
 	return cli_error("%s: recorded without an event that carries marks; record with:\n  %s",
 			 name, RECORD_COMMAND);

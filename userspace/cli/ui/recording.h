@@ -3,21 +3,21 @@
 #ifndef PERFMARK_RECORDING_H
 #define PERFMARK_RECORDING_H
 
-#include "decode/marks/reader.h"
+#include "analysis/recording.h"
 
 #define DEFAULT_RECORDING "perf.data"
 
 /* @path as a message should name it. */
 const char *recording_name(const char *path);
 
-/* Returns NULL after a message. Output is flushed whenever a pipe keeps us waiting. */
-struct perfmark_reader *recording_open(const char *path, unsigned int flags);
+/* These three return an exit status, having reported a failure. */
 
-/*
- * Call once, after the last pass: reports losses, damage and a cut-off, and the
- * failure if @result, the reader's last, is one. Returns an exit status.
- */
-int recording_report(struct perfmark_reader *reader, const char *path, int result);
+/* Long work shows its progress, and output is flushed whenever a pipe keeps us waiting. */
+int recording_open(struct pm_recording *recording, unsigned int flags);
+/* Words @err, a negative errno from analysis/ or export/. */
+int recording_failed(const struct pm_recording *recording, int err);
+/* Call once, after the last pass: reports losses, damage and a cut-off. */
+int recording_report(const struct pm_recording *recording);
 /* The part of that which warns of threads that perf did not follow. */
 void recording_check_threads(const struct perfmark_summary *summary, const char *name);
 
@@ -25,6 +25,6 @@ void recording_check_threads(const struct perfmark_summary *summary, const char 
  * If the way it was recorded kept marks out, gives the command that would have
  * worked and returns EXIT_FAILURE. Else returns 0. Call it at the end.
  */
-int recording_advise(struct perfmark_reader *reader, const char *path);
+int recording_advise(const struct pm_recording *recording);
 
 #endif

@@ -95,14 +95,7 @@ struct perfmark_correlator {
 	struct perfmark_step step;
 };
 
-/*
- * Reads @reader, just opened, to its end and starts it again with @flags. A
- * pipe needs PM_READ_REWINDABLE. Damage in the file is no failure here: the
- * caller's own pass will meet it.
- */
-int pm_clocks_scan(struct perfmark_correlator *correlator, struct perfmark_reader *reader,
-		   unsigned int flags);
-/* The same without the new start, and with the reader's failure. */
+/* Reads @reader, which is at its start, to its end. Its failure is also this call's. */
 int pm_clocks_read(struct perfmark_correlator *correlator, struct perfmark_reader *reader);
 /* Takes what one item says. The next conversion fits anew, in time that grows with ->budget. */
 int pm_clocks_feed(struct perfmark_correlator *correlator, const struct pm_meta *meta,

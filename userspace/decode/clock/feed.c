@@ -238,17 +238,6 @@ int pm_clocks_read(struct perfmark_correlator *correlator, struct perfmark_reade
 			0;
 }
 
-int pm_clocks_scan(struct perfmark_correlator *correlator, struct perfmark_reader *reader,
-		   unsigned int flags)
-{
-	int err = pm_clocks_read(correlator, reader);
-
-	if (err == -ENOMEM)
-		return err;
-	err = pm_reader_rewind(reader, flags);
-	return err ? pm_fail(&correlator->error, err, "%s", perfmark_reader_error(reader)) : 0;
-}
-
 int perfmark_correlator_load(struct perfmark_correlator *correlator, const char *path)
 {
 	struct perfmark_reader *reader;

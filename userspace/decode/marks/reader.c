@@ -142,6 +142,18 @@ const struct perfmark_summary *perfmark_reader_summary(struct perfmark_reader *r
 	return &reader->summary;
 }
 
+struct pm_reader_facts pm_reader_facts(const struct perfmark_reader *reader)
+{
+	return (struct pm_reader_facts){
+		.meta = reader->meta,
+		.file = reader->file,
+		.accounts = reader->tally.accounts,
+		.nr_accounts = reader->tally.nr_accounts,
+		.first_time = reader->first_time,
+		.last_time = reader->last_time,
+	};
+}
+
 static void note_time(struct perfmark_reader *reader, uint64_t time)
 {
 	if (time && (time < reader->first_time || !reader->first_time))

@@ -72,6 +72,20 @@ int pm_reader_next(struct perfmark_reader *reader, struct pm_item *item);
 /* Starts another pass, with all counts at zero. A pipe needs PM_READ_REWINDABLE. */
 int pm_reader_rewind(struct perfmark_reader *reader, unsigned int flags);
 
+/* What is known of the input so far. The command asks this, and leaves the fields alone. */
+struct pm_reader_facts {
+	const struct pm_meta *meta;
+	/* NULL while watching. */
+	struct pm_file *file;
+	/* By the events' indexes. */
+	const struct pm_account *accounts;
+	size_t nr_accounts;
+	uint64_t first_time;
+	uint64_t last_time;
+};
+
+struct pm_reader_facts pm_reader_facts(const struct perfmark_reader *reader);
+
 /* Whether it is this enum perfmark_event. A killed perf's file may not tell. */
 bool pm_event_is(const struct pm_meta *meta, const struct pm_event *event, unsigned int which);
 

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: MIT */
+/* A recording that is read once or twice, and the relation of its clocks. */
+#ifndef PERFMARK_ANALYSIS_RECORDING_H
+#define PERFMARK_ANALYSIS_RECORDING_H
+
+#include "decode/clock/clock.h"
+
+/*
+ * Set ->path, and the four fields after it as needed, and zero the rest.
+ *
+ * Throughout analysis/ and export/, a call that fails returns a negative errno, and
+ * pm_recording_error() words it.
+ */
+struct pm_recording {
+	const char *path;
+	/* With ->has_pid, clocks are as that process saw them: perfmark_correlator_view_as(). */
+	bool has_pid;
+	pid_t pid;
+	/* Is told now and then how far long work has got; @what is NULL when it is over. */
+	void (*progress)(const char *what, int percent);
+	/* What reading is called there; NULL keeps it quiet. */
+	const char *activity;
+
+	struct perfmark_reader *reader;
+	/* NULL until a pass has begun to fit the clocks. */
+	struct perfmark_correlator *correlator;
+	/* Damage in the file ends each pass early, and is kept here as a negative errno. */
+	int damage;
+	bool has_been_read;
+	uint64_t nr_items;
+	struct pm_error error;
+};
+
+/* @flags are those of perfmark_reader_open(). A pipe needs PM_READ_REWINDABLE to be read twice. */
+int pm_recording_open(struct pm_recording *recording, unsigned int flags);
+/* Call it whether or not the recording could be opened. */
+void pm_recording_close(struct pm_recording *recording);
+const char *pm_recording_error(const struct pm_recording *recording, int err);
+
+static inline void pm_recording_progress(const struct pm_recording *recording, const char *what,
+					 int percent)
+{
+	if (recording->progress)
+		recording->progress(what, percent);
+}
+
+/* Begins a pass: goes back to the start, unless nothing has been read. */
+int pm_recording_start(struct pm_recording *recording, unsigned int flags);
+/* Returns false at the end of the pass, which may be that of ->damage. */
+static inline bool pm_recording_next(struct pm_recording *recording, struct pm_item *item)
+{
+	int result = pm_reader_next(recording->reader, item);
+
+	if (result < 0)
+		recording->damage = result;
+	if (recording->activity && !(++recording->nr_items % 4096))
+		pm_recording_progress(recording, recording->activity,
+				      pm_file_percent(recording->reader->file));
+	return result > 0;
+}
+
+/* Makes ->correlator, for a pass that will feed it. */
+int pm_recording_expect_clocks(struct pm_recording *recording);
+/* Fits the clocks in a pass that does nothing else. */
+int pm_recording_fit_clocks(struct pm_recording *recording);
+/* Returns the number of the clock, or -ENOENT with a list of those that there are. */
+int pm_recording_find_clock(struct pm_recording *recording, const char *name);
+
+/* @clock as the program saw it. */
+static inline struct pm_clock_view pm_recording_view(const struct pm_recording *recording,
+						     int clock)
+{
+	return (struct pm_clock_view){ clock, &pm_clocks_view(recording->correlator)->offsets };
+}
+
+/* Whether @clock is real, or is perf in a recording made with -k real. */
+static inline bool pm_recording_is_real(const struct pm_recording *recording, int clock)
+{
+	return pm_clocks_resolve(recording->correlator, clock) == PERFMARK_CLOCK_REAL;
+}
+
+#endif
