@@ -43,7 +43,7 @@ define module_files
 $(call $(1),644,Kbuild,$(dkms_dir))
 $(call $(1),fill,module/package/dkms.conf,$(dkms_dir))
 $(call $(1),644,$(filter-out %.mod.c,$(wildcard module/*.[ch])),$(dkms_dir)/module)
-$(call $(1),755,module/build.sh,$(dkms_dir)/module)
+$(call $(1),755,module/build.sh module/package/activate.sh,$(dkms_dir)/module)
 $(call $(1),644,uapi/version.mk,$(dkms_dir)/uapi)
 $(call $(1),644,$(wildcard uapi/linux/*.h),$(dkms_dir)/uapi/linux)
 $(call $(1),644,module/package/60-perfmark.rules,$(SYSTEMDIR)/udev/rules.d)
@@ -100,7 +100,7 @@ uninstall-userspace:
 	$(refresh_libraries)
 
 uninstall-module:
-	$(call on_this_system,@module/package/activate.sh remove $(PERFMARK_VERSION))
+	$(call on_this_system,@module/package/activate.sh remove)
 	$(call module_files,drop)
 
 ## deb: Debian packages, in build/deb

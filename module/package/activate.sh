@@ -1,16 +1,18 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Usage: activate.sh add|remove VERSION [KERNEL_BUILD_DIR]
+# Usage: activate.sh add VERSION KERNEL_BUILD_DIR
+#        activate.sh remove|load|unload
 #
 # What installing and removing the module does to the running system. Without
-# DKMS it serves only one kernel.
+# DKMS it serves only one kernel. The packages tell DKMS themselves, and use
+# only "load" and "unload".
 
 set -euo pipefail
 shopt -s nullglob
 
 PATH=$PATH:/usr/sbin:/sbin
-version=$2
+version=${2:-}
 headers=${3:-}
 
 say()
@@ -18,10 +20,21 @@ say()
 	echo "perfmark: $*" >&2
 }
 
+# A module declines to go while it is in use, and where the kernel gives it no safe way
+# out. Release 0.1.0 does not know the second reason, so it must not even be asked.
 unload()
 {
-	[[ ! -d /sys/module/perfmark ]] || rmmod perfmark 2>/dev/null ||
-		say "the loaded module is in use, and stays until the next boot"
+	local loaded
+
+	[[ -d /sys/module/perfmark ]] || return 0
+	loaded=$(</sys/module/perfmark/version)
+	if [[ $loaded == 0.1.0 && $(uname -r) =~ ^6\.1[^0-9] ]]; then
+		say "unloading the module of release 0.1.0 can crash Linux 6.1," \
+			"so it stays until the next boot"
+	elif ! rmmod perfmark 2>/dev/null; then
+		say "the loaded module ($loaded) is in use, or cannot leave this kernel safely," \
+			"so it stays until the next boot"
+	fi
 }
 
 # A machine that cannot load it now, such as a container, still gets the files.
@@ -62,11 +75,14 @@ add_without_dkms()
 	depmod "$release"
 }
 
+# Of every release, so that an upgrade needs nothing from the old one's source.
 deregister()
 {
-	local module
+	local source module
 
-	[[ ! -d /var/lib/dkms/perfmark/$version ]] || dkms remove "perfmark/$version" --all
+	for source in /var/lib/dkms/perfmark/*/sourc[e]; do
+		dkms remove "perfmark/$(basename "${source%/*}")" --all
+	done
 	for module in /lib/modules/*/updates/perfmark.k[o]; do
 		rm "$module"
 		rmdir --ignore-fail-on-non-empty "${module%/*}"
@@ -86,4 +102,6 @@ add)
 remove)
 	unload
 	deregister ;;
+load | unload)
+	"$1" ;;
 esac

@@ -43,6 +43,41 @@ test_destdir_gets_everything_and_uninstall_leaves_nothing()
 	assert_eq "$(cd "$root" && find . ! -type d -o -name '*perfmark*')" ./usr/lib/libother.so
 }
 
+# dkms_verdict RELEASE: what dkms.conf tells DKMS to do with the mock headers.
+dkms_verdict()
+{
+	# shellcheck disable=SC2016 # for the inner shell
+	action=build dkms_tree=$PWD source_tree=$PWD/usr/src kernelver=$1 MAKEFLAGS='' \
+		kernel_source_dir=$PWD/headers bash -c 'source usr/src/*/dkms.conf
+		[[ $kernelver =~ $BUILD_EXCLUSIVE_KERNEL ]] && echo build || echo skip'
+}
+
+# mock_headers RECIPE [OPTION...]
+mock_headers()
+{
+	mkdir -p headers
+	printf 'modules:\n\t%s\n' "$1" >headers/Makefile
+	printf 'CONFIG_%s=y\n' 64BIT PERF_EVENTS EVENT_TRACING "${@:2}" >headers/.config
+}
+
+test_dkms_builds_for_just_those_kernels_whose_trial_build_passes()
+{
+	local release
+
+	make_here install-module DESTDIR="$PWD"
+	mkdir -p "perfmark/$(perfmark --version | cut -d ' ' -f 2)"
+	for release in 6.1.0-9-amd64 6.12.200-vendor 99.0.0; do
+		mock_headers true
+		assert_eq "$(dkms_verdict $release)" build
+		touch -d '1 minute ago' perfmark/*/*.passed
+		mock_headers false
+		assert_eq "$(dkms_verdict $release)" skip
+	done
+	# shellcheck disable=SC2016 # for make
+	mock_headers 'test "$(CC) $(LD)" = "clang ld.lld"' CC_IS_CLANG LD_IS_LLD
+	assert_eq "$(dkms_verdict 6.12.0-llvm)" build
+}
+
 test_a_prefix_of_ones_own_gets_nothing_outside_it()
 {
 	run make_here install DESTDIR="$PWD/root" PREFIX=/opt/marks

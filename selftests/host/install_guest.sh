@@ -46,19 +46,4 @@ test_guest_installs_from_a_clone()
 	in_guest clone.sh "$clone"
 }
 
-test_untested_kernel_series_is_supported_if_a_trial_build_passes()
-{
-	local headers version
-
-	headers=$("$PERFMARK_SRC/selftests/vm/kernel.sh" 6.1)/build
-	make -s -C "$PERFMARK_SRC" install-module DESTDIR="$PWD"
-	version=$(perfmark --version | cut -d ' ' -f 2)
-	mkdir -p "perfmark/$version"
-	# shellcheck disable=SC2016 # for the inner shell
-	assert_eq "$(action=build dkms_tree=$PWD source_tree=$PWD/usr/src kernelver=6.5.0 \
-		kernel_source_dir=$headers \
-		bash -c 'source usr/src/*/dkms.conf; echo "${BUILD_EXCLUSIVE_KERNEL-any}"')" any
-	[[ -e perfmark/$version/trial-6.5.0.passed ]]
-}
-
 run_tests

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # lib.sh sets $err
 #
 # Makes a guest look like a machine that has never seen perfmark, and notes all
 # that changes on it in /tmp/changes. Then the steps that both ways to install share.
@@ -31,13 +31,14 @@ as_newcomer()
 assert_dkms_built_and_loaded_it()
 {
 	assert_match "$(dkms status perfmark)" "$(uname -r), x86_64: installed$"
-	assert_match "$(as_newcomer perfmark doctor)" 'ok +versions +module [0-9.]+, library [0-9].*ok +mark'
+	assert_eq "perfmark $(</sys/module/perfmark/version)" "$(as_newcomer perfmark --version)"
 }
 
 assert_example_builds_and_is_reported()
 {
 	local examples=$1/share/doc/perfmark/examples program
 
+	assert_match "$(as_newcomer perfmark doctor)" 'ok +versions +module [0-9.]+, library [0-9].*ok +mark'
 	# shellcheck disable=SC2046 # a list of flags
 	as_newcomer cc -o hello "$examples/hello.c" $(as_newcomer pkg-config --cflags --libs perfmark)
 	as_newcomer cmake -S "$examples" -B build
@@ -48,13 +49,18 @@ assert_example_builds_and_is_reported()
 	done
 }
 
+# assert_removal_leaves_no_file COMMAND...: while the module is in use.
+#
 # Of its own, depmod leaves indexes, DKMS a signing key, and the others their caches.
-assert_nothing_is_left()
+assert_removal_leaves_no_file()
 {
 	local others='/modules\.|/mok\.|/ld\.so\.cache$|/__pycache__/|/var/lib/dpkg/'
 
-	[[ ! -e /sys/module/perfmark && ! -e /dev/perfmark ]] || fail 'the module is still loaded'
+	run "$@" 3>/dev/perfmark
+	assert_status 0
+	assert_contains "$err" 'stays until the next boot'
 	assert_eq "$(find /tmp/changes -iname '*perfmark*')" ''
-	assert_eq "$(find /tmp/changes ! -type d | grep -vE "$others")" ''
-	assert_eq "$(grep -l perfmark /etc/ld.so.cache /var/lib/dpkg/status /lib/modules/*/modules.*)" ''
+	assert_eq "$(find /tmp/changes ! -type d | matching -vE "$others")" ''
+	assert_eq "$(matching -l perfmark /etc/ld.so.cache /var/lib/dpkg/status \
+		/lib/modules/*/modules.*)" ''
 }

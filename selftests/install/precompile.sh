@@ -11,8 +11,12 @@ cd "$PERFMARK_SRC"
 # shellcheck source=selftests/install/ccache.sh
 source selftests/install/ccache.sh
 
-tree=/var/lib/dkms/perfmark/$(sed -n 's/^PERFMARK_VERSION := //p' uapi/version.mk)/build
+version=$(sed -n 's/^PERFMARK_VERSION := //p' uapi/version.mk)
+tree=/var/lib/dkms/perfmark/$version
+kernel=$(selftests/vm/kernel.sh "$1")
 mount -t tmpfs tmpfs /var/lib/dkms
-mkdir -p "$tree"
-cp -r Kbuild module uapi "$tree"
-make -s -j"$(nproc)" -C "$(selftests/vm/kernel.sh "$1")/build" M="$tree"
+for dir in "$tree/trial-$(ls "$kernel/usr/lib/modules").build" "$tree/build"; do
+	mkdir -p "$dir"
+	cp -r Kbuild module uapi "$dir"
+	make -s -j"$(nproc)" -C "$kernel/build" M="$dir"
+done

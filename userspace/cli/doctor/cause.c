@@ -48,7 +48,7 @@ const struct cause_words causes[] = {
 	[CAUSE_VERSIONS] = {
 		"versions",
 		"the module, the library and the command are not of one version",
-		"sudo modprobe -r perfmark && sudo modprobe perfmark  # after installing one version of all",
+		"sudo reboot  # after installing one version of all",
 		.is_minor = true,
 	},
 	[CAUSE_PARANOID] = {
