@@ -74,11 +74,11 @@ test_a_path_in_use_is_not_overwritten()
 	assert_eq "$(spans .value counts.json.*)" region:300
 }
 
-test_a_crash_leaves_no_earlier_result_behind()
+test_a_crash_leaves_an_earlier_result_as_it_was()
 {
 	count_into counts.json "$counted" region
 	count_into counts.json "$counted" ends _exit
-	assert_eq "$(wc -c <counts.json)" 0
+	assert_eq "$(spans .value)" region:300
 }
 
 test_json_can_go_to_standard_output()

@@ -237,8 +237,7 @@ TEST_F(spans, filter_never_harms_its_input_nor_leaves_half_a_file)
 	story_write(three_requests);
 	story_run("cp perf.data copy; ln perf.data hard; ln -s perf.data soft; echo old >out.data");
 	EXPECT_STREQ("perfmark filter: hard: that is the input; name another file\n"
-		     "perfmark filter: soft: that is the input; name another file\n"
-		     "perfmark filter: /dev/null: not a regular file",
+		     "perfmark filter: soft: that is the input; name another file",
 		     story_run(
 			"for o in hard soft /dev/null; do perfmark filter --span request -o $o; done"));
 	EXPECT_STREQ(

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "cli/ui/cli.h"
-#include "cli/ui/outfile.h"
+#include "cli/ui/output.h"
 #include "cli/ui/recording.h"
 #include "decode/perfdata/writer.h"
 #include "selector.h"
@@ -123,16 +123,16 @@ int cmd_filter(int argc, char **argv)
 	struct pm_spans spans = { .ops = &ops,
 				  .context = &filter,
 				  .chosen = &filter.selector.chosen };
-	struct outfile file;
+	struct pm_outfile file;
 	int status;
 
 	filter.walk.clocks.path = DEFAULT_RECORDING;
 	parse_options(argc, argv, &filter);
-	status = walk_open(&filter.walk) ?:
-		 outfile_open(&file, filter.output, filter.walk.clocks.reader->file);
+	status = walk_open(&filter.walk) ?: output_spare(filter.output, filter.walk.clocks.path) ?:
+		 output_open(&file, filter.output, PM_OUTFILE_PRIVATE | PM_OUTFILE_SEEKABLE);
 	if (!status)
-		status = outfile_close(&file, selector_choose(&filter.selector, &filter.walk) ?:
-					      write_result(&filter, &spans, file.fd));
+		status = output_close(&file, selector_choose(&filter.selector, &filter.walk) ?:
+					     write_result(&filter, &spans, file.fd));
 	if (!status)
 		sum_up(&filter, &spans);
 	pm_spans_clear(&spans);

@@ -6,10 +6,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -17,6 +15,7 @@
 #include "counters/totals.h"
 #include "counted_spans.h"
 #include "device.h"
+#include "output.h"
 
 bool pmc_counting;
 
@@ -25,11 +24,8 @@ static struct pmc_plan plan;
 static struct {
 	/* NULL unless a report is due. */
 	struct pmc_ledger *ledger;
-	/* The process that read the environment, and whether the bare ->path is its own. */
+	/* The process that read the environment. */
 	pid_t pid;
-	bool owns_path;
-	/* Absolute, or empty for a table on standard error. */
-	char path[PATH_MAX];
 } report;
 
 static const char *variable(const char *name)
@@ -102,52 +98,6 @@ static void join_observer(const char *address)
 	close(fd);
 }
 
-/*
- * A path without %p goes to the first process that locks it. A mapping holds the
- * lock, where the program cannot close it and children do not inherit it.
- */
-static int claim_path(void)
-{
-	int fd = open(report.path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-	void *hold;
-
-	if (fd < 0)
-		return -errno;
-	report.owns_path = (!flock(fd, LOCK_EX | LOCK_NB) || errno != EWOULDBLOCK) &&
-			   !ftruncate(fd, 0);
-	hold = mmap(NULL, 1, PROT_NONE, MAP_SHARED, fd, 0);
-	if (hold != MAP_FAILED)
-		madvise(hold, 1, MADV_DONTFORK);
-	close(fd);
-	return 0;
-}
-
-/* Standard output may be a file, but is not ours to empty or to number. */
-static bool is_stream(const char *path)
-{
-	struct stat file;
-
-	return !strncmp(path, "/dev/std", 8) || !strncmp(path, "/dev/fd/", 8) ||
-	       (!stat(path, &file) && !S_ISREG(file.st_mode));
-}
-
-static int choose_path(const char *path)
-{
-	char *directory = *path == '/' ? strdup("") : getcwd(NULL, 0);
-	struct stat file;
-	int length;
-
-	if (!directory)
-		return -errno;
-	length = snprintf(report.path, sizeof(report.path), "%s%s%s%s", directory,
-			  *path == '/' ? "" : "/", path,
-			  !stat(path, &file) && S_ISDIR(file.st_mode) ? "/perfmark-%p.json" : "");
-	free(directory);
-	if (length >= (int)sizeof(report.path))
-		return -ENAMETOOLONG;
-	return strstr(report.path, "%p") || is_stream(report.path) ? 0 : claim_path();
-}
-
 static int read_number(const char *name, uint64_t *value, struct pm_error *error)
 {
 	if (variable(name) && !pmc_parse_number(variable(name), 10, value))
@@ -167,9 +117,9 @@ static int count_alone(const char *list, struct pm_error *error)
 	      read_number("PERFMARK_COUNT", &plan.count, error);
 	if (err)
 		return err;
-	err = path ? choose_path(path) : 0;
+	err = path ? pmc_output_choose(path, error) : 0;
 	if (err)
-		return pm_fail(error, err, "cannot write to %s: %s", path, strerror(-err));
+		return err;
 	pmc_events_probe(&plan.events);
 	ledger = mmap(NULL, PMC_LEDGER_SIZE, PROT_READ | PROT_WRITE,
 		      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -200,51 +150,6 @@ static __attribute__((constructor(101))) void read_environment(void)
 	errno = saved_errno;
 }
 
-static int open_output(char *path, size_t size)
-{
-	const char *mark = strstr(report.path, "%p");
-	pid_t pid = getpid();
-
-	if (!*report.path) {
-		snprintf(path, size, "standard error");
-		return fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
-	}
-	if (mark)
-		snprintf(path, size, "%.*s%d%s", (int)(mark - report.path), report.path, pid,
-			 mark + 2);
-	else if (is_stream(report.path) || (report.owns_path && pid == report.pid))
-		snprintf(path, size, "%s", report.path);
-	else
-		snprintf(path, size, "%s.%d", report.path, pid);
-	return open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (is_stream(path) ? O_APPEND : O_TRUNC),
-		    0666);
-}
-
-static void write_totals(const struct pmc_totals *totals)
-{
-	/* The thread that exits may have a small stack. */
-	static struct out out;
-	char path[PATH_MAX + 16];
-
-	out.fd = open_output(path, sizeof(path));
-	if (out.fd < 0) {
-		say(path, strerror(errno));
-		return;
-	}
-	if (*report.path) {
-		pmc_print_json(&out, totals);
-	} else {
-		out_str(&out, "Counts for the spans of ");
-		out_escaped(&out, program_invocation_short_name,
-			    strlen(program_invocation_short_name), ESCAPE_NUMERIC);
-		out_printf(&out, ", process %d:\n", getpid());
-		pmc_print_table(&out, totals);
-	}
-	out_flush(&out);
-	if (close(out.fd) || out.error)
-		say(path, strerror(-out.error ?: errno));
-}
-
 static void say_what_is_missing(const struct pmc_totals *totals)
 {
 	struct pm_error words;
@@ -261,6 +166,7 @@ static void say_what_is_missing(const struct pmc_totals *totals)
 static __attribute__((destructor(101))) void write_report(void)
 {
 	struct pmc_totals totals = { .events = &plan.events, .per_thread = true };
+	struct pm_error error;
 
 	/* A child of fork() that has run no span has nothing to say. */
 	if (!report.ledger ||
@@ -269,10 +175,10 @@ static __attribute__((destructor(101))) void write_report(void)
 	if (pmc_ledger_collect(report.ledger, PMC_LEDGER_SIZE, &totals))
 		say("PERFMARK_EVENTS", "out of memory; some spans are left out");
 	pmc_totals_end_run(&totals);
-	if (totals.nr_rows)
-		write_totals(&totals);
-	else
+	if (!totals.nr_rows)
 		say("PERFMARK_EVENTS", "no span was counted");
+	else if (pmc_output_write(&totals, &error))
+		say("PERFMARK_OUTPUT", error.text);
 	say_what_is_missing(&totals);
 	pmc_totals_free(&totals);
 }

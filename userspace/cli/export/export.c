@@ -4,7 +4,7 @@
 #include "cli/doctor/cause.h"
 #include "cli/run/spelling.h"
 #include "cli/ui/cli.h"
-#include "cli/ui/outfile.h"
+#include "cli/ui/output.h"
 #include "cli/ui/recording.h"
 #include "export.h"
 
@@ -149,14 +149,17 @@ static int write_export(struct export *export, const struct choices *choices)
 static int write_to_file(struct export *export, const struct choices *choices)
 {
 	static struct out out;
-	struct outfile file;
+	int status = output_spare(choices->output, export->walk.clocks.path);
+	struct pm_outfile file;
 
-	if (outfile_open(&file, choices->output, export->walk.clocks.reader->file))
+	for (size_t i = 0; !status && i < export->logs.nr_files; i++)
+		status = output_spare(choices->output, export->logs.files[i].path);
+	if (status || output_open(&file, choices->output, PM_OUTFILE_PRIVATE))
 		return EXIT_FAILURE;
 	out.fd = file.fd;
 	export->out = &out;
-	return outfile_close(&file,
-			     write_export(export, choices) ?: out_finish(&out, choices->output));
+	return output_close(&file,
+			    write_export(export, choices) ?: out_finish(&out, choices->output));
 }
 
 int cmd_export(int argc, char **argv)

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include <fcntl.h>
-#include <spawn.h>
 #include <stdlib.h>
-#include <sys/wait.h>
+#include <unistd.h>
 
 #include "cli/doctor/cause.h"
+#include "cli/run/perf.h"
 #include "cli/spool.h"
 #include "cli/ui/progress.h"
 #include "stacks.h"
@@ -171,7 +171,7 @@ static void parse_line(struct join *join, char *line)
 	parse_frame(join, end + 1);
 }
 
-static int start_perf(const struct stacks *stacks, int output, pid_t *pid)
+static int start_perf(const struct stacks *stacks, int output, struct child *perf)
 {
 	static const char *const argv[] = { "perf",
 					    "script",
@@ -185,32 +185,23 @@ static int start_perf(const struct stacks *stacks, int output, pid_t *pid)
 					    "--max-stack",
 					    "1024",
 					    NULL };
-	posix_spawn_file_actions_t actions;
-	int err;
 
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, fileno(stacks->samples), STDIN_FILENO);
-	posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-	/* If it was left ignored, the kernel would discard the exit status. */
-	signal(SIGCHLD, SIG_DFL);
-	err = posix_spawnp(pid, argv[0], &actions, NULL, (char *const *)argv, environ);
-	posix_spawn_file_actions_destroy(&actions);
-	return err;
+	return perf_start(perf, argv, (int []){ fileno(stacks->samples), output, STDERR_FILENO }, 0);
 }
 
-static int read_perf(struct join *join, FILE *output, pid_t pid)
+static int read_perf(struct join *join, FILE *output, struct child *perf)
 {
 	size_t capacity = 0;
 	char *line = NULL;
-	int status = 0;
+	int status;
 
 	while (!join->has_stopped && getline(&line, &capacity, output) > 0)
 		parse_line(join, line);
 	deliver(join);
 	free(line);
 	if (join->has_stopped)
-		kill(pid, SIGKILL);
-	TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+		kill(perf->pid, SIGKILL);
+	status = child_wait(perf);
 	progress_clear();
 	return status && !join->has_stopped ? cli_error("perf script could not name the stacks") :
 					      0;
@@ -219,20 +210,20 @@ static int read_perf(struct join *join, FILE *output, pid_t pid)
 static int ask_perf(struct join *join)
 {
 	FILE *output = NULL;
+	struct child perf;
 	int ends[2], err;
-	pid_t pid;
 
 	if (!pipe2(ends, O_CLOEXEC))
 		output = fdopen(ends[0], "r");
 	if (!output)
 		return cli_error("cannot start perf: %s", strerror(errno));
-	err = start_perf(join->stacks, ends[1], &pid);
+	err = start_perf(join->stacks, ends[1], &perf);
 	close(ends[1]);
 	if (err)
 		err = cli_error("cannot run perf, which names the stacks: %s",
-				err == ENOENT ? cause_advice(CAUSE_NO_PERF) : strerror(err));
+				err == -ENOENT ? cause_advice(CAUSE_NO_PERF) : strerror(-err));
 	else
-		err = read_perf(join, output, pid);
+		err = read_perf(join, output, &perf);
 	fclose(output);
 	return err;
 }

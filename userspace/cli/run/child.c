@@ -147,7 +147,8 @@ static void reap(struct child *child, int flags)
 
 	if (child->ended || !TEMP_FAILURE_RETRY(waitpid(child->pid, &status, flags)))
 		return;
-	running_child = 0;
+	if (running_child == child->pid)
+		running_child = 0;
 	child->ended = true;
 	child->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }

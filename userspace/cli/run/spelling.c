@@ -1,13 +1,8 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <linux/perfmark.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/util.h"
 #include "spelling.h"
@@ -37,41 +32,6 @@ static const struct term {
 	{ PERFMARK_EVENT_SLEEP, "preempt", PERFMARK_CONFIG_PREEMPT },
 	{ PERFMARK_EVENT_SLEEP, "kstack", PERFMARK_CONFIG_KSTACK },
 };
-
-/* Leaves what "perf --version" prints in @text, which is zeroed. */
-static void ask_perf(char *text, size_t size)
-{
-	char *const argv[] = { (char []){ "perf" }, (char []){ "--version" }, NULL };
-	posix_spawn_file_actions_t actions;
-	int ends[2];
-	pid_t pid;
-
-	if (pipe2(ends, O_CLOEXEC | O_NONBLOCK))
-		return;
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-	posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-	if (!posix_spawnp(&pid, argv[0], &actions, NULL, argv, environ)) {
-		TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
-		if (read(ends[0], text, size - 1) < 0)
-			text[0] = '\0';
-	}
-	posix_spawn_file_actions_destroy(&actions);
-	close(ends[0]);
-	close(ends[1]);
-}
-
-int installed_perf_version(void)
-{
-	char text[64] = "", *dot;
-	unsigned long major;
-
-	ask_perf(text, sizeof(text));
-	major = strtoul(text + strcspn(text, "0123456789"), &dot, 10);
-	if (*dot != '.' || major > 999)
-		return 0;
-	return (int)PERF_VERSION(major, pm_min(strtoul(dot + 1, NULL, 10), 999));
-}
 
 /* @text is "NAME=VALUE", or "NAME" for 1. */
 static bool apply_term(char *text, uint64_t config[2])

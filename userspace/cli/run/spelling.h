@@ -3,13 +3,7 @@
 #ifndef PERFMARK_SPELLING_H
 #define PERFMARK_SPELLING_H
 
-#include <stdbool.h>
-#include <stddef.h>
-
-#define PERF_VERSION(major, minor) ((major) * 1000 + (minor))
-
-/* PERF_VERSION() of the perf on PATH; 0 if there is none or it does not say. */
-int installed_perf_version(void);
+#include "perf.h"
 
 /*
  * Spells @event, such as "mark", "gate,id=3" or "perfmark/gate/", so that a perf

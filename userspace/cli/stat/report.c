@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Prints the totals, and decides whether they are all that was asked for. */
-#include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "stat.h"
 
@@ -47,9 +45,6 @@ static int print(struct stat_job *job, int fd)
 		print_title(&out, job);
 		pmc_print_table(&out, &job->totals);
 	}
-	out_flush(&out);
-	if (close(fd) && !out.error)
-		out.error = -errno;
 	return out_finish(&out, job->output ?: "standard output");
 }
 
@@ -132,5 +127,5 @@ int stat_report(struct stat_job *job, int fd)
 	job->incomplete |= !counted;
 	stat_advise(job);
 	check_losses(job);
-	return status ?: job->incomplete ? EXIT_FAILURE : EXIT_SUCCESS;
+	return status;
 }

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "cli/trigger/trigger.h"
+#include "cli/ui/output.h"
 #include "stat.h"
 
 #define DEFAULT_EVENTS "task-clock,context-switches,page-faults,instructions,cycles"
@@ -208,38 +207,47 @@ static void parse_options(struct stat_job *job, int argc, char **argv)
 }
 
 /* A command that fails ends the series, for its counts are of something else. */
-static int run_and_report(struct stat_job *job, int fd)
+static int run_and_report(struct stat_job *job)
 {
-	int status;
+	struct pm_outfile file;
+	int status = output_open(&file, job->output ?: "-", 0);
 
+	if (status)
+		return status;
 	do
 		status = stat_run(job);
 	while (!status && !job->child.status && !cli_stop_signal && job->totals.runs < job->repeat);
 	if (status)
-		return status;
+		return output_close(&file, status);
 	if (job->totals.runs < job->repeat)
 		cli_warn("stopped after run %ju of %ju", job->totals.runs, job->repeat);
-	status = stat_report(job, fd);
-	return job->child.status ?: status;
+	status = output_close(&file, stat_report(job, file.fd));
+	return job->child.status ?: status || job->incomplete;
+}
+
+static int spare_inputs(const struct stat_job *job, const char *output)
+{
+	if (!output)
+		return 0;
+	return output_spare_command(output, job->command) ||
+	       (job->control && output_spare(output, job->control));
 }
 
 int cmd_stat(int argc, char **argv)
 {
 	static struct stat_job job;
-	int fd = STDOUT_FILENO, status;
+	int status;
 
 	parse_options(&job, argc, argv);
+	if (spare_inputs(&job, job.output) || spare_inputs(&job, job.ack))
+		return EXIT_FAILURE;
 	status = trigger_check_machine(job.command);
 	if (status)
 		return status;
-	if (job.output)
-		fd = open(job.output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-	if (fd < 0)
-		return cli_error("cannot write to %s: %s", job.output, strerror(errno));
 	pmc_events_probe(&job.plan.events);
 	job.totals.events = &job.plan.events;
 	job.totals.only = job.spans.at;
-	status = run_and_report(&job, fd);
+	status = run_and_report(&job);
 	pmc_totals_free(&job.totals);
 	free(job.targets);
 	argv_clear(&job.spans);

@@ -81,7 +81,7 @@ int stat_whole_switch(pid_t id, bool start);
 
 /* One run, which adds to ->totals. The command's status is left in ->child. */
 int stat_run(struct stat_job *job);
-/* Prints to @fd, and says what was not counted. */
+/* Prints to @fd, and says what was not counted, which sets ->incomplete. */
 int stat_report(struct stat_job *job, int fd);
 
 /*
