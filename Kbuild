@@ -3,9 +3,13 @@
 include $(src)/uapi/version.mk
 
 obj-m := perfmark.o
+# Each file uses only those before it.
 perfmark-y := $(addprefix module/, \
-	main.o device.o pmu.o emit.o mark.o tracepoint.o probe.o task.o status.o \
-	buffer.o drain.o tick.o clock.o gate.o sleep.o send.o)
+	stamp.o probe.o task.o listener.o \
+	emit.o status.o tracepoint.o tick.o \
+	deliver.o drain.o buffer.o send.o \
+	mark.o clock.o gate.o sleep.o \
+	lifecycle.o pmu.o device.o main.o)
 
 ccflags-y := -I$(src)/uapi -I$(src)/module -include $(src)/module/compat.h
 ccflags-y += -DPERFMARK_VERSION='"$(PERFMARK_VERSION)"' -Wfatal-errors

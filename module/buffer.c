@@ -68,91 +68,91 @@ static struct quota *quota_charge(void)
 	return over ? ERR_PTR(-EDQUOT) : quota;
 }
 
-static struct perfmark_ring *ring_alloc(void)
+static struct perfmark_task_buffer *buffer_alloc(void)
 {
 	struct quota *quota = quota_charge();
-	struct perfmark_ring *ring;
+	struct perfmark_task_buffer *buffer;
 
 	if (IS_ERR(quota))
 		return ERR_CAST(quota);
-	ring = kzalloc(sizeof(*ring), GFP_KERNEL_ACCOUNT);
-	if (!ring)
+	buffer = kzalloc(sizeof(*buffer), GFP_KERNEL_ACCOUNT);
+	if (!buffer)
 		goto err_quota;
-	ring->shared = alloc_pages_exact(PERFMARK_BUFFER_SIZE,
+	buffer->shared = alloc_pages_exact(PERFMARK_BUFFER_SIZE,
 					 GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN);
-	if (!ring->shared)
-		goto err_ring;
+	if (!buffer->shared)
+		goto err_buffer;
 
-	ring->shared->capacity = PERFMARK_BUFFER_CAPACITY;
-	ring->floor_ns = ktime_get_raw_fast_ns();
-	ring->quota = quota;
-	refcount_set(&ring->refs, 1);
-	return ring;
+	buffer->shared->capacity = PERFMARK_BUFFER_CAPACITY;
+	buffer->floor_ns = ktime_get_raw_fast_ns();
+	buffer->quota = quota;
+	refcount_set(&buffer->refs, 1);
+	return buffer;
 
-err_ring:
-	kfree(ring);
+err_buffer:
+	kfree(buffer);
 err_quota:
 	quota_uncharge(quota);
 	return ERR_PTR(-ENOMEM);
 }
 
-static void ring_free(struct rcu_head *rcu)
+static void buffer_free(struct rcu_head *rcu)
 {
-	struct perfmark_ring *ring = container_of(rcu, typeof(*ring), rcu);
+	struct perfmark_task_buffer *buffer = container_of(rcu, typeof(*buffer), rcu);
 
-	free_pages_exact(ring->shared, PERFMARK_BUFFER_SIZE);
-	quota_uncharge(ring->quota);
-	kfree(ring);
+	free_pages_exact(buffer->shared, PERFMARK_BUFFER_SIZE);
+	quota_uncharge(buffer->quota);
+	kfree(buffer);
 }
 
 /* Deferred, because a PREEMPT_RT kernel cannot free under a raw lock. */
-static void ring_put(struct perfmark_ring *ring)
+static void buffer_put(struct perfmark_task_buffer *buffer)
 {
-	if (refcount_dec_and_test(&ring->refs))
-		call_rcu(&ring->rcu, ring_free);
+	if (refcount_dec_and_test(&buffer->refs))
+		call_rcu(&buffer->rcu, buffer_free);
 }
 
 /* A thread has one buffer, however often it maps it. */
-static struct perfmark_ring *ring_of_current(void)
+static struct perfmark_task_buffer *buffer_of_current(void)
 {
 	struct perfmark_task *task = perfmark_task_current();
-	struct perfmark_ring *ring;
+	struct perfmark_task_buffer *buffer;
 
 	if (IS_ERR(task))
 		return ERR_CAST(task);
-	if (task->ring)
-		return task->ring;
+	if (task->buffer)
+		return task->buffer;
 
-	ring = ring_alloc();
-	if (IS_ERR(ring))
-		return ring;
+	buffer = buffer_alloc();
+	if (IS_ERR(buffer))
+		return buffer;
 	raw_spin_lock(&perfmark_lock);
-	WRITE_ONCE(task->ring, ring);
+	WRITE_ONCE(task->buffer, buffer);
 	perfmark_status_set_mode(task);
 	raw_spin_unlock(&perfmark_lock);
-	return ring;
+	return buffer;
 }
 
 void perfmark_buffer_release(struct perfmark_task *task)
 {
-	struct perfmark_ring *ring = task->ring;
+	struct perfmark_task_buffer *buffer = task->buffer;
 
-	if (!ring)
+	if (!buffer)
 		return;
-	WRITE_ONCE(task->ring, NULL);
-	ring_put(ring);
+	WRITE_ONCE(task->buffer, NULL);
+	buffer_put(buffer);
 }
 
 static void buffer_vm_open(struct vm_area_struct *vma)
 {
-	struct perfmark_ring *ring = vma->vm_private_data;
+	struct perfmark_task_buffer *buffer = vma->vm_private_data;
 
-	refcount_inc(&ring->refs);
+	refcount_inc(&buffer->refs);
 }
 
 static void buffer_vm_close(struct vm_area_struct *vma)
 {
-	ring_put(vma->vm_private_data);
+	buffer_put(vma->vm_private_data);
 }
 
 static const struct vm_operations_struct buffer_vm_ops = {
@@ -162,25 +162,25 @@ static const struct vm_operations_struct buffer_vm_ops = {
 
 int perfmark_buffer_mmap(struct vm_area_struct *vma)
 {
-	struct perfmark_ring *ring;
+	struct perfmark_task_buffer *buffer;
 	unsigned long offset;
 	int err;
 
 	if (vma->vm_end - vma->vm_start != PERFMARK_BUFFER_SIZE ||
 	    (vma->vm_flags & (VM_SHARED | VM_WRITE | VM_EXEC)) != (VM_SHARED | VM_WRITE))
 		return -EINVAL;
-	ring = ring_of_current();
-	if (IS_ERR(ring))
-		return PTR_ERR(ring);
+	buffer = buffer_of_current();
+	if (IS_ERR(buffer))
+		return PTR_ERR(buffer);
 
 	vm_flags_mod(vma, VM_DONTCOPY | VM_DONTEXPAND | VM_DONTDUMP, VM_MAYEXEC);
 	for (offset = 0; offset < PERFMARK_BUFFER_SIZE; offset += PAGE_SIZE) {
 		err = vm_insert_page(vma, vma->vm_start + offset,
-				     virt_to_page((void *)ring->shared + offset));
+				     virt_to_page((void *)buffer->shared + offset));
 		if (err)
 			return err;
 	}
-	vma->vm_private_data = ring;
+	vma->vm_private_data = buffer;
 	vma->vm_ops = &buffer_vm_ops;
 	buffer_vm_open(vma);
 	return 0;
@@ -193,10 +193,10 @@ int perfmark_buffer_flush(void)
 
 	local_irq_disable();
 	task = perfmark_task_find(current);
-	if (task && task->ring) {
+	if (task && task->buffer) {
 		perfmark_drain(task);
-		task->ring->tail = 0;
-		WRITE_ONCE(task->ring->shared->head, 0);
+		task->buffer->tail = 0;
+		WRITE_ONCE(task->buffer->shared->head, 0);
 		err = 0;
 	}
 	local_irq_enable();

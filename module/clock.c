@@ -1,11 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Readings of several clocks at once, and the events perfmark/clock/ and
+ * Readings of all clocks at once, and the events perfmark/clock/ and
  * perfmark/raw_time/.
- *
- * Each reading lies between two of CLOCK_MONOTONIC_RAW, whose distance bounds its
- * error. With interrupts off only an NMI or a hypervisor can make that wide, and
- * then another try is likely to do better.
  */
 
 #include <linux/sched/clock.h>
@@ -15,58 +11,13 @@
 #include "mark.h"
 #include "tick.h"
 
-#define TRIES		3
-#define NARROW_NS	2000
-
-static u32 width_since(u64 raw_ns)
-{
-	return clamp_t(s64, ktime_get_raw_fast_ns() - raw_ns, 0, U32_MAX);
-}
-
-static __always_inline void stamp_once(struct perfmark_stamp *stamp, u64 (*clock)(void))
-{
-	stamp->raw_ns = ktime_get_raw_fast_ns();
-	stamp->sched_ns = clock();
-	stamp->width_ns = width_since(stamp->raw_ns);
-}
-
-static __always_inline void stamp_with(struct perfmark_stamp *best, u64 (*clock)(void))
-{
-	struct perfmark_stamp now;
-	unsigned int i;
-
-	stamp_once(best, clock);
-	for (i = 1; i < TRIES && unlikely(best->width_ns > NARROW_NS); i++) {
-		stamp_once(&now, clock);
-		if (now.width_ns < best->width_ns)
-			*best = now;
-	}
-}
-
-void perfmark_stamp(struct perfmark_stamp *stamp)
-{
-	stamp_with(stamp, local_clock);
-}
-
-u64 perfmark_stamp_in_event_clock(const struct perfmark_stamp *stamp, struct perf_event *event)
-{
-	struct perfmark_stamp now;
-
-	if (!event->attr.use_clockid)
-		return stamp->sched_ns;
-	if (event->attr.clockid == CLOCK_MONOTONIC_RAW)
-		return stamp->raw_ns;
-	stamp_with(&now, event->clock);
-	return now.sched_ns - (now.raw_ns - stamp->raw_ns);
-}
-
 static void snapshot_once(struct perfmark_snapshot *now)
 {
 	u64 raw_ns = ktime_get_raw_fast_ns();
 
 	now->sched_ns = local_clock();
 	now->mono_ns = ktime_get_ns();
-	now->width_ns = width_since(raw_ns);
+	now->width_ns = perfmark_width_since(raw_ns);
 	now->raw_ns = raw_ns + now->width_ns / 2;
 }
 
@@ -77,7 +28,7 @@ static void snapshot(struct perfmark_snapshot *best)
 	unsigned int i;
 
 	snapshot_once(best);
-	for (i = 1; i < TRIES; i++) {
+	for (i = 1; i < PERFMARK_STAMP_TRIES; i++) {
 		snapshot_once(&now);
 		if (now.width_ns < best->width_ns)
 			*best = now;
@@ -135,7 +86,7 @@ static void clock_emit(struct perfmark_listener *listener)
 }
 
 /* Returns the time until the next snapshot. */
-static u64 clock_poll(struct perfmark_listener *listener)
+static u64 clock_tick(struct perfmark_listener *listener)
 {
 	const u64 *due_ns = &listener->root->clock.due_ns;
 	u64 now_ns = ktime_get_mono_fast_ns();
@@ -145,21 +96,9 @@ static u64 clock_poll(struct perfmark_listener *listener)
 	return max_t(s64, READ_ONCE(*due_ns) - now_ns, NSEC_PER_MSEC);
 }
 
-/* The wait starts when all are done, so however many there are, the CPU gets a rest. */
-void perfmark_clock_tick(void)
-{
-	struct perfmark_listener *listener;
-	u64 delay_ns = U64_MAX;
-
-	perfmark_for_each_active(listener, PERFMARK_EVENT_CLOCK)
-		delay_ns = min(delay_ns, clock_poll(listener));
-	if (delay_ns != U64_MAX)
-		perfmark_tick_within(delay_ns);
-}
-
 static void clock_add(struct perfmark_listener *listener)
 {
-	perfmark_tick_within(clock_poll(listener));
+	perfmark_tick_within(clock_tick(listener));
 }
 
 /* One at the very end, so that a short program's life lies between two. */
@@ -174,6 +113,7 @@ const struct perfmark_kind perfmark_clock_kind = {
 	.writes = true,
 	.add = clock_add,
 	.del = clock_del,
+	.tick = clock_tick,
 };
 
 static void raw_time_read(struct perfmark_listener *listener)

@@ -12,8 +12,11 @@
 #include <linux/uaccess.h>
 
 #include "buffer.h"
+#include "clock.h"
 #include "device.h"
+#include "gate.h"
 #include "mark.h"
+#include "pmu.h"
 #include "send.h"
 #include "status.h"
 

@@ -7,8 +7,8 @@
 #include <linux/hash.h>
 #include <linux/percpu.h>
 
-#include "buffer.h"
-#include "mark.h"
+#include "deliver.h"
+#include "drain.h"
 
 /* With perf's part, a sample stays within a ring of two pages. */
 #define BATCH_BYTES	7168
@@ -181,11 +181,11 @@ static bool encode_batch(struct drain *drain, struct scratch *scratch,
 	return valid;
 }
 
-/* Returns false if the slots from the ring's tail to @head are not all valid. */
+/* Returns false if the slots from the buffer's tail to @head are not all valid. */
 static bool drain_slots(struct perfmark_task *task, u32 head, const struct perfmark_stamp *now)
 {
 	struct scratch *scratch = this_cpu_ptr(scratches);
-	const struct perfmark_ring *ring = task->ring;
+	const struct perfmark_task_buffer *buffer = task->buffer;
 	struct perfmark_record record = {
 		.stamp = *now,
 		.source = PERFMARK_SOURCE_BUFFER,
@@ -194,14 +194,14 @@ static bool drain_slots(struct perfmark_task *task, u32 head, const struct perfm
 	struct drain drain;
 	bool valid = true;
 
-	if (head > PERFMARK_BUFFER_CAPACITY || head < ring->tail ||
-	    !IS_ALIGNED(head | ring->tail, sizeof(u64)))
+	if (head > PERFMARK_BUFFER_CAPACITY || head < buffer->tail ||
+	    !IS_ALIGNED(head | buffer->tail, sizeof(u64)))
 		return false;
 
 	drain = (struct drain) {
-		.slot = ring->shared->slots + ring->tail / sizeof(u64),
-		.end = ring->shared->slots + head / sizeof(u64),
-		.max_age = max_t(s64, now->raw_ns - ring->floor_ns, 0),
+		.slot = buffer->shared->slots + buffer->tail / sizeof(u64),
+		.end = buffer->shared->slots + head / sizeof(u64),
+		.max_age = max_t(s64, now->raw_ns - buffer->floor_ns, 0),
 		.now = now->raw_ns + perfmark_time_offsets().mono_ns,
 	};
 	while (valid && drain.slot < drain.end) {
@@ -209,41 +209,41 @@ static bool drain_slots(struct perfmark_task *task, u32 head, const struct perfm
 		record.seq = task->seq;
 		task->seq += record.nr_marks;
 		if (record.nr_marks)
-			perfmark_mark_deliver(&record);
+			perfmark_deliver(&record);
 	}
 	return valid;
 }
 
 void perfmark_drain_at(struct perfmark_task *task, const struct perfmark_stamp *now)
 {
-	struct perfmark_ring *ring = task->ring;
+	struct perfmark_task_buffer *buffer = task->buffer;
 	u32 head;
 
-	if (!ring)
+	if (!buffer)
 		return;
-	head = READ_ONCE(ring->shared->head);
-	if (head != ring->tail && !drain_slots(task, head, now)) {
+	head = READ_ONCE(buffer->shared->head);
+	if (head != buffer->tail && !drain_slots(task, head, now)) {
 		/* There is no telling how many marks the rest was: count it as one. */
 		task->seq++;
-		perfmark_mark_lose(PERFMARK_SOURCE_BUFFER, 1);
+		perfmark_deliver_loss(PERFMARK_SOURCE_BUFFER, 1);
 	}
-	ring->tail = head;
-	ring->floor_ns = now->raw_ns;
+	buffer->tail = head;
+	buffer->floor_ns = now->raw_ns;
 }
 
 void perfmark_drain(struct perfmark_task *task)
 {
-	struct perfmark_ring *ring = READ_ONCE(task->ring);
+	struct perfmark_task_buffer *buffer = READ_ONCE(task->buffer);
 	struct perfmark_stamp now;
 	unsigned long flags;
 
-	if (!ring)
+	if (!buffer)
 		return;
 
 	local_irq_save(flags);
 	/* Most context switches find it empty, and need only one clock. */
-	if (READ_ONCE(ring->shared->head) == ring->tail) {
-		ring->floor_ns = ktime_get_raw_fast_ns();
+	if (READ_ONCE(buffer->shared->head) == buffer->tail) {
+		buffer->floor_ns = ktime_get_raw_fast_ns();
 	} else {
 		perfmark_stamp(&now);
 		perfmark_drain_at(task, &now);

@@ -199,12 +199,12 @@ void perfmark_emit_lost(struct perfmark_listener *listener, u64 nr_marks)
 	atomic64_add(nr_marks, &listener->root->event->lost_samples);
 }
 
-/* Marks that are owed count as lost, until a negative @nr_marks takes that back. */
-void perfmark_emit_owe(struct perfmark_listener *listener, s64 nr_marks)
+/* Marks that wait for a thread count as lost, until a negative @nr_marks takes that back. */
+void perfmark_emit_waiting(struct perfmark_listener *listener, s64 nr_marks)
 {
 	struct perfmark_listener *root = listener->root;
 
-	atomic64_add(nr_marks, &root->owed);
+	atomic64_add(nr_marks, &root->waiting);
 	/* Whoever settles after our own look at the count must see this. */
 	smp_mb__after_atomic();
 	if (root->event->attr.sample_type & PERF_SAMPLE_RAW)
@@ -215,7 +215,7 @@ void perfmark_emit_owe(struct perfmark_listener *listener, s64 nr_marks)
 
 static s64 nr_missing(const struct perfmark_listener *root)
 {
-	return atomic64_read(&root->lost) + atomic64_read(&root->owed);
+	return atomic64_read(&root->lost) + atomic64_read(&root->waiting);
 }
 
 /*

@@ -2,9 +2,9 @@
 #ifndef PERFMARK_EMIT_H
 #define PERFMARK_EMIT_H
 
-#include "clock.h"
 #include "ids.h"
-#include "pmu.h"
+#include "listener.h"
+#include "stamp.h"
 
 /* Who sent a mark to another thread, and when. */
 struct perfmark_postmark {
@@ -44,7 +44,7 @@ struct perfmark_record {
 void perfmark_emit(struct perfmark_listener *listener, const struct perfmark_record *record);
 
 void perfmark_emit_lost(struct perfmark_listener *listener, u64 nr_marks);
-void perfmark_emit_owe(struct perfmark_listener *listener, s64 nr_marks);
+void perfmark_emit_waiting(struct perfmark_listener *listener, s64 nr_marks);
 void perfmark_emit_settle(struct perfmark_listener *listener);
 void perfmark_emit_attach(struct perfmark_listener *listener);
 void perfmark_emit_detach(struct perfmark_listener *listener);

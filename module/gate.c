@@ -20,8 +20,7 @@
 #include <linux/wait.h>
 #include <linux/workqueue.h>
 
-#include "pmu.h"
-#include "task.h"
+#include "gate.h"
 
 /* perf uses the subclasses 0 and 1 of a context's mutex. */
 #define ROOT_CONTEXT_SUBCLASS	2
@@ -85,7 +84,7 @@ static bool gate_is_open(const struct perfmark_listener *listener)
 
 	if (!task)
 		return cpu_gate_is_open(listener);
-	/* Pairs with task_join_locked(). */
+	/* Pairs with perfmark_task_join_locked(). */
 	process = smp_load_acquire(&task->process);
 	return (READ_ONCE(task->gates.open) | (process ? READ_ONCE(process->gates.open) : 0)) &
 	       gate_bit(listener);
@@ -298,11 +297,6 @@ void perfmark_gates_abandon(struct perfmark_gates *gates)
 	hlist_del_rcu(&gates->holder);
 	if (gates->open && !list_empty(&cpu_gates))
 		schedule_work(&abandoned_work);
-}
-
-void perfmark_gates_free(struct perfmark_gates *gates)
-{
-	put_pid(gates->pid);
 }
 
 void perfmark_gate_exit(void)

@@ -2,12 +2,12 @@
 
 #include <linux/module.h>
 
-#include "buffer.h"
 #include "device.h"
+#include "drain.h"
+#include "lifecycle.h"
 #include "pmu.h"
 #include "probe.h"
 #include "send.h"
-#include "task.h"
 #include "tick.h"
 #include "tracepoint.h"
 
@@ -24,12 +24,12 @@ static int __init perfmark_init(void)
 	err = perfmark_tick_init();
 	if (err)
 		goto err_drain;
-	err = perfmark_task_init();
+	err = perfmark_lifecycle_init();
 	if (err)
 		goto err_tick;
 	err = perfmark_pmu_init();
 	if (err)
-		goto err_task;
+		goto err_lifecycle;
 	err = perfmark_device_init();
 	if (err)
 		goto err_pmu;
@@ -37,8 +37,8 @@ static int __init perfmark_init(void)
 
 err_pmu:
 	perfmark_pmu_exit();
-err_task:
-	perfmark_task_exit();
+err_lifecycle:
+	perfmark_lifecycle_exit();
 err_tick:
 	perfmark_tick_exit();
 err_drain:
@@ -52,7 +52,7 @@ static void __exit perfmark_exit(void)
 	perfmark_device_exit();
 	perfmark_pmu_exit();
 	perfmark_send_exit();
-	perfmark_task_exit();
+	perfmark_lifecycle_exit();
 	perfmark_tick_exit();
 	perfmark_drain_exit();
 }

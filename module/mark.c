@@ -1,113 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * perfmark/mark/: who gets which marks, from programs and from the kernel.
+ * perfmark/mark/: marks from programs and from the kernel.
  */
 
 #include <linux/module.h>
 
-#include "buffer.h"
+#include "drain.h"
 #include "mark.h"
 #include "perfmark_kernel.h"
 #include "send.h"
 #include "status.h"
 #include "tick.h"
-#include "tracepoint.h"
 
 /* Leaves a watcher most of PERFMARK_BATCH_MAX_AGE_NS to read and print. */
 #define DRAIN_INTERVAL_NS	(PERFMARK_BATCH_MAX_AGE_NS / 4)
-
-/* A CPU-wide listener is served directly, so no program can hand it false times. */
-static bool is_buffered(const struct perfmark_listener *listener)
-{
-	return listener->task && perfmark_listener_has(listener, PERFMARK_CONFIG_BUFFERED);
-}
-
-static bool takes(const struct perfmark_listener *listener, enum perfmark_source source)
-{
-	const struct perf_event_attr *attr = &listener->event->attr;
-
-	if (source == PERFMARK_SOURCE_KERNEL)
-		return !attr->exclude_kernel;
-	/* What is in a buffer is older than any direct listener. */
-	if (source == PERFMARK_SOURCE_BUFFER && !is_buffered(listener))
-		return false;
-	return !attr->exclude_user;
-}
-
-void perfmark_mark_deliver(const struct perfmark_record *record)
-{
-	struct perfmark_listener *listener;
-
-	perfmark_for_each_active(listener, PERFMARK_EVENT_MARK) {
-		if (!takes(listener, record->source))
-			continue;
-		local64_add(record->nr_marks, &listener->event->count);
-		perfmark_emit(listener, record);
-	}
-	if (record->source != PERFMARK_SOURCE_BUFFER)
-		perfmark_tracepoint(record);
-}
-
-void perfmark_mark_lose(enum perfmark_source source, u64 nr_marks)
-{
-	struct perfmark_listener *listener;
-
-	perfmark_for_each_active(listener, PERFMARK_EVENT_MARK)
-		if (takes(listener, source))
-			perfmark_emit_lost(listener, nr_marks);
-}
-
-/* Whether it would get a mark, if its thread ran on @cpu now. */
-static bool awaits(const struct perfmark_listener *listener, int cpu)
-{
-	const struct perf_event *event = listener->event;
-
-	return takes(listener, PERFMARK_SOURCE_SENT) && (event->cpu < 0 || event->cpu == cpu) &&
-	       (READ_ONCE(event->attach_state) & PERF_ATTACH_CONTEXT) &&
-	       READ_ONCE(event->state) > PERF_EVENT_STATE_OFF &&
-	       READ_ONCE(READ_ONCE(event->group_leader)->state) > PERF_EVENT_STATE_OFF;
-}
-
-/* No call comes when a sleeping thread's recording ends, so the loss is counted ahead. */
-void perfmark_mark_owe(struct perfmark_task *task)
-{
-	struct perfmark_listener *listener;
-	int cpu = task_cpu(task->thread);
-
-	rcu_read_lock();
-	list_for_each_entry_rcu(listener, &task->listeners, node) {
-		if (listener->kind == &perfmark_mark_kind && awaits(listener, cpu)) {
-			listener->mark.owed++;
-			perfmark_emit_owe(listener, 1);
-		}
-	}
-	rcu_read_unlock();
-}
-
-/* It is active; or it is for another CPU, and its recorder's event for this one is. */
-static bool was_served(const struct perfmark_listener *listener)
-{
-	int cpu = listener->event->cpu;
-
-	if (cpu < 0 || cpu == smp_processor_id())
-		return !hlist_unhashed(&listener->active);
-	return awaits(listener, cpu);
-}
-
-void perfmark_mark_repay(struct perfmark_task *task)
-{
-	struct perfmark_listener *listener;
-
-	rcu_read_lock();
-	list_for_each_entry_rcu(listener, &task->listeners, node) {
-		if (listener->kind != &perfmark_mark_kind || !listener->mark.owed)
-			continue;
-		if (was_served(listener))
-			perfmark_emit_owe(listener, -listener->mark.owed);
-		listener->mark.owed = 0;
-	}
-	rcu_read_unlock();
-}
 
 int perfmark_mark_direct(struct perfmark_record *record)
 {
@@ -121,7 +27,7 @@ int perfmark_mark_direct(struct perfmark_record *record)
 	perfmark_drain_at(task, &record->stamp);
 	if (record->source == PERFMARK_SOURCE_DIRECT)
 		record->seq = task->seq++;
-	perfmark_mark_deliver(record);
+	perfmark_deliver(record);
 	local_irq_enable();
 	return 0;
 }
@@ -147,29 +53,24 @@ int perfmark_kernel_write(u32 type, const void *data, size_t size)
 	perf_fetch_caller_regs(&regs);
 	local_irq_save(flags);
 	perfmark_stamp(&record.stamp);
-	perfmark_mark_deliver(&record);
+	perfmark_deliver(&record);
 	local_irq_restore(flags);
 	return 0;
 }
 EXPORT_SYMBOL_GPL(perfmark_kernel_write);
 
-void perfmark_mark_tick(void)
+static u64 mark_tick(struct perfmark_listener *listener)
 {
-	struct perfmark_listener *listener;
-
-	perfmark_for_each_active(listener, PERFMARK_EVENT_MARK) {
-		if (is_buffered(listener)) {
-			perfmark_drain(listener->task);
-			perfmark_tick_within(DRAIN_INTERVAL_NS);
-			return;
-		}
-	}
+	if (!perfmark_is_buffered(listener))
+		return U64_MAX;
+	perfmark_drain(listener->task);
+	return DRAIN_INTERVAL_NS;
 }
 
 static void mark_listen(struct perfmark_listener *listener, int delta)
 {
-	if (takes(listener, PERFMARK_SOURCE_DIRECT))
-		perfmark_status_listen(listener->task, is_buffered(listener), delta);
+	if (perfmark_takes(listener, PERFMARK_SOURCE_DIRECT))
+		perfmark_status_listen(listener->task, perfmark_is_buffered(listener), delta);
 }
 
 static int mark_init(struct perfmark_listener *listener)
@@ -192,7 +93,7 @@ static void mark_destroy(struct perfmark_listener *listener)
  */
 static void mark_add(struct perfmark_listener *listener)
 {
-	if (is_buffered(listener)) {
+	if (perfmark_is_buffered(listener)) {
 		perfmark_drain(listener->task);
 		perfmark_tick_within(DRAIN_INTERVAL_NS);
 	}
@@ -202,7 +103,7 @@ static void mark_add(struct perfmark_listener *listener)
 
 static void mark_del(struct perfmark_listener *listener)
 {
-	if (is_buffered(listener))
+	if (perfmark_is_buffered(listener))
 		perfmark_drain(listener->task);
 	if (listener->task)
 		perfmark_queue_deliver(listener->task);
@@ -216,4 +117,5 @@ const struct perfmark_kind perfmark_mark_kind = {
 	.destroy = mark_destroy,
 	.add = mark_add,
 	.del = mark_del,
+	.tick = mark_tick,
 };

@@ -7,11 +7,12 @@
 #include <linux/module.h>
 #include <linux/slab.h>
 
+#include "clock.h"
 #include "emit.h"
+#include "gate.h"
+#include "mark.h"
 #include "pmu.h"
-#include "task.h"
-
-DEFINE_PER_CPU(struct hlist_head[PERFMARK_NR_EVENTS], perfmark_active);
+#include "sleep.h"
 
 static const struct perfmark_kind *const kinds[PERFMARK_NR_EVENTS] = {
 	[PERFMARK_EVENT_MARK] = &perfmark_mark_kind,
@@ -21,11 +22,6 @@ static const struct perfmark_kind *const kinds[PERFMARK_NR_EVENTS] = {
 	[PERFMARK_EVENT_SLEEP] = &perfmark_sleep_kind,
 };
 
-static unsigned int event_index(const struct perf_event *event)
-{
-	return event->attr.config & PERFMARK_CONFIG_EVENT;
-}
-
 static int event_check(struct perf_event *event)
 {
 	const struct perf_event_attr *attr = &event->attr;
@@ -33,10 +29,10 @@ static int event_check(struct perf_event *event)
 
 	if (attr->type != event->pmu->type && attr->type != PERFMARK_PERF_TYPE)
 		return -ENOENT;
-	if (event_index(event) >= ARRAY_SIZE(kinds))
+	if (perfmark_event_of(event) >= ARRAY_SIZE(kinds))
 		return -EINVAL;
 
-	kind = kinds[event_index(event)];
+	kind = kinds[perfmark_event_of(event)];
 	if ((attr->config & ~(kind->config | PERFMARK_CONFIG_EVENT)) ||
 	    (attr->config1 & ~kind->config1) || (attr->config2 & ~kind->config2))
 		return -EINVAL;
@@ -57,59 +53,6 @@ static void event_sample_all(struct perf_event *event)
 	event->hw.last_period = 1;
 }
 
-/*
- * Between related threads perf switches by swapping their contexts, without a
- * call to add or del, and events end up on a thread that is not their target.
- * One side of every swap is an inherited context, and a pinned one is left alone.
- */
-static void context_pin(struct perf_event_context *ctx, int delta)
-{
-	unsigned long flags;
-
-	raw_spin_lock_irqsave(&ctx->lock, flags);
-	ctx->pin_count += delta;
-	raw_spin_unlock_irqrestore(&ctx->lock, flags);
-}
-
-/* Records are written with interrupts off, and perf's throttling does not see them. */
-static bool is_one_too_many(const struct perfmark_listener *listener)
-{
-	const struct perfmark_listener *other;
-	unsigned int nr = 0;
-
-	if (listener->event->parent || !listener->kind->writes)
-		return false;
-	list_for_each_entry(other, &listener->task->listeners, node)
-		nr += other->kind == listener->kind && other->event->cpu == listener->event->cpu;
-	return nr >= PERFMARK_MAX_LISTENERS;
-}
-
-static int listener_link(struct perfmark_listener *listener)
-{
-	int err = 0;
-
-	if (listener->event->parent) {
-		listener->pinned = perfmark_inheriting_context(listener->event);
-		context_pin(listener->pinned, 1);
-	}
-	raw_spin_lock(&perfmark_lock);
-	if (is_one_too_many(listener))
-		err = -EBUSY;
-	else
-		list_add_tail_rcu(&listener->node, &listener->task->listeners);
-	raw_spin_unlock(&perfmark_lock);
-	return err;
-}
-
-static void listener_unlink(struct perfmark_listener *listener)
-{
-	raw_spin_lock(&perfmark_lock);
-	list_del_rcu(&listener->node);
-	raw_spin_unlock(&perfmark_lock);
-	if (listener->pinned)
-		context_pin(listener->pinned, -1);
-}
-
 static void pmu_event_destroy(struct perf_event *event)
 {
 	struct perfmark_listener *listener = event->pmu_private;
@@ -118,7 +61,7 @@ static void pmu_event_destroy(struct perf_event *event)
 		listener->kind->destroy(listener);
 	perfmark_emit_detach(listener);
 	if (listener->task) {
-		listener_unlink(listener);
+		perfmark_listener_unlink(listener);
 		perfmark_task_put(listener->task);
 	}
 	kfree_rcu(listener, rcu);
@@ -137,7 +80,7 @@ static int pmu_event_init(struct perf_event *event)
 	if (!listener)
 		return -ENOMEM;
 	listener->event = event;
-	listener->kind = kinds[event_index(event)];
+	listener->kind = kinds[perfmark_event_of(event)];
 	listener->root = event->parent ? event->parent->pmu_private : listener;
 
 	if (event->attach_state & PERF_ATTACH_TASK) {
@@ -149,7 +92,7 @@ static int pmu_event_init(struct perf_event *event)
 	err = listener->kind->init ? listener->kind->init(listener) : 0;
 	if (err)
 		goto err_task;
-	err = listener->task ? listener_link(listener) : 0;
+	err = listener->task ? perfmark_listener_link(listener) : 0;
 	if (err)
 		goto err_kind;
 
@@ -187,7 +130,8 @@ static int pmu_add(struct perf_event *event, int flags)
 	event->hw.state = flags & PERF_EF_START ? 0 : PERF_HES_STOPPED;
 	if (listener->kind->add)
 		listener->kind->add(listener);
-	hlist_add_head_rcu(&listener->active, this_cpu_ptr(&perfmark_active[event_index(event)]));
+	hlist_add_head_rcu(&listener->active,
+			   this_cpu_ptr(&perfmark_active[perfmark_event_of(event)]));
 	return 0;
 }
 

@@ -10,7 +10,7 @@
 #include <linux/sched/task.h>
 #include <linux/slab.h>
 
-#include "mark.h"
+#include "deliver.h"
 #include "probe.h"
 #include "send.h"
 #include "status.h"
@@ -60,6 +60,64 @@ static bool has_mail(const struct perfmark_task *task)
 	return queue && READ_ONCE(queue->nr_marks);
 }
 
+static bool takes_sent_marks(const struct perfmark_listener *listener)
+{
+	return perfmark_event_of(listener->event) == PERFMARK_EVENT_MARK &&
+	       perfmark_takes(listener, PERFMARK_SOURCE_SENT);
+}
+
+/* Whether the listener would get a mark, if its thread ran on @cpu now. */
+static bool awaits(const struct perfmark_listener *listener, int cpu)
+{
+	const struct perf_event *event = listener->event;
+
+	return takes_sent_marks(listener) && (event->cpu < 0 || event->cpu == cpu) &&
+	       (READ_ONCE(event->attach_state) & PERF_ATTACH_CONTEXT) &&
+	       READ_ONCE(event->state) > PERF_EVENT_STATE_OFF &&
+	       READ_ONCE(READ_ONCE(event->group_leader)->state) > PERF_EVENT_STATE_OFF;
+}
+
+/* No call comes when a sleeping thread's recording ends, so the loss is counted ahead. */
+static void count_as_waiting(struct perfmark_task *task)
+{
+	struct perfmark_listener *listener;
+	int cpu = task_cpu(task->thread);
+
+	rcu_read_lock();
+	list_for_each_entry_rcu(listener, &task->listeners, node) {
+		if (awaits(listener, cpu)) {
+			listener->mark.waiting++;
+			perfmark_emit_waiting(listener, 1);
+		}
+	}
+	rcu_read_unlock();
+}
+
+/* The listener is active; or it is for another CPU, and its recorder's event for this one is. */
+static bool was_served(const struct perfmark_listener *listener)
+{
+	int cpu = listener->event->cpu;
+
+	if (cpu < 0 || cpu == smp_processor_id())
+		return !hlist_unhashed(&listener->active);
+	return awaits(listener, cpu);
+}
+
+static void count_as_delivered(struct perfmark_task *task)
+{
+	struct perfmark_listener *listener;
+
+	rcu_read_lock();
+	list_for_each_entry_rcu(listener, &task->listeners, node) {
+		if (!takes_sent_marks(listener) || !listener->mark.waiting)
+			continue;
+		if (was_served(listener))
+			perfmark_emit_waiting(listener, -listener->mark.waiting);
+		listener->mark.waiting = 0;
+	}
+	rcu_read_unlock();
+}
+
 static void letter_deliver(const struct letter *letter, u64 seq)
 {
 	struct perfmark_record record = {
@@ -75,7 +133,7 @@ static void letter_deliver(const struct letter *letter, u64 seq)
 	};
 
 	perfmark_stamp(&record.stamp);
-	perfmark_mark_deliver(&record);
+	perfmark_deliver(&record);
 }
 
 static void queue_empty(struct perfmark_queue *queue)
@@ -99,13 +157,13 @@ void perfmark_queue_deliver(struct perfmark_task *task)
 	raw_spin_lock(&queue->lock);
 	/* First, so that these marks' own records tell of the loss. */
 	if (queue->nr_refused)
-		perfmark_mark_lose(PERFMARK_SOURCE_SENT, queue->nr_refused);
+		perfmark_deliver_loss(PERFMARK_SOURCE_SENT, queue->nr_refused);
 	for (offset = 0; offset < queue->used; offset += letter_size(letter->size)) {
 		letter = (const void *)queue->letters + offset;
 		letter_deliver(letter, queue->seq++);
 	}
 	queue_empty(queue);
-	perfmark_mark_repay(task);
+	count_as_delivered(task);
 	raw_spin_unlock(&queue->lock);
 }
 
@@ -185,11 +243,6 @@ static struct perfmark_queue *queue_of(struct perfmark_task *task)
 	return queue ?: fresh;
 }
 
-void perfmark_queue_free(struct perfmark_queue *queue)
-{
-	kvfree(queue);
-}
-
 static int queue_add(struct perfmark_task *task, struct perfmark_queue *queue,
 		     const struct perfmark_record *record)
 {
@@ -198,7 +251,7 @@ static int queue_add(struct perfmark_task *task, struct perfmark_queue *queue,
 	int err = 0;
 
 	raw_spin_lock_irq(&queue->lock);
-	perfmark_mark_owe(task);
+	count_as_waiting(task);
 	if (queue->nr_marks == PERFMARK_QUEUE_MARKS ||
 	    size > sizeof(queue->letters) - queue->used) {
 		queue->nr_refused++;

@@ -5,7 +5,6 @@
 #include <linux/sizes.h>
 
 #include "emit.h"
-#include "task.h"
 
 #define PERFMARK_QUEUE_MARKS	256
 #define PERFMARK_QUEUE_BYTES	(SZ_64K - SZ_256)
@@ -19,7 +18,6 @@ void perfmark_queue_deliver_soon(struct perfmark_task *task);
 
 /* Does so only if the recordings that its marks were for have all ended. */
 void perfmark_queue_discard(struct perfmark_task *task);
-void perfmark_queue_free(struct perfmark_queue *queue);
 
 void perfmark_send_init(void);
 void perfmark_send_exit(void);

@@ -9,7 +9,7 @@
 
 #include "emit.h"
 #include "probe.h"
-#include "task.h"
+#include "sleep.h"
 
 /* Skipped sleeps are reported this often, if no longer one takes them along. */
 #define SKIPPED_INTERVAL_NS	(100 * NSEC_PER_MSEC)

@@ -5,25 +5,7 @@
  * program costs the others nothing, and shows them nothing.
  */
 
-#include <linux/random.h>
-
-#include "buffer.h"
 #include "status.h"
-
-unsigned int perfmark_nr_global __read_mostly;
-
-static void publish(struct perfmark_process *process)
-{
-	const struct perfmark_audience *audience = &process->audience;
-	bool listening = perfmark_nr_global || audience->direct || audience->buffered;
-	struct perfmark_status *status = process->status;
-
-	if (listening && !status->listening)
-		WRITE_ONCE(status->epoch, status->epoch + 1);
-	WRITE_ONCE(status->buffering, !!audience->buffered);
-	/* A program that sees this sees the new epoch. */
-	smp_store_release(&status->listening, listening);
-}
 
 void perfmark_status_set_mode(struct perfmark_task *task)
 {
@@ -33,20 +15,8 @@ void perfmark_status_set_mode(struct perfmark_task *task)
 		mode = PERFMARK_MODE_DIRECT;
 	else if (task->audience.buffered)
 		mode = PERFMARK_MODE_BUFFER;
-	if (task->ring)
-		WRITE_ONCE(task->ring->shared->mode, mode);
-}
-
-void perfmark_status_start(struct perfmark_process *process)
-{
-	publish(process);
-}
-
-void perfmark_status_join(struct perfmark_task *task)
-{
-	task->process->audience.direct += task->audience.direct;
-	task->process->audience.buffered += task->audience.buffered;
-	publish(task->process);
+	if (task->buffer)
+		WRITE_ONCE(task->buffer->shared->mode, mode);
 }
 
 static void audience_add(struct perfmark_audience *audience, bool buffered, int delta)
@@ -62,7 +32,7 @@ static void listen_to_task(struct perfmark_task *task, bool buffered, int delta)
 	perfmark_status_set_mode(task);
 	if (task->process) {
 		audience_add(&task->process->audience, buffered, delta);
-		publish(task->process);
+		perfmark_process_publish(task->process);
 	}
 }
 
@@ -79,7 +49,7 @@ static void listen_to_all(int delta)
 	hash_for_each(perfmark_tasks, i, task, hash)
 		perfmark_status_set_mode(task);
 	hash_for_each(perfmark_processes, i, process, hash)
-		publish(process);
+		perfmark_process_publish(process);
 }
 
 void perfmark_status_listen(struct perfmark_task *task, bool buffered, int delta)
@@ -90,18 +60,6 @@ void perfmark_status_listen(struct perfmark_task *task, bool buffered, int delta
 	else
 		listen_to_all(delta);
 	raw_spin_unlock(&perfmark_lock);
-}
-
-struct perfmark_status *perfmark_status_alloc(void)
-{
-	struct perfmark_status *status = (void *)get_zeroed_page(GFP_KERNEL_ACCOUNT);
-
-	if (status) {
-		/* A counter would tell every user how busy the others are. */
-		status->process = get_random_u64();
-		status->epoch = status->process;
-	}
-	return status;
 }
 
 /*

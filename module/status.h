@@ -4,9 +4,6 @@
 
 #include "task.h"
 
-/* The CPU-wide listeners to programs' marks, and one for the tracepoint. */
-extern unsigned int perfmark_nr_global;
-
 /* A listener to @task's marks, or with NULL to everyone's, comes (+1) or goes (-1). */
 void perfmark_status_listen(struct perfmark_task *task, bool buffered, int delta);
 
@@ -16,12 +13,9 @@ static inline bool perfmark_status_is_watched(const struct perfmark_task *task)
 	       READ_ONCE(task->audience.buffered);
 }
 
-struct perfmark_status *perfmark_status_alloc(void);
 int perfmark_status_mmap(struct vm_area_struct *vma);
 
-/* Under perfmark_lock: a process appears, a task joins one, a task has a new buffer. */
-void perfmark_status_start(struct perfmark_process *process);
-void perfmark_status_join(struct perfmark_task *task);
+/* The caller holds perfmark_lock, and has given @task a new buffer. */
 void perfmark_status_set_mode(struct perfmark_task *task);
 
 #endif /* PERFMARK_STATUS_H */

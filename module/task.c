@@ -1,26 +1,35 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * What perfmark remembers of threads and processes. A module cannot add to
- * task_struct, so these are tables, kept true by probes on fork, exec and exit.
+ * task_struct, so these are tables, which lifecycle.c keeps true.
  */
 
-#include <linux/binfmts.h>
+#include <linux/random.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
-#include <linux/tracepoint.h>
 
-#include "buffer.h"
-#include "probe.h"
-#include "send.h"
-#include "status.h"
 #include "task.h"
 
 DEFINE_RAW_SPINLOCK(perfmark_lock);
 typeof(perfmark_tasks) perfmark_tasks;
 typeof(perfmark_processes) perfmark_processes;
+unsigned int perfmark_nr_global __read_mostly;
 
-static struct perfmark_process *process_find(const struct signal_struct *signal)
+void perfmark_process_publish(struct perfmark_process *process)
+{
+	const struct perfmark_audience *audience = &process->audience;
+	bool listening = perfmark_nr_global || audience->direct || audience->buffered;
+	struct perfmark_status *status = process->status;
+
+	if (listening && !status->listening)
+		WRITE_ONCE(status->epoch, status->epoch + 1);
+	WRITE_ONCE(status->buffering, !!audience->buffered);
+	/* A program that sees this sees the new epoch. */
+	smp_store_release(&status->listening, listening);
+}
+
+struct perfmark_process *perfmark_process_find(const struct signal_struct *signal)
 {
 	struct perfmark_process *process;
 
@@ -35,12 +44,12 @@ static void process_free(struct rcu_head *rcu)
 {
 	struct perfmark_process *process = container_of(rcu, typeof(*process), rcu);
 
-	perfmark_gates_free(&process->gates);
+	put_pid(process->gates.pid);
 	free_page((unsigned long)process->status);
 	kfree(process);
 }
 
-static void process_put_locked(struct perfmark_process *process)
+void perfmark_process_put_locked(struct perfmark_process *process)
 {
 	if (--process->refs)
 		return;
@@ -48,18 +57,9 @@ static void process_put_locked(struct perfmark_process *process)
 	call_rcu(&process->rcu, process_free);
 }
 
-static void process_end_locked(struct perfmark_process *process)
+void perfmark_task_join_locked(struct perfmark_task *task)
 {
-	if (!process->alive)
-		return;
-	process->alive = false;
-	perfmark_gates_abandon(&process->gates);
-	process_put_locked(process);
-}
-
-static void task_join_locked(struct perfmark_task *task)
-{
-	struct perfmark_process *process = process_find(task->thread->signal);
+	struct perfmark_process *process = perfmark_process_find(task->thread->signal);
 
 	if (!process || task->process)
 		return;
@@ -69,7 +69,9 @@ static void task_join_locked(struct perfmark_task *task)
 	list_add_tail(&task->sibling, &process->tasks);
 	/* Gates follow this pointer from the scheduler. */
 	smp_store_release(&task->process, process);
-	perfmark_status_join(task);
+	process->audience.direct += task->audience.direct;
+	process->audience.buffered += task->audience.buffered;
+	perfmark_process_publish(process);
 }
 
 static void process_insert_locked(struct perfmark_process *process)
@@ -78,14 +80,14 @@ static void process_insert_locked(struct perfmark_process *process)
 	struct task_struct *thread;
 
 	hash_add_rcu(perfmark_processes, &process->hash, (unsigned long)process->signal);
-	perfmark_status_start(process);
+	perfmark_process_publish(process);
 
 	rcu_read_lock();
 	/* for_each_thread() names tasklist_lock to lockdep, and that is not exported. */
 	list_for_each_entry_rcu(thread, &current->signal->thread_head, thread_node) {
 		task = perfmark_task_find(thread);
 		if (task)
-			task_join_locked(task);
+			perfmark_task_join_locked(task);
 	}
 	rcu_read_unlock();
 }
@@ -96,11 +98,14 @@ static struct perfmark_process *process_alloc(void)
 
 	if (!process)
 		return NULL;
-	process->status = perfmark_status_alloc();
+	process->status = (void *)get_zeroed_page(GFP_KERNEL_ACCOUNT);
 	if (!process->status) {
 		kfree(process);
 		return NULL;
 	}
+	/* A counter would tell every user how busy the others are. */
+	process->status->process = get_random_u64();
+	process->status->epoch = process->status->process;
 	process->signal = current->signal;
 	process->refs = 1;
 	process->alive = true;
@@ -119,7 +124,7 @@ struct perfmark_process *perfmark_process_current(void)
 		return ERR_PTR(-ESRCH);
 
 	rcu_read_lock();
-	process = process_find(current->signal);
+	process = perfmark_process_find(current->signal);
 	rcu_read_unlock();
 	if (process)
 		return process;
@@ -129,7 +134,7 @@ struct perfmark_process *perfmark_process_current(void)
 		return ERR_PTR(-ENOMEM);
 
 	raw_spin_lock(&perfmark_lock);
-	process = process_find(current->signal);
+	process = perfmark_process_find(current->signal);
 	if (!process)
 		process_insert_locked(fresh);
 	raw_spin_unlock(&perfmark_lock);
@@ -143,21 +148,21 @@ static void task_free(struct rcu_head *rcu)
 {
 	struct perfmark_task *task = container_of(rcu, typeof(*task), rcu);
 
-	perfmark_queue_free(task->queue);
-	perfmark_gates_free(&task->gates);
+	kvfree(task->queue);
+	put_pid(task->gates.pid);
 	if (task->process)
 		put_task_struct(task->thread);
 	kfree(task);
 }
 
-static void task_put_locked(struct perfmark_task *task)
+void perfmark_task_put_locked(struct perfmark_task *task)
 {
 	if (--task->refs)
 		return;
 	hash_del_rcu(&task->hash);
 	if (task->process) {
 		list_del(&task->sibling);
-		process_put_locked(task->process);
+		perfmark_process_put_locked(task->process);
 	}
 	call_rcu(&task->rcu, task_free);
 }
@@ -165,7 +170,7 @@ static void task_put_locked(struct perfmark_task *task)
 void perfmark_task_put(struct perfmark_task *task)
 {
 	raw_spin_lock(&perfmark_lock);
-	task_put_locked(task);
+	perfmark_task_put_locked(task);
 	raw_spin_unlock(&perfmark_lock);
 }
 
@@ -183,7 +188,7 @@ static struct perfmark_task *task_get_or_insert(struct task_struct *thread,
 		INIT_LIST_HEAD(&task->listeners);
 		hash_add_rcu(perfmark_tasks, &task->hash, (unsigned long)thread);
 		if (!forking)
-			task_join_locked(task);
+			perfmark_task_join_locked(task);
 	}
 	if (task)
 		task->refs++;
@@ -262,124 +267,7 @@ struct perfmark_task *perfmark_process_next_task(struct perfmark_process *proces
 		task->refs++;
 	}
 	if (prev)
-		task_put_locked(prev);
+		perfmark_task_put_locked(prev);
 	raw_spin_unlock(&perfmark_lock);
 	return task;
-}
-
-static void task_end_locked(struct perfmark_task *task)
-{
-	if (!task->kept)
-		return;
-	WRITE_ONCE(task->kept, false);
-	perfmark_buffer_release(task);
-	perfmark_gates_abandon(&task->gates);
-	task_put_locked(task);
-}
-
-static void newtask_probe(void *unused, PERFMARK_NEWTASK_ARGS)
-{
-	struct perfmark_task *task;
-
-	rcu_read_lock();
-	if (perfmark_task_find(thread)) {
-		raw_spin_lock(&perfmark_lock);
-		/* Look again: a recorder that leaves now takes the entry with it. */
-		task = perfmark_task_find(thread);
-		if (task)
-			task_join_locked(task);
-		raw_spin_unlock(&perfmark_lock);
-		if (task)
-			perfmark_gates_inherit(task);
-	}
-	rcu_read_unlock();
-}
-
-/* The new program must not share a buffer with whoever still maps the old one. */
-static void exec_probe(void *unused, struct task_struct *thread, pid_t old_pid,
-		       struct linux_binprm *bprm)
-{
-	struct perfmark_task *task;
-
-	rcu_read_lock();
-	task = perfmark_task_find(thread);
-	if (task && task->ring) {
-		perfmark_drain(task);
-		raw_spin_lock(&perfmark_lock);
-		perfmark_buffer_release(task);
-		raw_spin_unlock(&perfmark_lock);
-	}
-	rcu_read_unlock();
-}
-
-static void exit_probe(void *unused, PERFMARK_EXIT_ARGS)
-{
-	struct perfmark_process *process = NULL;
-	struct perfmark_task *task;
-
-	/* Pairs with perfmark_task_keep(). */
-	smp_mb();
-	rcu_read_lock();
-	task = perfmark_task_find(thread);
-	if (!atomic_read(&thread->signal->live))
-		process = process_find(thread->signal);
-	/* In newer kernels the thread's events are still there. */
-	if (task)
-		perfmark_drain(task);
-	if (task || process) {
-		raw_spin_lock(&perfmark_lock);
-		if (task)
-			task_end_locked(task);
-		if (process)
-			process_end_locked(process);
-		raw_spin_unlock(&perfmark_lock);
-	}
-	rcu_read_unlock();
-}
-
-int __init perfmark_task_init(void)
-{
-	int err;
-
-	err = perfmark_probe_get(PERFMARK_PROBE_EXIT, exit_probe);
-	if (err)
-		return err;
-	err = perfmark_probe_get(PERFMARK_PROBE_EXEC, exec_probe);
-	if (err)
-		goto err_exit;
-	err = perfmark_probe_get(PERFMARK_PROBE_NEWTASK, newtask_probe);
-	if (err)
-		goto err_exec;
-	return 0;
-
-err_exec:
-	perfmark_probe_put(PERFMARK_PROBE_EXEC);
-err_exit:
-	perfmark_probe_put(PERFMARK_PROBE_EXIT);
-	tracepoint_synchronize_unregister();
-	return err;
-}
-
-void perfmark_task_exit(void)
-{
-	struct perfmark_process *process;
-	struct perfmark_task *task;
-	struct hlist_node *next;
-	unsigned int i;
-
-	perfmark_probe_put(PERFMARK_PROBE_NEWTASK);
-	perfmark_probe_put(PERFMARK_PROBE_EXEC);
-	perfmark_probe_put(PERFMARK_PROBE_EXIT);
-	tracepoint_synchronize_unregister();
-
-	/* What is left is of threads that have closed the device, and live on. */
-	raw_spin_lock(&perfmark_lock);
-	hash_for_each_safe(perfmark_tasks, i, next, task, hash)
-		task_end_locked(task);
-	hash_for_each_safe(perfmark_processes, i, next, process, hash)
-		process_end_locked(process);
-	raw_spin_unlock(&perfmark_lock);
-
-	perfmark_gate_exit();
-	rcu_barrier();
 }

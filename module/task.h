@@ -3,11 +3,12 @@
 #define PERFMARK_TASK_H
 
 #include <linux/hashtable.h>
+#include <linux/perfmark.h>
+#include <linux/refcount.h>
 #include <linux/rwsem.h>
 #include <linux/spinlock.h>
 
-#include "gate.h"
-#include "sleep.h"
+#include "ids.h"
 
 /*
  * Guards the tables of tasks and processes, their reference counts and lists,
@@ -22,6 +23,76 @@ struct perfmark_audience {
 	unsigned int direct;
 	unsigned int buffered;
 };
+
+/**
+ * struct perfmark_gates - the gates of a thread, or of a process
+ * @open: a bit for each that is open; changed under perfmark_lock
+ * @uid: the effective user of the last switch
+ * @pid: their owner, from its first switch on; referenced
+ * @holder: among all gates that have been used, for CPU-wide groups to look at
+ * @depth: how often each is open; under the process's switching lock
+ */
+struct perfmark_gates {
+	u64 open;
+	kuid_t uid;
+	struct pid *pid;
+	struct hlist_node holder;
+	u32 depth[PERFMARK_NR_GATES];
+};
+
+/**
+ * struct perfmark_sleeper - a thread's last time off the CPU
+ * @switches: its context switches, at the last add or del
+ * @nvcsw: the voluntary ones among them
+ * @running: an add came after the last switch
+ * @left: the next four describe that switch
+ * @left_ns: when it left the CPU
+ * @runtime_ns: its CPU time then
+ * @flags: PERFMARK_SLEEP_*
+ * @preempted: the switch was not voluntary
+ * @woken_ns: when it was last woken
+ * @state: from what
+ * @by_sibling: by a thread of its own process
+ * @waker: by whom
+ *
+ * It is the thread's, not an event's: perf opens an event for each CPU, and the
+ * sleep may end on another. The waker writes the last four before the thread can
+ * run; the rest is used only on the thread's CPU, with interrupts off.
+ */
+struct perfmark_sleeper {
+	unsigned long switches;
+	unsigned long nvcsw;
+	bool running;
+	bool left;
+	bool preempted;
+	u32 flags;
+	u64 left_ns;
+	u64 runtime_ns;
+	u64 woken_ns;
+	u32 state;
+	bool by_sibling;
+	struct perfmark_ids waker;
+};
+
+/**
+ * struct perfmark_task_buffer - the module's side of a thread's buffer
+ * @shared: the side that user space writes; nothing in it is trusted
+ * @tail: how much of it has been drained
+ * @floor_ns: when it was last drained
+ * @refs: one for the thread and one for each mapping
+ * @quota: the user that it counts against
+ * @rcu: frees it
+ *
+ * @tail and @floor_ns are used only on the thread's CPU, with interrupts off.
+ */
+struct perfmark_task_buffer {
+	struct perfmark_buffer *shared;
+	u32 tail;
+	u64 floor_ns;
+	refcount_t refs;
+	struct quota *quota;
+	struct rcu_head rcu;
+} ____cacheline_aligned;
 
 /**
  * struct perfmark_process - a process that has mapped the status or used a gate
@@ -60,7 +131,7 @@ struct perfmark_process {
  * @sibling: in @process->tasks
  * @listeners: the perf events that are bound to the thread
  * @audience: those of them that take marks
- * @ring: its buffer; changed only by the thread
+ * @buffer: its buffer; changed only by the thread
  * @queue: marks sent to it; set once
  * @seq: its next mark's place; used only on its CPU, with interrupts off
  * @sleeper: its last sleep
@@ -76,7 +147,7 @@ struct perfmark_task {
 	struct list_head sibling;
 	struct list_head listeners;
 	struct perfmark_audience audience;
-	struct perfmark_ring *ring;
+	struct perfmark_task_buffer *buffer;
 	struct perfmark_queue *queue;
 	u64 seq ____cacheline_aligned;
 	struct perfmark_sleeper sleeper;
@@ -84,10 +155,15 @@ struct perfmark_task {
 	struct rcu_head rcu;
 };
 
+/* The CPU-wide listeners to programs' marks, and one for the tracepoint. */
+extern unsigned int perfmark_nr_global;
+
 extern DECLARE_HASHTABLE(perfmark_tasks, 12);
 extern DECLARE_HASHTABLE(perfmark_processes, 10);
 
-/* Under RCU, with interrupts or preemption off, or under perfmark_lock. */
+/* These two run under RCU, with interrupts or preemption off, or under perfmark_lock. */
+struct perfmark_process *perfmark_process_find(const struct signal_struct *signal);
+
 static inline struct perfmark_task *perfmark_task_find(const struct task_struct *thread)
 {
 	struct perfmark_task *task;
@@ -108,7 +184,10 @@ int perfmark_task_keep(struct perfmark_task *task);
 struct perfmark_task *perfmark_process_next_task(struct perfmark_process *process,
 						 struct perfmark_task *prev);
 
-int perfmark_task_init(void);
-void perfmark_task_exit(void);
+/* The caller of these holds perfmark_lock. */
+void perfmark_task_join_locked(struct perfmark_task *task);
+void perfmark_task_put_locked(struct perfmark_task *task);
+void perfmark_process_put_locked(struct perfmark_process *process);
+void perfmark_process_publish(struct perfmark_process *process);
 
 #endif /* PERFMARK_TASK_H */

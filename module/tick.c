@@ -8,8 +8,7 @@
 #include <linux/cpuhotplug.h>
 #include <linux/hrtimer.h>
 
-#include "clock.h"
-#include "mark.h"
+#include "listener.h"
 #include "tick.h"
 
 struct tick {
@@ -31,11 +30,20 @@ void perfmark_tick_within(u64 delay_ns)
 	hrtimer_start(&tick->timer, ns_to_ktime(due_ns), HRTIMER_MODE_ABS_PINNED_HARD);
 }
 
+/* The wait starts when all listeners are done, so however many there are, the CPU gets a rest. */
 static void tick_run(void)
 {
+	struct perfmark_listener *listener;
+	u64 delay_ns = U64_MAX;
+	unsigned int which;
+
 	this_cpu_ptr(&ticks)->due_ns = 0;
-	perfmark_mark_tick();
-	perfmark_clock_tick();
+	for (which = 0; which < PERFMARK_NR_EVENTS; which++)
+		perfmark_for_each_active(listener, which)
+			if (listener->kind->tick)
+				delay_ns = min(delay_ns, listener->kind->tick(listener));
+	if (delay_ns != U64_MAX)
+		perfmark_tick_within(delay_ns);
 }
 
 static enum hrtimer_restart tick_expired(struct hrtimer *timer)
