@@ -13,7 +13,7 @@
 static struct pm_writer writer;
 static uint64_t nr_ended;
 
-static int check_span(struct pm_spans *spans, struct pm_span *span)
+static int check_span(void *spans, struct pm_span *span)
 {
 	const struct pm_split *split = &span->split;
 
@@ -26,9 +26,11 @@ static int check_span(struct pm_spans *spans, struct pm_span *span)
 	return 0;
 }
 
-static int copy_item(struct pm_spans *spans, const struct pm_item *item,
+static int copy_item(void *context, const struct pm_item *item,
 		     const struct pm_span_thread *thread)
 {
+	const struct pm_spans *spans = context;
+
 	if (item->record->type == PERF_RECORD_SAMPLE && !pm_thread_is_in_chosen(thread))
 		return pm_writer_skip(&writer, item->record);
 	return pm_writer_add(&writer, item->record, spans->nr_spans);
@@ -36,12 +38,13 @@ static int copy_item(struct pm_spans *spans, const struct pm_item *item,
 
 static void read_spans(struct perfmark_reader *reader)
 {
-	static const struct pm_span_ops ops = { .end = check_span, .item = copy_item };
 	const struct pm_span_set chosen = { (uint64_t[]){ 0x5555555555555555 }, 1 };
-	struct pm_spans spans = { .ops = &ops, .chosen = &chosen, .sleeps.wants_stacks = true };
+	struct pm_spans spans = { .chosen = &chosen, .sleeps.wants_stacks = true };
+	struct pm_consumer consumer = { .end = check_span, .item = copy_item, .context = &spans };
 	struct pm_item item;
 
 	nr_ended = 0;
+	spans.consumers = &consumer;
 	pm_spans_start(&spans, reader);
 	for (int i = 0; i < MAX_ITEMS && pm_reader_next(reader, &item) > 0; i++)
 		if (pm_spans_take(&spans, &item))
@@ -59,8 +62,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	assert(input >= 0 && output >= 0);
 	pm_write_all(input, data, size);
 	if (!perfmark_reader_open(reader, synth_path(input), PM_SPANS_READ)) {
-		if (!pm_writer_start(&writer, reader->file, output) &&
-		    !pm_reader_rewind(reader, PM_SPANS_READ))
+		if (!pm_writer_start(&writer, reader->file, output))
 			read_spans(reader);
 		pm_writer_finish(&writer);
 	}

@@ -33,18 +33,14 @@ int pm_recording_start(struct pm_recording *recording, unsigned int flags)
 	return must_rewind ? pm_reader_rewind(recording->reader, flags) : 0;
 }
 
-int pm_recording_expect_clocks(struct pm_recording *recording)
-{
-	recording->correlator = perfmark_correlator_new();
-	return recording->correlator ? 0 : -ENOMEM;
-}
-
 int pm_recording_fit_clocks(struct pm_recording *recording)
 {
-	int err = pm_recording_start(recording, 0);
+	int err;
 
-	if (!err)
-		err = pm_recording_expect_clocks(recording);
+	if (recording->correlator)
+		return 0;
+	recording->correlator = perfmark_correlator_new();
+	err = recording->correlator ? pm_recording_start(recording, 0) : -ENOMEM;
 	if (err)
 		return err;
 	err = pm_clocks_read(recording->correlator, recording->reader);

@@ -6,10 +6,10 @@
 #include "decode/clock/clock.h"
 
 /*
- * Set ->path, and the four fields after it as needed, and zero the rest.
+ * Set ->path, and the five fields after it as needed, and zero the rest.
  *
  * Throughout analysis/ and export/, a call that fails returns a negative errno, and
- * pm_recording_error() words it.
+ * pm_recording_error() words it. A callback that has worded its own returns -ECANCELED.
  */
 struct pm_recording {
 	const char *path;
@@ -20,12 +20,16 @@ struct pm_recording {
 	void (*progress)(const char *what, int percent);
 	/* What reading is called there; NULL keeps it quiet. */
 	const char *activity;
+	/* The next pm_pass_run() fits the clocks too, which saves a pass. */
+	bool wants_clocks;
 
 	struct perfmark_reader *reader;
 	/* NULL until a pass has begun to fit the clocks. */
 	struct perfmark_correlator *correlator;
 	/* Damage in the file ends each pass early, and is kept here as a negative errno. */
 	int damage;
+	/* Some pass has met a span on a named track. */
+	bool has_track_spans;
 	bool has_been_read;
 	uint64_t nr_items;
 	struct pm_error error;
@@ -59,12 +63,17 @@ static inline bool pm_recording_next(struct pm_recording *recording, struct pm_i
 	return result > 0;
 }
 
-/* Makes ->correlator, for a pass that will feed it. */
-int pm_recording_expect_clocks(struct pm_recording *recording);
-/* Fits the clocks in a pass that does nothing else. */
+/* Unless they are fitted already, fits the clocks in a pass that does nothing else. */
 int pm_recording_fit_clocks(struct pm_recording *recording);
 /* Returns the number of the clock, or -ENOENT with a list of those that there are. */
 int pm_recording_find_clock(struct pm_recording *recording, const char *name);
+
+/* As of the last item; "" if unknown. */
+static inline const char *pm_recording_thread_name(const struct pm_recording *recording,
+						   int32_t tid)
+{
+	return pm_threads_name(&recording->reader->threads, tid);
+}
 
 /* @clock as the program saw it. */
 static inline struct pm_clock_view pm_recording_view(const struct pm_recording *recording,

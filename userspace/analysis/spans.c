@@ -21,6 +21,10 @@ static void note(struct pm_spans *spans, int err)
 	spans->failure = spans->failure ?: err;
 }
 
+#define tell(spans, what, ...) \
+	for (const struct pm_consumer *each = (spans)->consumers; each; each = each->next) \
+		note(spans, each->what ? each->what(each->context, __VA_ARGS__) : 0)
+
 static bool is_chosen(const struct pm_span_set *set, uint64_t serial)
 {
 	return set && serial / 64 < set->nr_words && set->words[serial / 64] >> serial % 64 & 1;
@@ -63,12 +67,6 @@ static struct pm_span *new_span(struct pm_spans *spans, const struct perfmark_ma
 	return span;
 }
 
-static void announce(struct pm_spans *spans, struct pm_span *span)
-{
-	if (spans->ops->begin)
-		note(spans, spans->ops->begin(spans, span));
-}
-
 /* Raw time measures a whole span: it never steps, and is the same on all CPUs. */
 static void set_end(struct pm_span *span, const struct perfmark_mark *end, uint64_t time)
 {
@@ -80,8 +78,7 @@ static void set_end(struct pm_span *span, const struct perfmark_mark *end, uint6
 
 static void retire(struct pm_spans *spans, struct pm_span *span)
 {
-	if (spans->ops->end)
-		note(spans, spans->ops->end(spans, span));
+	tell(spans, end, span);
 	if (span->flags & PM_SPAN_CHOSEN)
 		pm_spans_close_chosen(spans, span->end_time);
 	*(span->older ? &span->older->newer : &spans->oldest) = span->newer;
@@ -152,7 +149,7 @@ static struct pm_span *open_nested(struct pm_spans *spans, struct pm_span_thread
 	thread->top = span;
 	thread->nr_open++;
 	note(spans, pm_span_start_counts(spans, span));
-	announce(spans, span);
+	tell(spans, begin, span);
 	return span;
 }
 
@@ -248,7 +245,7 @@ static struct pm_span *open_async(struct pm_spans *spans, const struct perfmark_
 	}
 	entry->span = span;
 	span->entry = entry;
-	announce(spans, span);
+	tell(spans, begin, span);
 	return span;
 }
 
@@ -343,13 +340,6 @@ static struct pm_span_thread *thread_of_mark(struct pm_spans *spans,
 	return thread;
 }
 
-static void show(struct pm_spans *spans, const struct pm_item *item,
-		 const struct pm_span_thread *thread)
-{
-	if (spans->ops->item)
-		note(spans, spans->ops->item(spans, item, thread));
-}
-
 static void take_own_mark(struct pm_spans *spans, struct pm_span_thread *thread,
 			  const struct pm_item *item)
 {
@@ -363,7 +353,7 @@ static void take_own_mark(struct pm_spans *spans, struct pm_span_thread *thread,
 	thread->last_time = mark->time_ns;
 	note(spans, pm_spans_read_counters(spans, thread, item));
 	if (closes)
-		show(spans, item, thread);
+		tell(spans, item, item, thread);
 	switch (mark->kind) {
 	case PERFMARK_KIND_BEGIN:
 		take_begin(spans, thread, mark);
@@ -387,7 +377,7 @@ static void take_own_mark(struct pm_spans *spans, struct pm_span_thread *thread,
 		break;
 	}
 	if (!closes)
-		show(spans, item, thread);
+		tell(spans, item, item, thread);
 }
 
 static void take_mark(struct pm_spans *spans, const struct pm_item *item)
@@ -397,7 +387,7 @@ static void take_mark(struct pm_spans *spans, const struct pm_item *item)
 	/* Only a tracer has any business opening or closing another thread's spans. */
 	if ((item->mark->source == PERFMARK_SOURCE_SENT && !(item->mark->id & PERFMARK_SENT_ID)) ||
 	    item->mark->source == PERFMARK_SOURCE_MODULE) {
-		show(spans, item, pm_table_get(&spans->threads, (uint32_t)item->mark->tid));
+		tell(spans, item, item, pm_table_get(&spans->threads, (uint32_t)item->mark->tid));
 		return;
 	}
 	thread = thread_of_mark(spans, item->mark);
@@ -450,7 +440,7 @@ static void take_record(struct pm_spans *spans, const struct pm_item *item)
 
 	if (thread && record->type == PERF_RECORD_SAMPLE)
 		thread->last_time = record->time;
-	show(spans, item, thread);
+	tell(spans, item, item, thread);
 	if (is_probe(record, PM_PROBE_ENTRY) || is_probe(record, PM_PROBE_RETURN))
 		take_probe(spans, record, is_probe(record, PM_PROBE_RETURN));
 	if (thread && (is_exec || is_exit))
@@ -467,7 +457,8 @@ static int take_wait(const struct perfmark_wait *wait, void *context)
 		pm_split_add_wait(&thread->waited, wait);
 		thread->last_time = pm_max(thread->last_time, wait->end_ns);
 	}
-	return spans->ops->wait ? spans->ops->wait(spans, wait, thread) : 0;
+	tell(spans, wait, wait, thread);
+	return spans->failure;
 }
 
 static void cut_off(struct pm_spans *spans, struct pm_span *span)

@@ -69,7 +69,7 @@ struct pm_span {
 	uint64_t begin_time;
 	struct pm_span *parent;
 	struct pm_span_arg *args;
-	/* The caller's. */
+	/* These belong to statistics.c and detail.c. */
 	void *row;
 	void *notes;
 
@@ -119,19 +119,18 @@ struct pm_span_thread {
 	struct pm_thread_counts *counts;
 };
 
-struct pm_spans;
-
-/* Each may be NULL, and returns 0 or a negative errno. */
-struct pm_span_ops {
-	int (*begin)(struct pm_spans *spans, struct pm_span *span);
+/* One of those that a pass feeds. Each call may be NULL, and returns 0 or a negative errno. */
+struct pm_consumer {
+	int (*begin)(void *context, struct pm_span *span);
 	/* Once for each begin, inner spans first. The span is freed afterwards. */
-	int (*end)(struct pm_spans *spans, struct pm_span *span);
-	/* @thread is NULL if it has never marked. ->sleeps.stack is valid. */
-	int (*wait)(struct pm_spans *spans, const struct perfmark_wait *wait,
+	int (*end)(void *context, struct pm_span *span);
+	/* @thread is NULL if it has never marked. pm_spans.sleeps.stack is valid. */
+	int (*wait)(void *context, const struct perfmark_wait *wait,
 		    const struct pm_span_thread *thread);
 	/* Every item: after a begin has opened its span, and before an end has closed it. */
-	int (*item)(struct pm_spans *spans, const struct pm_item *item,
-		    const struct pm_span_thread *thread);
+	int (*item)(void *context, const struct pm_item *item, const struct pm_span_thread *thread);
+	void *context;
+	struct pm_consumer *next;
 };
 
 /* A set of serials. Free ->words with free(). */
@@ -140,10 +139,9 @@ struct pm_span_set {
 	size_t nr_words;
 };
 
-/* Set the first three and ->sleeps.wants_stacks as needed, and zero the rest. */
+/* Set the first two and ->sleeps.wants_stacks as needed, and zero the rest. */
 struct pm_spans {
-	const struct pm_span_ops *ops;
-	void *context;
+	struct pm_consumer *consumers;
 	const struct pm_span_set *chosen;
 
 	struct perfmark_reader *reader;
@@ -188,6 +186,21 @@ const struct pm_span_arg *pm_span_find_arg(const struct pm_span *span, const cha
 
 /* For a caller that has taken a span's arguments at its end. */
 void pm_span_free_args(struct pm_span_arg *args);
+
+static inline const char *pm_span_name(const struct pm_span *span, size_t *size)
+{
+	static const char unknown[] = "(no begin)";
+	bool is_known = span->flags & PM_SPAN_ASYNC || !(span->flags & PM_SPAN_NO_BEGIN);
+
+	*size = is_known ? span->name_size : sizeof(unknown) - 1;
+	return is_known ? span->name : unknown;
+}
+
+/* No thread's time can be split for an async span that none has entered. */
+static inline bool pm_span_has_split(const struct pm_span *span)
+{
+	return (span->flags & (PM_SPAN_ASYNC | PM_SPAN_ENTERED)) != PM_SPAN_ASYNC;
+}
 
 static inline bool pm_thread_is_in_chosen(const struct pm_span_thread *thread)
 {

@@ -2,6 +2,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "cli/ui/cli.h"
+#include "export/json.h"
 #include "report.h"
 
 /* What was not measured is null, never 0. */
@@ -36,10 +38,10 @@ static void put_split(struct out *out, bool is_known, const struct pm_split *spl
 	put_waits(out, is_known, split);
 }
 
-static void put_instance(struct out *out, const struct report *report,
-			 const struct report_instance *instance)
+static void put_instance(struct out *out, const struct pm_stats *stats,
+			 const struct pm_instance *instance)
 {
-	const struct report_notes *notes = instance->notes;
+	const struct pm_notes *notes = instance->notes;
 	const struct pm_span *span = &instance->span;
 
 	json_open(out, NULL, '{');
@@ -51,7 +53,7 @@ static void put_instance(struct out *out, const struct report *report,
 	if (span->flags & PM_SPAN_ASYNC)
 		json_id(out, "id", span->id);
 	json_bool(out, "cut_off", span->flags & PM_SPAN_CUT_OFF);
-	put_split(out, report_has_sleeps(report) && span_has_split(span), &span->split);
+	put_split(out, pm_stats_has_sleeps(stats) && pm_span_has_split(span), &span->split);
 	json_open(out, "args", '{');
 	json_span_args(out, span->args);
 	json_close(out, '}');
@@ -67,31 +69,31 @@ static void put_instance(struct out *out, const struct report *report,
 	json_close(out, '}');
 }
 
-static void put_detail(struct out *out, const struct report *report,
-		       const struct report_detail *detail)
+static void put_detail(struct out *out, const struct pm_stats *stats,
+		       const struct pm_detail *detail)
 {
 	json_open(out, "histogram", '[');
-	for (size_t i = 0; i < REPORT_NR_BARS; i++) {
+	for (size_t i = 0; i < PM_STATS_NR_BARS; i++) {
 		if (!detail->bars[i])
 			continue;
 		json_open(out, NULL, '{');
-		json_u64(out, "from_ns", report_bar_start(i));
-		json_known(out, "to_ns", i + 1 < REPORT_NR_BARS, report_bar_start(i + 1));
+		json_u64(out, "from_ns", pm_stats_bar_start(i));
+		json_known(out, "to_ns", i + 1 < PM_STATS_NR_BARS, pm_stats_bar_start(i + 1));
 		json_u64(out, "calls", detail->bars[i]);
 		json_close(out, '}');
 	}
 	json_close(out, ']');
 	json_open(out, "slowest", '[');
 	for (size_t i = 0; i < detail->nr_slowest; i++)
-		put_instance(out, report, detail->slowest[i]);
+		put_instance(out, stats, detail->slowest[i]);
 	json_close(out, ']');
 }
 
-static void put_counts(struct out *out, const struct report *report, const struct report_span *row)
+static void put_counts(struct out *out, const struct pm_stats *stats, const struct pm_span_row *row)
 {
 	json_open(out, "counts", '{');
-	for (size_t i = 0; i < report->spans.nr_counters; i++) {
-		const char *event = report->spans.counters[i]->name;
+	for (size_t i = 0; i < stats->pass->spans.nr_counters; i++) {
+		const char *event = stats->pass->spans.counters[i]->name;
 
 		json_text_key(out, event, strlen(event));
 		json_known(out, NULL, row->nr_counted, row->counts[i]);
@@ -101,14 +103,14 @@ static void put_counts(struct out *out, const struct report *report, const struc
 		  !row->nr_migrated && row->nr_counted == row->durations.count);
 }
 
-static void put_span(struct out *out, const struct report *report, const struct report_span *row)
+static void put_span(struct out *out, const struct pm_stats *stats, const struct pm_span_row *row)
 {
 	json_begin_line(out);
 	json_text(out, "span", row->entry.key, row->name_size);
-	if (report->group_by)
+	if (stats->group_by)
 		json_text(out, "group", row->has_value ? row->entry.key + row->name_size : NULL,
 			  row->entry.key_size - row->name_size);
-	if (report->is_tree) {
+	if (stats->is_tree) {
 		json_i64(out, "depth", row->depth);
 		json_text(out, "parent", row->parent ? row->parent->entry.key : NULL,
 			  row->parent ? row->parent->name_size : 0);
@@ -118,17 +120,17 @@ static void put_span(struct out *out, const struct report *report, const struct 
 	json_u64(out, "total_ns", row->durations.total);
 	json_u64(out, "self_ns", row->self_ns);
 	put_distribution(out, &row->durations);
-	put_split(out, report_has_sleeps(report) && row->nr_split, &row->split);
-	if (report->spans.nr_counters)
-		put_counts(out, report, row);
+	put_split(out, pm_stats_has_sleeps(stats) && row->nr_split, &row->split);
+	if (stats->pass->spans.nr_counters)
+		put_counts(out, stats, row);
 	if (row->detail)
-		put_detail(out, report, row->detail);
+		put_detail(out, stats, row->detail);
 	json_end_line(out);
 }
 
 static void put_counter(struct out *out, const void *value)
 {
-	const struct report_counter *row = value;
+	const struct pm_counter_row *row = value;
 
 	json_begin_line(out);
 	json_text(out, "counter", row->entry.key, row->entry.key_size);
@@ -143,7 +145,7 @@ static void put_counter(struct out *out, const void *value)
 
 static void put_mark(struct out *out, const void *value)
 {
-	const struct report_mark *row = value;
+	const struct pm_mark_row *row = value;
 
 	if (!row->intervals.count)
 		return;
@@ -157,7 +159,7 @@ static void put_mark(struct out *out, const void *value)
 
 static void put_thread(struct out *out, const void *value)
 {
-	const struct report_thread *row = value;
+	const struct pm_thread_row *row = value;
 
 	json_begin_line(out);
 	json_text(out, "thread", row->entry.key, row->entry.key_size);
@@ -168,23 +170,23 @@ static void put_thread(struct out *out, const void *value)
 	json_end_line(out);
 }
 
-int report_print_json(const struct report *report)
+int report_print_json(const struct pm_stats *stats, struct report_view view)
 {
 	static void (*const put_row[])(struct out *out, const void *row) = {
-		[REPORT_COUNTERS] = put_counter,
-		[REPORT_MARKS] = put_mark,
-		[REPORT_THREADS] = put_thread,
+		[PM_STATS_COUNTERS] = put_counter,
+		[PM_STATS_MARKS] = put_mark,
+		[PM_STATS_THREADS] = put_thread,
 	};
 
-	for (struct report_span **row = report->order; *row && report_shows(report, REPORT_SPANS);
+	for (struct pm_span_row **row = stats->order; *row && report_shows(view, PM_STATS_SPANS);
 	     row++)
-		put_span(&out_stdout, report, *row);
-	for (enum report_section section = REPORT_COUNTERS; section < REPORT_ALL; section++) {
-		void **rows = report_sorted(report, section);
+		put_span(&out_stdout, stats, *row);
+	for (int section = PM_STATS_COUNTERS; section < REPORT_ALL; section++) {
+		void **rows = pm_stats_sorted(stats, section);
 
 		if (!rows)
-			return walk_failed(&report->walk, -ENOMEM);
-		for (size_t i = 0; rows[i] && report_shows(report, section); i++)
+			return -ENOMEM;
+		for (size_t i = 0; rows[i] && report_shows(view, section); i++)
 			put_row[section](&out_stdout, rows[i]);
 		free(rows);
 	}

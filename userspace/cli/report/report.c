@@ -3,6 +3,7 @@
 
 #include "cli/ui/cli.h"
 #include "cli/ui/recording.h"
+#include "cli/ui/selector.h"
 #include "cli/ui/units.h"
 #include "report.h"
 
@@ -25,10 +26,16 @@ static const char help[] =
 	"Example:\n"
 	"  perfmark report --span request\n";
 
-const char *const report_sections[] = { "spans", "counters", "marks", "threads", "all", NULL };
+struct job {
+	struct pm_recording recording;
+	struct pm_selector selector;
+	struct pm_pass pass;
+	struct pm_stats stats;
+	struct report_view view;
+};
 
 /* Returns true for JSON. */
-static bool parse_options(int argc, char **argv, struct report *report)
+static bool parse_options(int argc, char **argv, struct job *job)
 {
 	static const struct option longs[] = {
 		{ "input", required_argument, NULL, 'i' },
@@ -39,106 +46,124 @@ static bool parse_options(int argc, char **argv, struct report *report)
 		SELECTOR_MATCH_OPTIONS,
 		{}
 	};
+	struct pm_stats *stats = &job->stats;
 	const char *show = NULL;
 	bool json = false;
 	int option;
 
 	while ((option = cli_getopt(argc, argv, "i:", longs, help)) != -1) {
 		if (option == 'i')
-			report->walk.clocks.path = optarg;
+			job->recording.path = optarg;
 		else if (option == 'f')
 			json = cli_format_is_json(optarg);
 		else if (option == 't')
-			report->is_tree = true;
+			stats->is_tree = true;
 		else if (option == 'g')
-			report->group_by = optarg;
+			stats->group_by = optarg;
 		else if (option == 's')
 			show = optarg;
 		else if (option == SELECT_SLOWEST)
-			report->nr_slowest =
-				cli_parse_number("--slowest", optarg, 1, REPORT_MAX_SLOWEST);
+			stats->nr_slowest =
+				cli_parse_number("--slowest", optarg, 1, PM_STATS_MAX_SLOWEST);
 		else
-			selector_take_option(&report->selector, option, optarg);
+			selector_take_option(&job->selector, option, optarg);
 	}
 	cli_no_operands(argc, argv);
-	if (report->is_tree && report->group_by)
+	if (stats->is_tree && stats->group_by)
 		cli_usage_error("--tree does not go with --group-by");
-	if (report->nr_slowest && !selector_is_set(&report->selector))
-		argv_add(&report->selector.names, "*");
-	report->nr_slowest = report->nr_slowest ?: DEFAULT_SLOWEST;
-	report->is_brief = !show;
+	if (stats->nr_slowest && !pm_selector_is_set(&job->selector))
+		selector_take_option(&job->selector, SELECT_SPAN, "*");
+	stats->nr_slowest = stats->nr_slowest ?: DEFAULT_SLOWEST;
+	job->view.is_brief = !show;
 	if (!show)
 		show = json ? "spans" : "all";
-	report->section = cli_parse_choice("--show", show, report_sections);
+	job->view.section = cli_parse_choice("--show", show, report_sections);
 	return json;
 }
 
-static void explain_limits(const struct report *report)
+static void explain_limits(const struct pm_stats *stats, struct report_view view)
 {
-	if (report->has_too_many_names)
+	if (stats->has_too_many_names)
 		cli_warn("a table has over %d names, and adds up the rest as (others); put what varies into an argument",
-			 REPORT_MAX_ROWS);
-	if (report->has_forgotten_marks && report_shows(report, REPORT_MARKS))
+			 PM_STATS_MAX_ROWS);
+	if (stats->has_forgotten_marks && report_shows(view, PM_STATS_MARKS))
 		cli_note("over %d different texts; repeats of rare ones may be missing",
-			 REPORT_MAX_ROWS);
-	if (report->has_too_many_details)
+			 PM_STATS_MAX_ROWS);
+	if (stats->has_too_many_details)
 		cli_warn("only the first %d rows that match have their instances listed",
-			 REPORT_MAX_DETAILS);
-	if (report->spans.has_more_counters)
+			 PM_STATS_MAX_DETAILS);
+	if (stats->pass->spans.has_more_counters)
 		cli_warn("only the first %d counters of the group are added up",
 			 PM_SPAN_MAX_COUNTERS);
 }
 
-static void explain_figures(const struct report *report)
+static void explain_figures(const struct pm_stats *stats)
 {
 	bool has_migrated = false, has_groups = false;
 
-	for (struct report_span **row = report->order; *row; row++) {
+	for (struct pm_span_row **row = stats->order; *row; row++) {
 		has_migrated |= (*row)->nr_migrated;
 		has_groups |= (*row)->has_value;
 	}
-	if (report->group_by && !has_groups)
-		cli_warn("no span has an argument '%s'", report->group_by);
+	if (stats->group_by && !has_groups)
+		cli_warn("no span has an argument '%s'", stats->group_by);
 	if (has_migrated)
 		cli_warn("some counts are too low, since threads changed CPU inside spans; record with --per-thread, or pin them");
-	if (report->has_estimates)
+	if (stats->has_estimates)
 		cli_warn("the end of some sleeps is not in the recording, so they count until the thread was next seen; record with --sleep");
-	if (report->skipped_ns)
+	if (stats->skipped_ns)
 		cli_note("%s in sleeps below the threshold count for their threads, but as running in spans",
-			 format_duration(report->skipped_ns).text);
+			 format_duration(stats->skipped_ns).text);
 }
 
-static int conclude(struct report *report)
+static int conclude(const struct job *job)
 {
-	struct pm_recording *clocks = &report->walk.clocks;
+	const struct pm_recording *recording = &job->recording;
 	int status;
 
 	if (out_flush(&out_stdout))
 		return 0;
-	explain_limits(report);
-	explain_figures(report);
-	status = walk_report(&report->walk, &report->spans);
-	if (status || report->span_rows.count || !report_shows(report, REPORT_SPANS))
+	explain_limits(&job->stats, job->view);
+	explain_figures(&job->stats);
+	status = spans_report(&job->pass, &job->stats.tracks);
+	if (status || job->stats.span_rows.count || !report_shows(job->view, PM_STATS_SPANS))
 		return status;
-	status = report->threads.count ? 0 : recording_advise(clocks);
+	status = job->stats.threads.count ? 0 : recording_advise(recording);
 	if (!status)
-		cli_note("%s has no spans%s", recording_name(clocks->path),
-			 perfmark_reader_summary(clocks->reader)->marks ?
+		cli_note("%s has no spans%s", recording_name(recording->path),
+			 perfmark_reader_summary(recording->reader)->marks ?
 				 "; perfmark decode shows its marks" :
 				 "");
 	return status;
 }
 
+static int add_up(struct job *job, bool json)
+{
+	int err;
+
+	job->pass = (struct pm_pass){ &job->recording, { .chosen = &job->selector.chosen } };
+	pm_stats_join(&job->stats, &job->pass);
+	err = pm_pass_run(&job->pass, "reading");
+	if (!err)
+		err = pm_stats_finish(&job->stats);
+	if (!err)
+		err = (json ? report_print_json : report_print_text)(&job->stats, job->view);
+	return err ? recording_failed(&job->recording, err) : conclude(job);
+}
+
 int cmd_report(int argc, char **argv)
 {
-	struct report report = { .walk.clocks.path = DEFAULT_RECORDING };
-	bool json = parse_options(argc, argv, &report);
-	int status = walk_open(&report.walk);
+	struct job job = { .recording.path = DEFAULT_RECORDING };
+	bool json = parse_options(argc, argv, &job);
+	int status = recording_open(&job.recording, PM_PASS_READ);
 
-	if (!status && selector_is_set(&report.selector))
-		status = selector_choose(&report.selector, &report.walk);
-	status = status ?: report_gather(&report) ?:
-		 (json ? report_print_json : report_print_text)(&report) ?: conclude(&report);
-	report_clear(&report);
+	if (!status && pm_selector_is_set(&job.selector))
+		status = selector_choose(&job.selector, &job.recording);
+	if (!status)
+		status = add_up(&job, json);
+	pm_stats_clear(&job.stats);
+	pm_spans_clear(&job.pass.spans);
+	pm_selector_clear(&job.selector);
+	pm_recording_close(&job.recording);
 	return status;
 }

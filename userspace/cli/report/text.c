@@ -45,13 +45,14 @@ static void grid_add_count(struct grid *grid, uint64_t count)
 	grid_addf(grid, "%" PRIu64, count);
 }
 
-static void add_label(struct strbuf *text, const struct report *report, const struct report_span *row)
+static void add_label(struct strbuf *text, const struct pm_stats *stats,
+		      const struct pm_span_row *row)
 {
 	strbuf_add_escaped(text, row->entry.key, row->name_size, ESCAPE_TERMINAL);
 	if (!row->has_value)
 		return;
 	strbuf_add(text, " ", 1);
-	strbuf_add_escaped(text, report->group_by, strlen(report->group_by), ESCAPE_TERMINAL);
+	strbuf_add_escaped(text, stats->group_by, strlen(stats->group_by), ESCAPE_TERMINAL);
 	strbuf_add(text, "=", 1);
 	strbuf_add_escaped(text, row->entry.key + row->name_size,
 			   row->entry.key_size - row->name_size, ESCAPE_TERMINAL);
@@ -76,13 +77,13 @@ static void add_distribution(struct grid *grid, const struct histogram *histogra
 	add_durations(grid, histogram->count, ns, ARRAY_SIZE(ns));
 }
 
-static void add_span_row(struct grid *grid, const struct report *report,
-			 const struct report_span *row, bool shows_cut_off)
+static void add_span_row(struct grid *grid, const struct pm_stats *stats,
+			 const struct pm_span_row *row, bool shows_cut_off)
 {
 	const struct pm_split *split = &row->split;
 
 	strbuf_addf(&grid->cells, "%*s", (int)pm_min(2ULL * row->depth, MAX_INDENT), "");
-	add_label(&grid->cells, report, row);
+	add_label(&grid->cells, stats, row);
 	grid_end_cell(grid);
 	grid_add_count(grid, row->durations.count);
 	if (shows_cut_off)
@@ -90,12 +91,12 @@ static void add_span_row(struct grid *grid, const struct report *report,
 	add_durations(grid, row->durations.count,
 		      (uint64_t[]){ row->durations.total, row->self_ns }, 2);
 	add_distribution(grid, &row->durations);
-	if (report_has_sleeps(report))
+	if (pm_stats_has_sleeps(stats))
 		add_durations(grid, row->nr_split,
 			      (uint64_t[]){ split->running_ns, split->runnable_ns,
 					    split->blocked_ns },
 			      3);
-	for (size_t i = 0; i < report->spans.nr_counters; i++) {
+	for (size_t i = 0; i < stats->pass->spans.nr_counters; i++) {
 		if (row->nr_counted)
 			grid_addf(grid, "%s%" PRIu64, row->nr_migrated ? ">=" : "", row->counts[i]);
 		else
@@ -103,29 +104,29 @@ static void add_span_row(struct grid *grid, const struct report *report,
 	}
 }
 
-static void print_spans(const struct report *report)
+static void print_spans(const struct pm_stats *stats)
 {
 	bool shows_cut_off = false;
 	struct grid grid = {};
 
-	for (struct report_span **row = report->order; *row; row++)
+	for (struct pm_span_row **row = stats->order; *row; row++)
 		shows_cut_off |= (*row)->nr_cut_off;
 	grid_add(&grid, "SPAN", "CALLS", shows_cut_off ? "CUT OFF" : NULL);
 	grid_add(&grid, "TOTAL", "SELF", "MEAN", "P50", "P99", "P99.9", "MAX");
-	if (report_has_sleeps(report))
+	if (pm_stats_has_sleeps(stats))
 		grid_add(&grid, "RUNNING", "CPU WAIT", "BLOCKED");
-	for (size_t i = 0; i < report->spans.nr_counters; i++)
-		grid_add_name(&grid, report->spans.counters[i]->name,
-			      strlen(report->spans.counters[i]->name));
+	for (size_t i = 0; i < stats->pass->spans.nr_counters; i++)
+		grid_add_name(&grid, stats->pass->spans.counters[i]->name,
+			      strlen(stats->pass->spans.counters[i]->name));
 	grid_end_headings(&grid);
-	for (struct report_span **row = report->order; *row; row++)
-		add_span_row(&grid, report, *row, shows_cut_off);
+	for (struct pm_span_row **row = stats->order; *row; row++)
+		add_span_row(&grid, stats, *row, shows_cut_off);
 	grid_print(&grid, &screen);
 }
 
 static void print_bars(const uint64_t *bars)
 {
-	size_t first = 0, end = REPORT_NR_BARS;
+	size_t first = 0, end = PM_STATS_NR_BARS;
 	uint64_t most = 0, width = pm_min(pm_sub(screen.width, BAR_LABELS_WIDTH), BAR_WIDTH);
 
 	while (first < end && !bars[first])
@@ -136,9 +137,9 @@ static void print_bars(const uint64_t *bars)
 		most = pm_max(most, bars[i]);
 	for (size_t i = first; i < end; i++) {
 		out_printf(&out_stdout, "  %7s .. %7s %10" PRIu64 "%s",
-			   format_duration(report_bar_start(i)).text,
-			   i + 1 < REPORT_NR_BARS ? format_duration(report_bar_start(i + 1)).text :
-						    "",
+			   format_duration(pm_stats_bar_start(i)).text,
+			   i + 1 < PM_STATS_NR_BARS ?
+				   format_duration(pm_stats_bar_start(i + 1)).text : "",
 			   bars[i], bars[i] && width ? " " : "");
 		for (uint64_t drawn = 0; drawn * most < bars[i] * width; drawn++)
 			out_char(&out_stdout, '#');
@@ -165,12 +166,12 @@ static void print_args(struct strbuf *line, const struct pm_span *span)
 		screen_line(&screen, line);
 }
 
-static void print_notes(struct strbuf *line, const struct report_notes *notes, uint64_t begin_time)
+static void print_notes(struct strbuf *line, const struct pm_notes *notes, uint64_t begin_time)
 {
-	for (const struct report_note *note = notes->kept; note < notes->kept + notes->nr_kept;
+	for (const struct pm_note *note = notes->kept; note < notes->kept + notes->nr_kept;
 	     note++) {
 		strbuf_addf(line, "           +%s  ",
-			  format_duration(pm_sub(note->time, begin_time)).text);
+			    format_duration(pm_sub(note->time, begin_time)).text);
 		strbuf_add_escaped(line, note->text, note->size, ESCAPE_TERMINAL);
 		screen_line(&screen, line);
 	}
@@ -180,22 +181,22 @@ static void print_notes(struct strbuf *line, const struct report_notes *notes, u
 	}
 }
 
-static void print_instance(const struct report *report, const struct report_instance *instance)
+static void print_instance(const struct pm_stats *stats, const struct pm_instance *instance)
 {
 	const struct pm_span *span = &instance->span;
 	struct strbuf line = {};
 
 	strbuf_addf(&line, "  %7s  at %" PRIu64 ".%09" PRIu64 " on ",
-		  format_duration(span->duration_ns).text,
+		    format_duration(span->duration_ns).text,
 		  span->begin_time / (uint64_t)NSEC_PER_SEC,
 		  span->begin_time % (uint64_t)NSEC_PER_SEC);
 	strbuf_add_escaped(&line, span->comm, strlen(span->comm), ESCAPE_TERMINAL);
 	strbuf_addf(&line, " %d/%d%s", span->pid, span->tid,
-		  span->flags & PM_SPAN_CUT_OFF ? ", cut off" : "");
+		    span->flags & PM_SPAN_CUT_OFF ? ", cut off" : "");
 	screen_line(&screen, &line);
-	if (report_has_sleeps(report) && span_has_split(span)) {
+	if (pm_stats_has_sleeps(stats) && pm_span_has_split(span)) {
 		strbuf_addf(&line, "           running %s, CPU wait %s, blocked %s",
-			  format_duration(span->split.running_ns).text,
+			    format_duration(span->split.running_ns).text,
 			  format_duration(span->split.runnable_ns).text,
 			  format_duration(span->split.blocked_ns).text);
 		screen_line(&screen, &line);
@@ -206,35 +207,35 @@ static void print_instance(const struct report *report, const struct report_inst
 	free(line.at);
 }
 
-static void print_row_heading(const struct report *report, const char *what,
-			      const struct report_span *row)
+static void print_row_heading(const struct pm_stats *stats, const char *what,
+			      const struct pm_span_row *row)
 {
 	struct strbuf heading = {};
 
 	strbuf_addf(&heading, "%s ", what);
-	add_label(&heading, report, row);
+	add_label(&heading, stats, row);
 	if (row->parent) {
 		strbuf_addf(&heading, " in ");
-		add_label(&heading, report, row->parent);
+		add_label(&heading, stats, row->parent);
 	}
 	screen_heading(&screen, &heading);
 	free(heading.at);
 }
 
-static void print_detail(const struct report *report, const struct report_span *row)
+static void print_detail(const struct pm_stats *stats, const struct pm_span_row *row)
 {
 	if (row->durations.count) {
-		print_row_heading(report, "Durations of", row);
+		print_row_heading(stats, "Durations of", row);
 		print_bars(row->detail->bars);
 	}
-	print_row_heading(report, "Slowest", row);
+	print_row_heading(stats, "Slowest", row);
 	for (size_t i = 0; i < row->detail->nr_slowest; i++)
-		print_instance(report, row->detail->slowest[i]);
+		print_instance(stats, row->detail->slowest[i]);
 }
 
 static bool add_counter_row(struct grid *grid, const void *value)
 {
-	const struct report_counter *row = value;
+	const struct pm_counter_row *row = value;
 
 	grid_add_name(grid, row->entry.key, row->entry.key_size);
 	grid_add_count(grid, row->count);
@@ -247,7 +248,7 @@ static bool add_counter_row(struct grid *grid, const void *value)
 
 static bool add_mark_row(struct grid *grid, const void *value)
 {
-	const struct report_mark *row = value;
+	const struct pm_mark_row *row = value;
 
 	if (!row->intervals.count)
 		return false;
@@ -261,7 +262,7 @@ static bool add_mark_row(struct grid *grid, const void *value)
 
 static bool add_thread_row(struct grid *grid, const void *value)
 {
-	const struct report_thread *row = value;
+	const struct pm_thread_row *row = value;
 
 	grid_add_name(grid, row->entry.key, row->entry.key_size);
 	grid_addf(grid, "%d", row->pid);
@@ -272,28 +273,28 @@ static bool add_thread_row(struct grid *grid, const void *value)
 	return true;
 }
 
-static int print_table(const struct report *report, enum report_section section)
+static int print_table(const struct pm_stats *stats, struct report_view view, int section)
 {
 	static const struct {
 		const char *headings[10];
 		/* Returns false for a row that is not shown. */
 		bool (*add_row)(struct grid *grid, const void *row);
 	} tables[] = {
-		[REPORT_COUNTERS] = { { "COUNTER", "VALUES", "MIN", "MEAN", "MAX", "LAST" },
+		[PM_STATS_COUNTERS] = { { "COUNTER", "VALUES", "MIN", "MEAN", "MAX", "LAST" },
 				      add_counter_row },
-		[REPORT_MARKS] = { { "MARK", "COUNT", "INTERVALS", "MIN", "MEAN", "P50", "P99",
+		[PM_STATS_MARKS] = { { "MARK", "COUNT", "INTERVALS", "MIN", "MEAN", "P50", "P99",
 				     "P99.9", "MAX" },
 				   add_mark_row },
-		[REPORT_THREADS] = { { "THREAD", "PID", "TID", "SLEEPS", "CPU WAIT", "BLOCKED" },
+		[PM_STATS_THREADS] = { { "THREAD", "PID", "TID", "SLEEPS", "CPU WAIT", "BLOCKED" },
 				     add_thread_row },
 	};
-	size_t room = report->is_brief && section != REPORT_COUNTERS ? BRIEF_ROWS : SIZE_MAX;
-	void **rows = report_sorted(report, section);
+	size_t room = view.is_brief && section != PM_STATS_COUNTERS ? BRIEF_ROWS : SIZE_MAX;
+	void **rows = pm_stats_sorted(stats, section);
 	struct grid grid = {}, unshown = {};
 	size_t count = 0;
 
 	if (!rows)
-		return walk_failed(&report->walk, -ENOMEM);
+		return -ENOMEM;
 	grid_add_list(&grid, tables[section].headings);
 	grid_end_headings(&grid);
 	for (size_t i = 0; rows[i]; i++)
@@ -307,20 +308,19 @@ static int print_table(const struct report *report, enum report_section section)
 	return 0;
 }
 
-int report_print_text(const struct report *report)
+int report_print_text(const struct pm_stats *stats, struct report_view view)
 {
-	int status = 0;
+	int err = 0;
 
 	screen.width = terminal_width();
 	screen.has_bold = may_use_bold();
-	if (report_shows(report, REPORT_SPANS))
-		print_spans(report);
-	for (enum report_section section = REPORT_COUNTERS; !status && section < REPORT_ALL;
-	     section++)
-		if (report_shows(report, section))
-			status = print_table(report, section);
-	for (struct report_span **row = report->order; *row; row++)
+	if (report_shows(view, PM_STATS_SPANS))
+		print_spans(stats);
+	for (int section = PM_STATS_COUNTERS; !err && section < REPORT_ALL; section++)
+		if (report_shows(view, section))
+			err = print_table(stats, view, section);
+	for (struct pm_span_row **row = stats->order; *row; row++)
 		if ((*row)->detail)
-			print_detail(report, *row);
-	return status;
+			print_detail(stats, *row);
+	return err;
 }

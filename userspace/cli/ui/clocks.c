@@ -102,19 +102,6 @@ void clocks_put_time(const struct pm_recording *recording, int clock,
 		out_char(&out_stdout, '?');
 }
 
-void json_doubts(struct out *out, const struct perfmark_instant *instant)
-{
-	json_u64(out, "error_ns", instant->error_ns);
-	if (instant->flags & PERFMARK_INSTANT_EXTRAPOLATED)
-		json_bool(out, "extrapolated", true);
-	if (instant->flags & PERFMARK_INSTANT_SKIPPED)
-		json_bool(out, "skipped", true);
-	if (instant->flags & PERFMARK_INSTANT_AMBIGUOUS)
-		json_bool(out, "ambiguous", true);
-	if (instant->other_ns != instant->ns)
-		json_i64(out, "other_ns", instant->other_ns);
-}
-
 static void put_converted_ends(struct pm_recording *recording, const struct pm_item *item,
 				struct pm_clock_view to)
 {

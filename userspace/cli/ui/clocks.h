@@ -5,6 +5,7 @@
 
 #include "analysis/recording.h"
 #include "cli.h"
+#include "export/json.h"
 
 /* These four return an exit status, having reported a failure. */
 
@@ -25,8 +26,6 @@ void out_date(struct out *out, int64_t ns);
 /* A date for real and else seconds, and then "?" if it is ambiguous. */
 void clocks_put_time(const struct pm_recording *recording, int clock,
 		     const struct perfmark_instant *instant);
-/* "error_ns", and the keys for its flags. */
-void json_doubts(struct out *out, const struct perfmark_instant *instant);
 
 /* A whole line. Returns 0 or the conversion's failure. */
 int clocks_print_mark(struct pm_recording *recording, const struct pm_item *item,

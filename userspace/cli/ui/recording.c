@@ -41,6 +41,8 @@ int recording_open(struct pm_recording *recording, unsigned int flags)
 int recording_failed(const struct pm_recording *recording, int err)
 {
 	progress_clear();
+	if (err == -ECANCELED)
+		return EXIT_FAILURE;
 	return cli_error("%s: %s", recording_name(recording->path),
 			 pm_recording_error(recording, err));
 }

@@ -100,6 +100,8 @@ int pm_clocks_read(struct perfmark_correlator *correlator, struct perfmark_reade
 /* Takes what one item says. The next conversion fits anew, in time that grows with ->budget. */
 int pm_clocks_feed(struct perfmark_correlator *correlator, const struct pm_meta *meta,
 		   const struct pm_item *item);
+/* After the last item of a file. */
+int pm_clocks_finish(struct perfmark_correlator *correlator, const struct perfmark_reader *reader);
 
 /*
  * As perfmark_correlator_convert(), with each clock as seen in its own time

@@ -207,8 +207,11 @@ int pm_clocks_feed(struct perfmark_correlator *correlator, const struct pm_meta 
 	return 0;
 }
 
-static int finish(struct perfmark_correlator *correlator, const struct pm_meta *meta)
+int pm_clocks_finish(struct perfmark_correlator *correlator, const struct perfmark_reader *reader)
 {
+	const struct pm_meta *meta = reader->meta;
+
+	correlator->recorded = (struct pm_interval){ reader->first_time, reader->last_time };
 	pm_clocks_unfit(correlator);
 	correlator->perf_clock = pm_clock_of_samples(meta);
 	correlator->has_clock_data = meta->has_clock_data;
@@ -231,8 +234,7 @@ int pm_clocks_read(struct perfmark_correlator *correlator, struct perfmark_reade
 	reader->flags |= PERFMARK_READ_ALL | PM_READ_RECORDS;
 	while (!err && (result = pm_reader_next(reader, &item)) > 0)
 		err = pm_clocks_feed(correlator, reader->meta, &item);
-	correlator->recorded = (struct pm_interval){ reader->first_time, reader->last_time };
-	if (err || finish(correlator, reader->meta))
+	if (err || pm_clocks_finish(correlator, reader))
 		return pm_fail(&correlator->error, -ENOMEM, "%s", strerror(ENOMEM));
 	return result ? pm_fail(&correlator->error, result, "%s", perfmark_reader_error(reader)) :
 			0;

@@ -461,5 +461,7 @@ int pm_file_next(struct pm_file *file, struct pm_record *record)
 	pm_record_parse(&file->meta, header, record);
 	if (record->type == PERF_RECORD_SAMPLE && record->event)
 		record->event->samples++;
+	else if (record->type >= PM_RECORD_USER_START && file->tap)
+		file->tap(file->tap_context, record);
 	return 1;
 }

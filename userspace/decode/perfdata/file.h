@@ -44,6 +44,9 @@ struct pm_file {
 	bool is_compressed;
 	bool is_cut_off;
 	bool has_damaged_feature;
+	/* If set, it is shown each of perf's own records as that is read, and may take its tail. */
+	void (*tap)(void *context, const struct pm_record *record);
+	void *tap_context;
 
 	/* The rest is private. */
 	struct pm_error *error;

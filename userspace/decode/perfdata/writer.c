@@ -94,24 +94,21 @@ static bool is_kept(struct pm_writer *writer, const struct pm_record *record)
 	}
 	if (record->type == PM_RECORD_FEATURE)
 		return is_still_true(pm_take_u64(&body));
-	return record->type >= PM_RECORD_USER_START && record->type != PM_RECORD_FINISHED_ROUND;
+	return record->type != PM_RECORD_FINISHED_ROUND;
 }
 
-/* They have no time, and explain the others. Damage is for the caller's own pass to meet. */
-static void put_perfs_records(struct pm_writer *writer)
+/* They have no time, and explain others that are read after them. */
+static void put_perfs_record(void *context, const struct pm_record *record)
 {
-	struct pm_record record;
+	struct pm_writer *writer = context;
 	const void *piece;
 	int size;
 
-	note(writer, pm_file_rewind(writer->source));
-	while (!writer->error && pm_file_next(writer->source, &record) > 0) {
-		if (!is_kept(writer, &record))
-			continue;
-		put(writer, record.header, record.header->size);
-		while ((size = pm_file_next_tail(writer->source, &piece)) > 0)
-			put(writer, piece, size);
-	}
+	if (!is_kept(writer, record))
+		return;
+	put(writer, record->header, record->header->size);
+	while ((size = pm_file_next_tail(writer->source, &piece)) > 0)
+		put(writer, piece, size);
 }
 
 int pm_writer_start(struct pm_writer *writer, struct pm_file *source, int fd)
@@ -125,7 +122,8 @@ int pm_writer_start(struct pm_writer *writer, struct pm_file *source, int fd)
 	put(writer, &writer->header, writer->header.size);
 	if (!source->is_pipe_mode)
 		put_events(writer);
-	put_perfs_records(writer);
+	source->tap = put_perfs_record;
+	source->tap_context = writer;
 	return writer->error;
 }
 
@@ -235,6 +233,7 @@ static void put_features(struct pm_writer *writer)
 
 int pm_writer_finish(struct pm_writer *writer)
 {
+	writer->source->tap = NULL;
 	/* perf takes a file without records for one that was never finished. */
 	put_round(writer);
 	if (!writer->source->is_pipe_mode) {

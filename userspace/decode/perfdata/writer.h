@@ -28,7 +28,8 @@ struct pm_writer {
 
 /*
  * Calls return 0 or the first failure so far, as a negative errno. @fd is an empty
- * regular file, and stays the caller's. @source is read to its end and must be rewound.
+ * regular file, and stays the caller's. perf's own records are copied from @source as
+ * it is read, so one whole pass must follow.
  */
 int pm_writer_start(struct pm_writer *writer, struct pm_file *source, int fd);
 /* One of the kernel's records, in time order. With @time not 0, a sample is moved there. */

@@ -2,26 +2,13 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <inttypes.h>
-#include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
-#include "cli/ui/cli.h"
 #include "selector.h"
 
 #define LESS 1
 #define EQUAL 2
 #define GREATER 4
-
-struct condition {
-	const char *key;
-	size_t key_size;
-	/* The outcomes that satisfy it. */
-	unsigned int accepts;
-	const char *text;
-	bool is_number;
-	int64_t number;
-};
 
 static bool parse_integer(const char *text, size_t size, int64_t *number)
 {
@@ -35,12 +22,12 @@ static bool parse_integer(const char *text, size_t size, int64_t *number)
 	return size && end == text + size && !errno;
 }
 
-static bool is_ordering(const struct condition *condition)
+static bool is_ordering(const struct pm_condition *condition)
 {
 	return condition->accepts != EQUAL && condition->accepts != (LESS | GREATER);
 }
 
-static struct condition parse_condition(const char *text)
+int pm_selector_add_condition(struct pm_selector *selector, const char *text, const char **value)
 {
 	static const struct {
 		const char *sign;
@@ -49,7 +36,7 @@ static struct condition parse_condition(const char *text)
 		{ "==", EQUAL }, { "!=", LESS | GREATER }, { "<=", LESS | EQUAL },
 		{ ">=", GREATER | EQUAL }, { "=", EQUAL }, { "<", LESS }, { ">", GREATER },
 	};
-	struct condition condition = { .key = text, .key_size = strcspn(text, "=!<>") };
+	struct pm_condition condition = { .key = text, .key_size = strcspn(text, "=!<>") };
 	const char *sign = text + condition.key_size;
 
 	for (size_t i = 0; !condition.text && i < ARRAY_SIZE(signs); i++) {
@@ -61,67 +48,32 @@ static struct condition parse_condition(const char *text)
 	while (condition.key_size && text[condition.key_size - 1] == ' ')
 		condition.key_size--;
 	if (!condition.text || !condition.key_size)
-		cli_usage_error("--where takes KEY=VALUE, or !=, <, <=, > or >= in place of =, not '%s'",
-				text);
+		return -EINVAL;
 	condition.text += strspn(condition.text, " ");
-	condition.is_number =
-		parse_integer(condition.text, strlen(condition.text), &condition.number);
+	*value = condition.text;
+	condition.is_number = parse_integer(*value, strlen(*value), &condition.number);
 	if (is_ordering(&condition) && !condition.is_number)
-		cli_usage_error("--where: only whole numbers can be less or greater, not '%s'",
-				condition.text);
-	return condition;
+		return -EDOM;
+	if (pm_reserve(&selector->conditions, &selector->conditions_capacity,
+		       selector->nr_conditions + 1, sizeof(condition)))
+		return -ENOMEM;
+	selector->conditions[selector->nr_conditions++] = condition;
+	return 0;
 }
 
-static void parse_limit(struct selector *selector, const char *text)
+int pm_selector_add_name(struct pm_selector *selector, const char *text)
 {
-	bool has_p = text[0] == 'p' || text[0] == 'P';
-	double percent;
-	char *end;
-
-	if (!has_p && !strchr(text, '%')) {
-		selector->has_time = true;
-		selector->longer_than_ns = cli_parse_duration("--longer-than", text);
-		return;
-	}
-	percent = strtod(text + has_p, &end);
-	if (strcmp(end, has_p ? "" : "%") || !(percent >= 0.0001 && percent < 100))
-		cli_usage_error("--longer-than takes a percentile above 0 and below 100, such as p99.9, not '%s'",
-				text);
-	selector->percentile = llround(percent * 10000);
+	if (pm_reserve(&selector->names, &selector->names_capacity, selector->nr_names + 1,
+		       sizeof(text)))
+		return -ENOMEM;
+	selector->names[selector->nr_names++] = text;
+	return 0;
 }
 
-bool selector_take_option(struct selector *selector, int option, const char *value)
+void pm_selector_clear(struct pm_selector *selector)
 {
-	switch (option) {
-	case SELECT_SPAN:
-		argv_add(&selector->names, value);
-		return true;
-	case SELECT_WHERE:
-		if (pm_reserve(&selector->conditions, &selector->capacity,
-			       selector->nr_conditions + 1, sizeof(*selector->conditions)))
-			exit(cli_error("out of memory"));
-		selector->conditions[selector->nr_conditions++] = parse_condition(value);
-		return true;
-	case SELECT_LONGER:
-		parse_limit(selector, value);
-		return true;
-	case SELECT_SLOWEST:
-		selector->slowest = cli_parse_number("--slowest", value, 1, UINT32_MAX);
-		return true;
-	case SELECT_INVERT:
-		selector->invert = true;
-		return true;
-	case SELECT_ALL_THREADS:
-		selector->all_threads = true;
-		return true;
-	default:
-		return false;
-	}
-}
-
-void selector_clear(struct selector *selector)
-{
-	argv_clear(&selector->names);
+	pm_dict_clear(&selector->other_names, NULL);
+	free(selector->names);
 	free(selector->conditions);
 	free(selector->chosen.words);
 }
@@ -134,21 +86,21 @@ static bool matches(const char *pattern, const char *text, size_t size)
 	return strpbrk(pattern, "*?[\\") && !fnmatch(pattern, text, 0);
 }
 
-bool selector_matches_name(const struct selector *selector, const char *name, size_t size)
+bool pm_selector_matches_name(const struct pm_selector *selector, const char *name, size_t size)
 {
-	for (size_t i = 0; i < selector->names.count; i++)
-		if (matches(selector->names.at[i], name, size))
+	for (size_t i = 0; i < selector->nr_names; i++)
+		if (matches(selector->names[i], name, size))
 			return true;
-	return !selector->names.count;
+	return !selector->nr_names;
 }
 
-static bool holds_for_text(const struct condition *condition, const char *text, size_t size)
+static bool holds_for_text(const struct pm_condition *condition, const char *text, size_t size)
 {
 	return !is_ordering(condition) &&
 	       matches(condition->text, text, size) == (condition->accepts == EQUAL);
 }
 
-static bool holds_for_number(const struct condition *condition, int64_t number)
+static bool holds_for_number(const struct pm_condition *condition, int64_t number)
 {
 	char text[24];
 
@@ -160,7 +112,7 @@ static bool holds_for_number(const struct condition *condition, int64_t number)
 	return condition->accepts & (number < condition->number ? LESS : GREATER);
 }
 
-static bool holds(const struct condition *condition, const struct pm_span *span)
+static bool holds(const struct pm_condition *condition, const struct pm_span *span)
 {
 	const struct pm_span_arg *arg = pm_span_find_arg(span, condition->key, condition->key_size);
 	int64_t number;
@@ -176,7 +128,7 @@ static bool holds(const struct condition *condition, const struct pm_span *span)
 	return holds_for_text(condition, arg->text, arg->text_size);
 }
 
-bool selector_matches_args(const struct selector *selector, const struct pm_span *span)
+bool pm_selector_matches_args(const struct pm_selector *selector, const struct pm_span *span)
 {
 	for (size_t i = 0; i < selector->nr_conditions; i++)
 		if (!holds(&selector->conditions[i], span))
@@ -185,13 +137,14 @@ bool selector_matches_args(const struct selector *selector, const struct pm_span
 }
 
 /* A thread's own spans cannot begin or end while it waits, but another's can. */
-uint64_t selector_wanted_ns(const struct selector *selector, const struct pm_spans *spans,
-			    const struct pm_span_thread *thread, const struct perfmark_wait *wait)
+uint64_t pm_selector_wanted_ns(const struct pm_selector *selector, const struct pm_spans *spans,
+			       const struct pm_span_thread *thread,
+			       const struct perfmark_wait *wait)
 {
 	uint64_t inside;
 
 	if (!spans->chosen || !selector->all_threads)
-		return selector_wants(selector, spans, thread) ? pm_wait_ns(wait) : 0;
+		return pm_selector_wants(selector, spans, thread) ? pm_wait_ns(wait) : 0;
 	inside = pm_min(pm_spans_chosen_ns(spans, wait->begin_ns, wait->end_ns), pm_wait_ns(wait));
 	return selector->invert ? pm_wait_ns(wait) - inside : inside;
 }

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * Sampled stacks as a flame chart: a frame that stays from sample to sample is one
- * slice. The format has a place for samples, but viewers ignore either those or
- * all the rest.
+ * slice. Trace Event JSON has a place for samples, but viewers ignore either those
+ * or all the rest.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -23,13 +23,12 @@ struct chart {
 };
 
 struct charts {
-	struct export *export;
+	struct pm_export *export;
 	struct pm_table by_tid;
-	int status;
 };
 
 /* Ends all slices whose names are not within the first @kept bytes. */
-static void close_slices(struct out *out, struct chart *chart, size_t kept)
+static void close_slices(const struct pm_export *export, struct chart *chart, size_t kept)
 {
 	struct strbuf *frames = &chart->frames;
 
@@ -38,10 +37,11 @@ static void close_slices(struct out *out, struct chart *chart, size_t kept)
 		size_t start = separator ? separator + 1 - frames->at : 0;
 		uint64_t begin_ns = chart->begins[--chart->depth];
 
-		trace_open(out, 'X', "stack", frames->at + start, frames->size - start);
-		trace_place(out, chart->pid, TRACE_STACK_TRACKS + chart->tid, (int64_t)begin_ns);
-		trace_micros(out, "dur", (int64_t)(chart->end_ns - begin_ns));
-		json_close(out, '}');
+		pm_export_put(export, &(struct pm_moment){
+			.kind = PM_MOMENT_SLICE, .category = "stack",
+			.name = frames->at + start, .name_size = frames->size - start,
+			.pid = chart->pid, .tid = PM_STACK_TRACKS + chart->tid,
+			.begin_ns = (int64_t)begin_ns, .duration_ns = chart->end_ns - begin_ns });
 		frames->size = pm_sub(start, 1);
 	}
 }
@@ -78,7 +78,7 @@ static int open_slices(struct chart *chart, const struct strbuf *frames, uint64_
 		chart->begins[chart->depth++] = pm_min(begin_ns++, end_ns);
 	}
 	strbuf_add(&chart->frames, frames->at + chart->frames.size,
-		 frames->size - chart->frames.size);
+		   frames->size - chart->frames.size);
 	chart->end_ns = end_ns;
 	return 0;
 }
@@ -103,13 +103,13 @@ static int close_charts(struct charts *charts)
 	int err = all ? 0 : -ENOMEM;
 
 	for (size_t i = 0; all && all[i]; i++)
-		close_slices(charts->export->out, all[i], 0);
+		close_slices(charts->export, all[i], 0);
 	free(all);
 	pm_table_clear(&charts->by_tid, free_chart);
 	return err;
 }
 
-static struct chart *get_chart(struct charts *charts, const struct stack_note *note)
+static struct chart *get_chart(struct charts *charts, const struct pm_stack_note *note)
 {
 	struct chart *chart = pm_table_get(&charts->by_tid, (uint32_t)note->tid);
 	struct strbuf name = {};
@@ -124,16 +124,15 @@ static struct chart *get_chart(struct charts *charts, const struct stack_note *n
 	chart->pid = note->pid;
 	chart->tid = note->tid;
 	strbuf_addf(&name, "%s %d stacks",
-		  pm_threads_name(&charts->export->walk.clocks.reader->threads, note->tid),
-		  note->tid);
-	trace_name(charts->export->out, "thread_name", note->pid, TRACE_STACK_TRACKS + note->tid,
-		   name.at, name.size);
+		    pm_recording_thread_name(charts->export->pass.recording, note->tid), note->tid);
+	pm_export_name(charts->export, PM_MOMENT_THREAD_NAME, note->pid,
+		       PM_STACK_TRACKS + note->tid, name.at, name.size);
 	free(name.at);
 	return chart;
 }
 
-static int draw(struct out *out, struct chart *chart, const struct stack_note *note,
-		const struct strbuf *frames)
+static int draw(const struct pm_export *export, struct chart *chart,
+		const struct pm_stack_note *note, const struct strbuf *frames)
 {
 	/* Samples come a little late now and then, which is no gap. */
 	uint64_t slack = note->leaf ? 0 : (note->end_ns - note->begin_ns) / 2;
@@ -141,26 +140,24 @@ static int draw(struct out *out, struct chart *chart, const struct stack_note *n
 
 	if (note->end_ns <= chart->end_ns)
 		return 0;
-	close_slices(out, chart, follows ? common_frames(&chart->frames, frames) : 0);
+	close_slices(export, chart, follows ? common_frames(&chart->frames, frames) : 0);
 	return open_slices(chart, frames, follows ? chart->end_ns : note->begin_ns, note->end_ns);
 }
 
-static bool take_stack(const struct stack_note *note, const struct strbuf *frames, void *context)
+static int take_stack(void *context, const struct pm_stack_note *note, const struct strbuf *frames)
 {
 	struct charts *charts = context;
 	struct chart *chart = get_chart(charts, note);
+	int err = chart ? draw(charts->export, chart, note, frames) : -ENOMEM;
 
-	if (!chart || draw(charts->export->out, chart, note, frames))
-		charts->status = walk_failed(&charts->export->walk, -ENOMEM);
-	return !charts->status && !charts->export->out->error;
+	return err ?: charts->export->out->error;
 }
 
-int trace_stacks(struct export *export)
+int pm_export_charts(struct pm_export *export)
 {
 	struct charts charts = { .export = export };
-	int status = stacks_resolve(&export->stacks, take_stack, &charts) ?: charts.status;
+	int err = pm_stacks_resolve(&export->stacks, take_stack, &charts);
+	int close_err = close_charts(&charts);
 
-	if (close_charts(&charts) && !status)
-		return walk_failed(&export->walk, -ENOMEM);
-	return status;
+	return err ?: close_err;
 }

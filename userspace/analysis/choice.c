@@ -3,17 +3,13 @@
  * A choice costs one bit for each span. Ranks are exact, and come from a
  * temporary file of the candidates rather than from memory.
  */
-#include <inttypes.h>
 #include <stdlib.h>
 
-#include "cli/ui/recording.h"
-#include "base/strbuf.h"
 #include "selector.h"
 #include "spool.h"
 
 #define MILLION 1000000
 #define DIGIT_BITS 16
-#define MAX_SUGGESTIONS 8
 
 struct candidate {
 	uint64_t serial;
@@ -21,15 +17,14 @@ struct candidate {
 };
 
 struct choice {
-	struct selector *selector;
+	struct pm_selector *selector;
 	/* NULL unless spans are ranked. */
 	FILE *candidates;
 	uint64_t nr_candidates;
-	/* Some of the names that there are, for when none matches. */
-	struct pm_dict other_names;
+	struct pm_error *error;
 };
 
-static int choose(struct selector *selector, uint64_t serial)
+static int choose(struct pm_selector *selector, uint64_t serial)
 {
 	struct pm_span_set *set = &selector->chosen;
 	size_t before = set->nr_words;
@@ -42,29 +37,29 @@ static int choose(struct selector *selector, uint64_t serial)
 	return 0;
 }
 
-static bool is_long_enough(const struct selector *selector, uint64_t duration_ns)
+static bool is_long_enough(const struct pm_selector *selector, uint64_t duration_ns)
 {
 	return !selector->has_time || duration_ns > selector->longer_than_ns;
 }
 
-static int consider(struct pm_spans *spans, struct pm_span *span)
+static int consider(void *context, struct pm_span *span)
 {
 	const struct candidate candidate = { span->serial, span->duration_ns };
-	struct choice *choice = spans->context;
-	struct selector *selector = choice->selector;
-	struct pm_dict *others = &choice->other_names;
+	struct choice *choice = context;
+	struct pm_selector *selector = choice->selector;
+	struct pm_dict *others = &selector->other_names;
 
 	if ((span->flags & (PM_SPAN_NO_BEGIN | PM_SPAN_ASYNC)) == PM_SPAN_NO_BEGIN)
 		return 0;
-	if (!selector_matches_name(selector, span->name, span->name_size)) {
-		if (!selector->nr_named && others->count <= MAX_SUGGESTIONS &&
+	if (!pm_selector_matches_name(selector, span->name, span->name_size)) {
+		if (!selector->nr_named && others->count <= PM_MAX_SUGGESTIONS &&
 		    !pm_dict_get(others, 0, span->name, span->name_size))
 			pm_dict_add(others, 0, span->name, span->name_size,
 				    sizeof(struct pm_dict_entry));
 		return 0;
 	}
 	selector->nr_named++;
-	if (!selector_matches_args(selector, span))
+	if (!pm_selector_matches_args(selector, span))
 		return 0;
 	if (!choice->candidates)
 		return is_long_enough(selector, span->duration_ns) ?
@@ -92,9 +87,10 @@ static int find_rank(const struct choice *choice, uint64_t *rank, uint64_t *dura
 	*duration_ns = 0;
 	for (int shift = 64 - DIGIT_BITS; shift >= 0; shift -= DIGIT_BITS) {
 		uint64_t digit = ARRAY_SIZE(counts) - 1;
+		int err = pm_spool_rewind(choice->candidates, choice->error);
 
-		if (spool_rewind(choice->candidates))
-			return EXIT_FAILURE;
+		if (err)
+			return err;
 		memset(counts, 0, sizeof(counts));
 		while (next_candidate(choice, &candidate))
 			if (!((candidate.duration_ns ^ *duration_ns) >> shift >> DIGIT_BITS))
@@ -106,23 +102,23 @@ static int find_rank(const struct choice *choice, uint64_t *rank, uint64_t *dura
 	return 0;
 }
 
-static int choose_by_rank(const struct choice *choice, const struct walk *walk)
+static int choose_by_rank(const struct choice *choice)
 {
-	struct selector *selector = choice->selector;
+	struct pm_selector *selector = choice->selector;
 	uint64_t count = choice->nr_candidates, percentile_ns = 0, least_ns = 0, ties = UINT64_MAX;
 	uint64_t above = count - (count * selector->percentile + MILLION - 1) / MILLION;
 	struct candidate candidate;
+	int err = selector->percentile ? find_rank(choice, &above, &percentile_ns) : 0;
 
-	if (selector->percentile && find_rank(choice, &above, &percentile_ns))
-		return EXIT_FAILURE;
 	/* The first that is left out; as many of its length get in as came before it. */
-	if (selector->slowest && selector->slowest < count) {
+	if (!err && selector->slowest && selector->slowest < count) {
 		ties = selector->slowest;
-		if (find_rank(choice, &ties, &least_ns))
-			return EXIT_FAILURE;
+		err = find_rank(choice, &ties, &least_ns);
 	}
-	if (spool_rewind(choice->candidates))
-		return EXIT_FAILURE;
+	if (!err)
+		err = pm_spool_rewind(choice->candidates, choice->error);
+	if (err)
+		return err;
 	while (next_candidate(choice, &candidate)) {
 		uint64_t ns = candidate.duration_ns;
 
@@ -132,58 +128,26 @@ static int choose_by_rank(const struct choice *choice, const struct walk *walk)
 			continue;
 		ties -= ns == least_ns;
 		if (choose(selector, candidate.serial))
-			return walk_failed(walk, -ENOMEM);
+			return -ENOMEM;
 	}
-	return spool_rewind(choice->candidates);
+	return pm_spool_rewind(choice->candidates, choice->error);
 }
 
-static int complain(const struct choice *choice, struct walk *walk)
+int pm_selector_choose(struct pm_selector *selector, struct pm_recording *recording)
 {
-	void **names = pm_dict_sorted(&choice->other_names, pm_dict_by_key);
-	const char *path = walk->clocks.path;
-	struct strbuf list = {};
+	struct choice choice = { .selector = selector, .error = &recording->error };
+	struct pm_consumer consumer = { .end = consider, .context = &choice };
+	struct pm_pass pass = { .recording = recording, .spans.consumers = &consumer };
+	int err = 0;
 
-	for (size_t i = 0; names && names[i]; i++) {
-		const struct pm_dict_entry *name = names[i];
-
-		strbuf_addf(&list, "%s'", i ? ", " : "");
-		strbuf_add_escaped(&list, name->key, pm_min(name->key_size, 100), ESCAPE_TERMINAL);
-		strbuf_addf(&list, "'%s", i == MAX_SUGGESTIONS ? " and maybe more" : "");
-	}
-	if (list.size)
-		cli_error("%s: no span matches '%s'; it has %s", recording_name(path),
-			  choice->selector->names.at[0], list.at);
-	else if (!recording_report(&walk->clocks) &&
-		 !recording_advise(&walk->clocks))
-		cli_error("%s: it has no spans to choose from", recording_name(path));
-	free(list.at);
-	free(names);
-	return EXIT_FAILURE;
-}
-
-int selector_choose(struct selector *selector, struct walk *walk)
-{
-	static const struct pm_span_ops ops = { .end = consider };
-	struct choice choice = { .selector = selector };
-	struct pm_spans spans = { .ops = &ops, .context = &choice };
-	int status;
-
-	if (selector->percentile || selector->slowest) {
-		choice.candidates = spool_open();
-		if (!choice.candidates)
-			return EXIT_FAILURE;
-	}
-	status = walk_spans(walk, &spans, "choosing spans");
-	if (!status && !selector->nr_named)
-		status = complain(&choice, walk);
-	if (!status && choice.nr_candidates)
-		status = choose_by_rank(&choice, walk);
-	if (!status && !selector->nr_chosen)
-		cli_warn("none of %" PRIu64 " span%s meets the conditions", selector->nr_named,
-			 cli_plural(selector->nr_named));
+	if (selector->percentile || selector->slowest)
+		err = pm_spool_open(&choice.candidates, choice.error);
+	if (!err)
+		err = pm_pass_run(&pass, "choosing spans");
+	if (!err && choice.nr_candidates)
+		err = choose_by_rank(&choice);
 	if (choice.candidates)
 		fclose(choice.candidates);
-	pm_dict_clear(&choice.other_names, NULL);
-	pm_spans_clear(&spans);
-	return status;
+	pm_spans_clear(&pass.spans);
+	return err;
 }

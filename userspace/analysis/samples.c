@@ -1,21 +1,19 @@
 // SPDX-License-Identifier: MIT
-/* Which samples an export shows, and what each stands for. */
-#include "export.h"
+#include "samples.h"
 
-/* "cycles" also names "cycles:u" and "cycles/period=1/". */
-bool export_names_event(const struct export *export, const struct pm_event *event)
+bool pm_event_has_name(const struct pm_event *event, const char *name)
 {
-	size_t length = strlen(export->event);
+	size_t length = strlen(name);
 
-	return !strncmp(event->name, export->event, length) &&
+	return !strncmp(event->name, name, length) &&
 	       (strchr(":/,", event->name[length]) || (length && event->name[length - 1] == '/'));
 }
 
 /* The first such event, and its twins on a machine with two kinds of CPU. */
-static bool is_cpu_event(const struct export *export, const struct pm_event *event)
+static bool is_cpu_event(const struct pm_spans *spans, const struct pm_event *event)
 {
-	const struct pm_event_role *roles = export->spans.sleeps.roles.of_event;
-	struct pm_event *const *first = export->walk.clocks.reader->meta->events;
+	const struct pm_event_role *roles = spans->sleeps.roles.of_event;
+	struct pm_event *const *first = spans->reader->meta->events;
 
 	if (roles[event->index].role != PM_ROLE_PROFILE)
 		return false;
@@ -25,18 +23,17 @@ static bool is_cpu_event(const struct export *export, const struct pm_event *eve
 	       (uint32_t)(*first)->attr.config == (uint32_t)event->attr.config;
 }
 
-bool export_is_sample(const struct export *export, const struct pm_item *item)
+bool pm_is_sample(const struct pm_spans *spans, const struct pm_item *item, const char *event)
 {
 	const struct pm_record *record = item->record;
 
-	if (!(export->kinds & EXPORT_CPU) || record->type != PERF_RECORD_SAMPLE ||
+	if (record->type != PERF_RECORD_SAMPLE ||
 	    (item->mark && item->mark->source == PERFMARK_SOURCE_BUFFER))
 		return false;
-	return export->event ? export_names_event(export, record->event) :
-			       is_cpu_event(export, record->event);
+	return event ? pm_event_has_name(record->event, event) : is_cpu_event(spans, record->event);
 }
 
-uint64_t export_sample_ns(const struct pm_record *sample)
+uint64_t pm_sample_ns(const struct pm_record *sample)
 {
 	const struct perf_event_attr *attr = &sample->event->attr;
 
@@ -46,7 +43,7 @@ uint64_t export_sample_ns(const struct pm_record *sample)
 	return attr->freq && attr->sample_freq ? NSEC_PER_SEC / attr->sample_freq : 0;
 }
 
-const char *export_wait_leaf(const struct perfmark_wait *wait)
+const char *pm_wait_leaf(const struct perfmark_wait *wait)
 {
 	if (wait->flags & PERFMARK_WAIT_SKIPPED)
 		return "[short sleeps]";

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: MIT
-/* What --span adds: a histogram, and the slowest instances with all that was said in them. */
+/* Of chosen spans: a histogram, and the slowest instances with all that was said in them. */
 #include <errno.h>
 #include <stdlib.h>
 
-#include "report.h"
+#include "statistics.h"
 
 /* Open spans that keep the text of their marks. Beyond that they only count them. */
 #define MAX_NOTING 20000
 
-uint64_t report_bar_start(size_t bar)
+uint64_t pm_stats_bar_start(size_t bar)
 {
 	static const uint64_t steps[] = { 5, 1, 2 };
 	uint64_t start = bar ? steps[bar % 3] : 0;
@@ -27,12 +27,12 @@ static size_t bar_of(uint64_t ns)
 	return bar + (ns >= 1) + (ns >= 2) + (ns >= 5);
 }
 
-static int note_in(struct report *report, struct pm_span *span, const struct perfmark_mark *mark)
+static int note_in(struct pm_stats *stats, struct pm_span *span, const struct perfmark_mark *mark)
 {
-	struct report_notes *notes = span->notes;
+	struct pm_notes *notes = span->notes;
 	size_t count = notes ? notes->nr_kept : 0;
-	bool keeps = count < REPORT_MAX_NOTES && report->nr_noting < MAX_NOTING;
-	struct report_note *note;
+	bool keeps = count < PM_STATS_MAX_NOTES && stats->nr_noting < MAX_NOTING;
+	struct pm_note *note;
 
 	if (!(span->flags & PM_SPAN_CHOSEN))
 		return 0;
@@ -47,7 +47,7 @@ static int note_in(struct report *report, struct pm_span *span, const struct per
 	notes->count++;
 	if (!keeps)
 		return 0;
-	report->nr_noting += !count;
+	stats->nr_noting += !count;
 	note = &notes->kept[count];
 	note->time = mark->time_ns;
 	note->size = pm_min(mark->name ? mark->name_size : mark->text_size, sizeof(note->text));
@@ -55,54 +55,54 @@ static int note_in(struct report *report, struct pm_span *span, const struct per
 	return 0;
 }
 
-int report_note_text(struct report *report, const struct perfmark_mark *mark,
-		     const struct pm_span_thread *thread)
+int pm_stats_note_text(struct pm_stats *stats, const struct perfmark_mark *mark,
+		       const struct pm_span_thread *thread)
 {
-	int err = thread && thread->entered ? note_in(report, thread->entered, mark) : 0;
+	int err = thread && thread->entered ? note_in(stats, thread->entered, mark) : 0;
 
 	for (struct pm_span *span = thread ? thread->top : NULL;
 	     !err && span && span->flags & PM_SPAN_IN_CHOSEN; span = span->parent)
-		err = note_in(report, span, mark);
+		err = note_in(stats, span, mark);
 	return err;
 }
 
-static struct report_notes *take_notes(struct report *report, struct pm_span *span)
+static struct pm_notes *take_notes(struct pm_stats *stats, struct pm_span *span)
 {
-	struct report_notes *notes = span->notes;
+	struct pm_notes *notes = span->notes;
 
-	report->nr_noting -= notes && notes->nr_kept;
+	stats->nr_noting -= notes && notes->nr_kept;
 	span->notes = NULL;
 	return notes;
 }
 
-void report_forget_notes(struct report *report, struct pm_span *span)
+void pm_stats_forget_notes(struct pm_stats *stats, struct pm_span *span)
 {
-	free(take_notes(report, span));
+	free(take_notes(stats, span));
 }
 
-static void free_instance(struct report_instance *instance)
+static void free_instance(struct pm_instance *instance)
 {
 	pm_span_free_args(instance->span.args);
 	free(instance->notes);
 	free(instance);
 }
 
-static int keep_if_slow(struct report *report, struct report_detail *detail, struct pm_span *span)
+static int keep_if_slow(struct pm_stats *stats, struct pm_detail *detail, struct pm_span *span)
 {
-	struct report_instance *instance;
+	struct pm_instance *instance;
 	size_t place = detail->nr_slowest;
 
 	while (place && detail->slowest[place - 1]->span.duration_ns < span->duration_ns)
 		place--;
-	if (place == report->nr_slowest)
+	if (place == stats->nr_slowest)
 		return 0;
 	instance = malloc(sizeof(*instance));
 	if (!instance)
 		return -ENOMEM;
-	instance->notes = take_notes(report, span);
+	instance->notes = take_notes(stats, span);
 	instance->span = *span;
 	span->args = NULL;
-	if (detail->nr_slowest == report->nr_slowest)
+	if (detail->nr_slowest == stats->nr_slowest)
 		free_instance(detail->slowest[--detail->nr_slowest]);
 	for (size_t i = detail->nr_slowest++; i > place; i--)
 		detail->slowest[i] = detail->slowest[i - 1];
@@ -110,24 +110,24 @@ static int keep_if_slow(struct report *report, struct report_detail *detail, str
 	return 0;
 }
 
-int report_add_detail(struct report *report, struct report_span *row, struct pm_span *span)
+int pm_stats_add_detail(struct pm_stats *stats, struct pm_span_row *row, struct pm_span *span)
 {
-	if (!row->detail && report->nr_details == REPORT_MAX_DETAILS) {
-		report->has_too_many_details = true;
+	if (!row->detail && stats->nr_details == PM_STATS_MAX_DETAILS) {
+		stats->has_too_many_details = true;
 		return 0;
 	}
 	if (!row->detail) {
-		row->detail = calloc(1, sizeof(*row->detail) + report->nr_slowest * sizeof(void *));
+		row->detail = calloc(1, sizeof(*row->detail) + stats->nr_slowest * sizeof(void *));
 		if (!row->detail)
 			return -ENOMEM;
-		report->nr_details++;
+		stats->nr_details++;
 	}
 	if (!(span->flags & PM_SPAN_CUT_OFF))
 		row->detail->bars[bar_of(span->duration_ns)]++;
-	return keep_if_slow(report, row->detail, span);
+	return keep_if_slow(stats, row->detail, span);
 }
 
-void report_free_detail(struct report_detail *detail)
+void pm_stats_free_detail(struct pm_detail *detail)
 {
 	for (size_t i = 0; detail && i < detail->nr_slowest; i++)
 		free_instance(detail->slowest[i]);

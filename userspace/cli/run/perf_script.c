@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: MIT
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/doctor/cause.h"
+#include "cli/ui/cli.h"
+#include "cli/ui/progress.h"
+#include "perf.h"
+#include "perf_script.h"
+
+#define HEX_DIGITS "0123456789abcdef"
+
+/* "ADDRESS SYMBOL (FILE)". Without a symbol, the file's name is better than nothing. */
+static void parse_frame(struct pm_stacks *stacks, char *text)
+{
+	char *file, *base;
+
+	text += strspn(text, " \t");
+	text += strspn(text, HEX_DIGITS);
+	if (*text++ != ' ')
+		return;
+	file = strstr(text, " (/") ?: strstr(text, " ([") ?: strrchr(text, '(');
+	base = file ? strrchr(file, '/') : NULL;
+	if (base && !strncmp(text, "[unknown] ", strlen("[unknown] "))) {
+		base[0] = '[';
+		base[strlen(base) - 1] = ']';
+		pm_stacks_take_frame(stacks, base, strlen(base));
+		return;
+	}
+	pm_stacks_take_frame(stacks, text, file ? pm_sub(file - text, *file == '(') : strlen(text));
+}
+
+/* A sample is "SECONDS.NANOSECONDS:", with its one frame or followed by a line for each. */
+static int parse_line(struct pm_stacks *stacks, char *line)
+{
+	uint64_t time;
+	char *end;
+	int err;
+
+	line[strcspn(line, "\n")] = '\0';
+	if (*line == '\t') {
+		parse_frame(stacks, line);
+		return 0;
+	}
+	time = strtoull(line, &end, 10) * NSEC_PER_SEC;
+	if (*end != '.')
+		return 0;
+	time += strtoull(end + 1, &end, 10);
+	if (*end != ':')
+		return 0;
+	err = pm_stacks_take_sample(stacks, time);
+	parse_frame(stacks, end + 1);
+	return err;
+}
+
+static int read_perf(struct pm_stacks *stacks, FILE *output, struct child *perf)
+{
+	int status, err = 0;
+	size_t capacity = 0;
+	char *line = NULL;
+
+	while (!err && getline(&line, &capacity, output) > 0)
+		err = parse_line(stacks, line);
+	free(line);
+	if (err)
+		kill(perf->pid, SIGKILL);
+	status = child_wait(perf);
+	if (err || !status)
+		return err;
+	progress_clear();
+	cli_error("perf script could not name the stacks");
+	return -ECANCELED;
+}
+
+int perf_script_name_stacks(struct pm_stacks *stacks, int fd)
+{
+	static const char *const argv[] = {
+		"perf", "script", "--force", "-i", "/proc/self/fd/0", "-F", "time,ip,sym,dso",
+		"--ns", "--no-inline", "--max-stack", "1024", NULL
+	};
+	FILE *output = NULL;
+	struct child perf;
+	int ends[2], err;
+
+	if (!pipe2(ends, O_CLOEXEC))
+		output = fdopen(ends[0], "r");
+	if (!output)
+		return -errno;
+	err = perf_start(&perf, argv, (int []){ fd, ends[1], STDERR_FILENO }, 0);
+	close(ends[1]);
+	if (err)
+		cli_error("cannot run perf, which names the stacks: %s",
+			  err == -ENOENT ? cause_advice(CAUSE_NO_PERF) : strerror(-err));
+	err = err ? -ECANCELED : read_perf(stacks, output, &perf);
+	fclose(output);
+	return err;
+}

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: MIT
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/strbuf.h"
+#include "cli.h"
+#include "recording.h"
+#include "selector.h"
+
+#define FEW_SAMPLES 100
+
+static void parse_limit(struct pm_selector *selector, const char *text)
+{
+	bool has_p = text[0] == 'p' || text[0] == 'P';
+	double percent;
+	char *end;
+
+	if (!has_p && !strchr(text, '%')) {
+		selector->has_time = true;
+		selector->longer_than_ns = cli_parse_duration("--longer-than", text);
+		return;
+	}
+	percent = strtod(text + has_p, &end);
+	if (strcmp(end, has_p ? "" : "%") || !(percent >= 0.0001 && percent < 100))
+		cli_usage_error("--longer-than takes a percentile above 0 and below 100, such as p99.9, not '%s'",
+				text);
+	selector->percentile = llround(percent * 10000);
+}
+
+bool selector_take_option(struct pm_selector *selector, int option, const char *value)
+{
+	const char *operand = NULL;
+	int err = 0;
+
+	if (option == SELECT_SPAN)
+		err = pm_selector_add_name(selector, value);
+	else if (option == SELECT_WHERE)
+		err = pm_selector_add_condition(selector, value, &operand);
+	else if (option == SELECT_LONGER)
+		parse_limit(selector, value);
+	else if (option == SELECT_SLOWEST)
+		selector->slowest = cli_parse_number("--slowest", value, 1, UINT32_MAX);
+	else if (option == SELECT_INVERT)
+		selector->invert = true;
+	else if (option == SELECT_ALL_THREADS)
+		selector->all_threads = true;
+	else
+		return false;
+	if (err == -EINVAL)
+		cli_usage_error("--where takes KEY=VALUE, or !=, <, <=, > or >= in place of =, not '%s'",
+				value);
+	if (err == -EDOM)
+		cli_usage_error("--where: only whole numbers can be less or greater, not '%s'",
+				operand);
+	if (err)
+		exit(cli_error("out of memory"));
+	return true;
+}
+
+static int complain(const struct pm_selector *selector, const struct pm_recording *recording)
+{
+	void **names = pm_dict_sorted(&selector->other_names, pm_dict_by_key);
+	const char *path = recording_name(recording->path);
+	struct strbuf list = {};
+
+	for (size_t i = 0; names && names[i]; i++) {
+		const struct pm_dict_entry *name = names[i];
+
+		strbuf_addf(&list, "%s'", i ? ", " : "");
+		strbuf_add_escaped(&list, name->key, pm_min(name->key_size, 100), ESCAPE_TERMINAL);
+		strbuf_addf(&list, "'%s", i == PM_MAX_SUGGESTIONS ? " and maybe more" : "");
+	}
+	if (list.size)
+		cli_error("%s: no span matches '%s'; it has %s", path, selector->names[0], list.at);
+	else if (!recording_report(recording) && !recording_advise(recording))
+		cli_error("%s: it has no spans to choose from", path);
+	free(list.at);
+	free(names);
+	return EXIT_FAILURE;
+}
+
+int selector_choose(struct pm_selector *selector, struct pm_recording *recording)
+{
+	int err = pm_selector_choose(selector, recording);
+
+	if (err)
+		return recording_failed(recording, err);
+	if (!selector->nr_named)
+		return complain(selector, recording);
+	if (!selector->nr_chosen)
+		cli_warn("none of %" PRIu64 " span%s meets the conditions", selector->nr_named,
+			 cli_plural(selector->nr_named));
+	return 0;
+}
+
+int spans_report(const struct pm_pass *pass, const struct pm_tracks *tracks)
+{
+	const struct pm_spans *spans = &pass->spans;
+
+	if (tracks && tracks->nr_unplaced)
+		cli_warn("%" PRIu64 " span%s on tracks left out: %s", tracks->nr_unplaced,
+			 cli_plural(tracks->nr_unplaced),
+			 perfmark_correlator_error(pass->recording->correlator));
+	if (spans->nr_evicted)
+		cli_warn("%" PRIu64 " span%s cut off early: over %d deep, or over %d MB open",
+			 spans->nr_evicted, cli_plural(spans->nr_evicted), PM_SPANS_MAX_DEPTH,
+			 PM_SPANS_BUDGET >> 20);
+	if (spans->nr_dropped_args)
+		cli_warn("%" PRIu64 " argument%s dropped: a span keeps %d", spans->nr_dropped_args,
+			 cli_plural(spans->nr_dropped_args), PM_SPAN_MAX_ARGS);
+	return recording_report(pass->recording);
+}
+
+void spans_advise_on_samples(const struct pm_pass *pass, uint64_t count)
+{
+	const struct pm_roles *roles = &pass->spans.sleeps.roles;
+
+	if (!pm_roles_have(roles, PM_ROLE_PROFILE))
+		cli_note("the recording has no CPU samples; perfmark record takes them");
+	else if (count < FEW_SAMPLES)
+		cli_note("only %u CPU sample%s, too few to trust; record for longer, sample faster (-F 20000) or choose more spans%s",
+			 (unsigned int)count, cli_plural(count),
+			 pm_roles_have_sleeps(roles) ? "" : "; if they wait, record with --sleep");
+}

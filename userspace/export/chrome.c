@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: MIT
+/* Trace Event JSON. */
+#include "format.h"
+#include "json.h"
+
+static void put_micros(struct out *out, const char *key, int64_t ns)
+{
+	uint64_t size = ns < 0 ? -(uint64_t)ns : (uint64_t)ns;
+	const char fraction[] = { '.', (char)('0' + size / 100 % 10), (char)('0' + size / 10 % 10),
+				  (char)('0' + size % 10) };
+
+	json_key(out, key);
+	out_bytes(out, "-", ns < 0);
+	out_u64(out, size / NSEC_PER_USEC);
+	out_bytes(out, fraction, sizeof(fraction));
+}
+
+static void open_event(struct out *out, char phase, const struct pm_moment *moment)
+{
+	uint64_t time = moment->begin_ns + (phase == 'e' ? moment->duration_ns : 0);
+
+	json_key(out, NULL);
+	out_str(out, "\n{\"ph\":\"");
+	out_char(out, phase);
+	out_str(out, "\",\"cat\":\"");
+	out_str(out, phase == 'M' ? "__metadata" : moment->category);
+	out_char(out, '"');
+	if (phase == 'M')
+		json_str(out, "name",
+			 moment->kind == PM_MOMENT_THREAD_NAME ? "thread_name" : "process_name");
+	else
+		json_text(out, "name", moment->name, moment->name_size);
+	json_i64(out, "pid", moment->pid);
+	json_i64(out, "tid", moment->tid);
+	put_micros(out, "ts", (int64_t)time);
+	if (phase == 'X')
+		put_micros(out, "dur", (int64_t)moment->duration_ns);
+	if (phase == 'i')
+		json_str(out, "s", moment->kind == PM_MOMENT_GLOBAL ? "g" : "t");
+	/* Ids are global to a trace, and a viewer nests spans that share one. */
+	if (moment->kind == PM_MOMENT_ASYNC)
+		json_id(out, "id", moment->span->serial);
+}
+
+static void put_field(struct out *out, const struct pm_moment_field *field)
+{
+	if (field->type == PM_UNSIGNED)
+		json_u64(out, field->key, field->value);
+	else if (field->type == PM_SIGNED)
+		json_i64(out, field->key, (int64_t)field->value);
+	else if (field->type == PM_STRING)
+		json_str(out, field->key, field->data);
+	else
+		json_hex(out, field->key, field->data, field->value);
+}
+
+static void put_args(struct out *out, char phase, const struct pm_moment *moment)
+{
+	json_open(out, "args", '{');
+	if (phase == 'M')
+		json_text(out, "name", moment->name, moment->name_size);
+	if (phase == 'b' && !pm_span_find_arg(moment->span, "id", strlen("id")))
+		json_id(out, "id", moment->span->id);
+	if (moment->span)
+		json_span_args(out, moment->span->args);
+	for (size_t i = 0; i < ARRAY_SIZE(moment->fields); i++)
+		if (moment->fields[i].key)
+			put_field(out, &moment->fields[i]);
+	if (moment->converted)
+		json_doubts(out, moment->converted);
+	json_close(out, '}');
+}
+
+static void put_moment(struct out *out, const struct pm_moment *moment)
+{
+	static const char phases[] = {
+		[PM_MOMENT_SLICE] = 'X', [PM_MOMENT_ASYNC] = 'b', [PM_MOMENT_INSTANT] = 'i',
+		[PM_MOMENT_GLOBAL] = 'i', [PM_MOMENT_COUNTER] = 'C',
+		[PM_MOMENT_THREAD_NAME] = 'M', [PM_MOMENT_PROCESS_NAME] = 'M',
+	};
+	char phase = phases[moment->kind];
+
+	open_event(out, phase, moment);
+	/* The slices of stacks are many, and have nothing more to say. */
+	if (phase != 'X' || strcmp(moment->category, "stack"))
+		put_args(out, phase, moment);
+	json_close(out, '}');
+	if (phase == 'b') {
+		open_event(out, 'e', moment);
+		json_close(out, '}');
+	}
+}
+
+static void begin(struct out *out)
+{
+	json_begin_line(out);
+	json_str(out, "displayTimeUnit", "ns");
+	json_open(out, "traceEvents", '[');
+}
+
+static void end(struct out *out)
+{
+	json_close(out, ']');
+	json_end_line(out);
+}
+
+const struct pm_format pm_chrome_format = {
+	.name = "chrome",
+	.begin = begin,
+	.end = end,
+	.moment = put_moment,
+};

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: MIT */
+/* Turns a recording into a timeline or a profile, and hands that to a format. */
+#ifndef PERFMARK_EXPORT_H
+#define PERFMARK_EXPORT_H
+
+#include "analysis/samples.h"
+#include "analysis/selector.h"
+#include "analysis/stacks.h"
+#include "analysis/tracks.h"
+#include "format.h"
+
+/* Which stacks. */
+#define PM_EXPORT_CPU 1U
+#define PM_EXPORT_SLEEP 2U
+
+#define PM_STACK_TRACKS (1LL << 22)
+#define PM_OTHER_TRACKS (1LL << 23)
+
+struct pm_timeline;
+
+/* Set the first group, ->pass.recording and ->stacks.namer, and zero the rest. */
+struct pm_export {
+	const struct pm_format *format;
+	struct out *out;
+	/* If it is set, it has chosen. */
+	struct pm_selector selector;
+	unsigned int kinds;
+	/* The event whose samples are wanted; NULL for the CPU's. */
+	const char *event;
+	bool by_thread;
+	/* If set, it adds the lines of logs with pm_timeline_add_line(). */
+	int (*add_logs)(struct pm_timeline *timeline, void *context);
+	void *context;
+
+	struct pm_pass pass;
+	struct pm_stacks stacks;
+	struct pm_tracks tracks;
+	/* That were wanted. */
+	uint64_t nr_samples;
+};
+
+/* One pass. A failed write ends it, with ->out->error. */
+int pm_export_run(struct pm_export *export);
+void pm_export_clear(struct pm_export *export);
+
+/* @when is in the recording's clock. */
+int pm_timeline_add_line(struct pm_timeline *timeline, const char *log, uint64_t line,
+			 const char *text, size_t size, const struct perfmark_instant *when);
+
+/* The rest is for the files of this folder. */
+int pm_export_profile(struct pm_export *export);
+int pm_export_timeline(struct pm_export *export);
+/* Draws ->stacks, each thread's on a track of its own. */
+int pm_export_charts(struct pm_export *export);
+
+static inline bool pm_export_is_sample(const struct pm_export *export, const struct pm_item *item)
+{
+	return export->kinds & PM_EXPORT_CPU &&
+	       pm_is_sample(&export->pass.spans, item, export->event);
+}
+
+static inline int pm_export_put(const struct pm_export *export, const struct pm_moment *moment)
+{
+	export->format->moment(export->out, moment);
+	return export->out->error;
+}
+
+static inline int pm_export_name(const struct pm_export *export, enum pm_moment_kind kind,
+				 int32_t pid, int64_t tid, const char *name, size_t size)
+{
+	return pm_export_put(export, &(struct pm_moment){
+		.kind = kind, .name = name, .name_size = size, .pid = pid, .tid = tid });
+}
+
+#endif

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: MIT */
+/* What an export format is given. It writes either a timeline or a profile. */
+#ifndef PERFMARK_FORMAT_H
+#define PERFMARK_FORMAT_H
+
+#include <perfmark/correlator.h>
+
+#include "analysis/spans.h"
+#include "base/out.h"
+
+enum pm_moment_kind {
+	/* On its thread, inside those that cover it. */
+	PM_MOMENT_SLICE,
+	/* A slice that may overlap others. It has a ->span. */
+	PM_MOMENT_ASYNC,
+	PM_MOMENT_INSTANT,
+	/* An instant of all threads. */
+	PM_MOMENT_GLOBAL,
+	/* Its one field is the value. */
+	PM_MOMENT_COUNTER,
+	PM_MOMENT_THREAD_NAME,
+	PM_MOMENT_PROCESS_NAME,
+};
+
+/* One thing on a timeline, in the recording's clock. They do not come in time order. */
+struct pm_moment {
+	enum pm_moment_kind kind;
+	const char *category;
+	/* Untrusted. */
+	const char *name;
+	size_t name_size;
+	int32_t pid;
+	/* Tracks that are not threads have numbers beyond those that threads can have. */
+	int64_t tid;
+	int64_t begin_ns;
+	uint64_t duration_ns;
+	/* NULL unless it is one. */
+	const struct pm_span *span;
+	/* NULL unless its time was converted from another clock. */
+	const struct perfmark_instant *converted;
+	/* What else is known. Those without a key are unused. */
+	struct pm_moment_field {
+		const char *key;
+		enum { PM_UNSIGNED, PM_SIGNED, PM_STRING, PM_BYTES } type;
+		/* Of PM_BYTES, their number. */
+		uint64_t value;
+		const void *data;
+	} fields[5];
+};
+
+/* A failed write stays in @out, so these return nothing. */
+struct pm_format {
+	const char *name;
+	/* These two may be NULL. ->end() follows ->begin() also after a failure. */
+	void (*begin)(struct out *out);
+	void (*end)(struct out *out);
+	/* A timeline has this, */
+	void (*moment)(struct out *out, const struct pm_moment *moment);
+	/* and a profile this. @frames are as stacks.h has them. In a large one they may recur. */
+	void (*stack)(struct out *out, const char *frames, size_t size, uint64_t weight);
+};
+
+/* Ends in NULL. */
+extern const struct pm_format *const pm_formats[];
+
+#endif

@@ -1,0 +1,314 @@
+// SPDX-License-Identifier: MIT
+/* A timeline. Viewers sort it, so a span is handed over when it ends, and what must wait last. */
+#include "export.h"
+
+/* For a sample whose event does not say how much time it stands for. */
+#define SOME_SAMPLE_NS (100 * NSEC_PER_USEC)
+#define MAX_NAMED 65536
+#define MAX_DATA 256
+
+struct track {
+	struct pm_dict_entry entry;
+	int64_t tid;
+};
+
+struct pm_timeline {
+	struct pm_export *export;
+	/* The threads' names that have been handed over, and the named tracks. */
+	struct pm_dict names;
+	struct pm_dict tracks;
+	int64_t nr_tracks;
+};
+
+static void name_thread(struct pm_timeline *timeline, int32_t pid, int32_t tid)
+{
+	const struct pm_export *export = timeline->export;
+	const char *name = pm_recording_thread_name(export->pass.recording, tid);
+	size_t size = strlen(name);
+
+	if (!size || pm_dict_get(&timeline->names, (uint32_t)tid, name, size))
+		return;
+	if (timeline->names.count == MAX_NAMED)
+		pm_dict_clear(&timeline->names, NULL);
+	pm_dict_add(&timeline->names, (uint32_t)tid, name, size, sizeof(struct pm_dict_entry));
+	pm_export_name(export, PM_MOMENT_THREAD_NAME, pid, tid, name, size);
+	name = pm_recording_thread_name(export->pass.recording, pid);
+	if (*name)
+		pm_export_name(export, PM_MOMENT_PROCESS_NAME, pid, pid, name, strlen(name));
+}
+
+static int put_on_thread(struct pm_timeline *timeline, const struct pm_moment *moment)
+{
+	name_thread(timeline, moment->pid, (int32_t)moment->tid);
+	return pm_export_put(timeline->export, moment);
+}
+
+static struct pm_moment moment_at(enum pm_moment_kind kind, const char *category, const char *name,
+				  int32_t pid, int64_t tid, uint64_t time)
+{
+	return (struct pm_moment){
+		.kind = kind, .category = category, .name = name, .name_size = strlen(name),
+		.pid = pid, .tid = tid, .begin_ns = (int64_t)time,
+	};
+}
+
+static struct pm_moment_field number(const char *key, uint64_t value)
+{
+	return (struct pm_moment_field){ .key = key, .type = PM_UNSIGNED, .value = value };
+}
+
+static struct pm_moment_field signed_number(const char *key, int64_t value)
+{
+	return (struct pm_moment_field){ .key = key, .type = PM_SIGNED, .value = value };
+}
+
+static struct pm_moment_field string(const char *key, const char *text)
+{
+	return (struct pm_moment_field){ .key = key, .type = PM_STRING, .data = text };
+}
+
+static struct pm_moment_field cut_off(bool lacks_begin)
+{
+	return string("cut_off", lacks_begin ? "no begin" : "no end");
+}
+
+static bool shows_span(const struct pm_export *export, const struct pm_span *span)
+{
+	const struct pm_spans *spans = &export->pass.spans;
+	bool is_inside = span->flags & PM_SPAN_IN_CHOSEN;
+
+	if (export->selector.all_threads)
+		is_inside |= pm_spans_chosen_ns(spans, span->begin_time, span->end_time) > 0;
+	else if (!(span->flags & PM_SPAN_ASYNC))
+		is_inside |= span->thread->entered && span->thread->entered->flags & PM_SPAN_CHOSEN;
+	return !spans->chosen || is_inside != export->selector.invert;
+}
+
+static int end_span(void *context, struct pm_span *span)
+{
+	struct pm_timeline *timeline = context;
+	bool is_async = span->flags & PM_SPAN_ASYNC;
+	struct pm_moment moment = moment_at(is_async ? PM_MOMENT_ASYNC : PM_MOMENT_SLICE,
+					    is_async ? "async" : "span", "", span->pid, span->tid,
+					    span->begin_time);
+
+	if (!shows_span(timeline->export, span))
+		return 0;
+	moment.name = pm_span_name(span, &moment.name_size);
+	moment.duration_ns = span->end_time - span->begin_time;
+	moment.span = span;
+	if (span->flags & PM_SPAN_CUT_OFF)
+		moment.fields[0] = cut_off(!(span->flags & PM_SPAN_NO_END));
+	return put_on_thread(timeline, &moment);
+}
+
+static int put_wait(struct pm_timeline *timeline, const struct perfmark_wait *wait,
+		    const struct pm_stack_note *note)
+{
+	static const char *const states[] = { NULL, "interruptible", "uninterruptible", "stopped" };
+	struct pm_moment moment = moment_at(PM_MOMENT_SLICE, "sleep", note->leaf, wait->pid,
+					    wait->tid, note->begin_ns);
+
+	moment.duration_ns = note->end_ns - note->begin_ns;
+	moment.fields[0] = number("blocked_ns", wait->blocked_ns);
+	moment.fields[1] = number("runnable_ns", wait->runnable_ns);
+	if (wait->state && wait->state < ARRAY_SIZE(states))
+		moment.fields[2] = string("state", states[wait->state]);
+	if (wait->waker_tid)
+		moment.fields[3] = signed_number("waker_tid", wait->waker_tid);
+	if (wait->flags & (PERFMARK_WAIT_NO_END | PERFMARK_WAIT_AT_MOST | PERFMARK_WAIT_NO_BEGIN))
+		moment.fields[4] = cut_off(wait->flags & PERFMARK_WAIT_NO_BEGIN);
+	return put_on_thread(timeline, &moment);
+}
+
+static int take_wait(void *context, const struct perfmark_wait *wait,
+		     const struct pm_span_thread *thread)
+{
+	struct pm_timeline *timeline = context;
+	struct pm_export *export = timeline->export;
+	const struct pm_spans *spans = &export->pass.spans;
+	const struct pm_stack_note note = {
+		/* Two CPUs' clocks may differ, and it must not overlap the span before it. */
+		.begin_ns = pm_min(pm_max(wait->begin_ns, thread ? thread->mark_time : 0),
+				   wait->end_ns),
+		.end_ns = wait->end_ns,
+		.pid = wait->pid,
+		.tid = wait->tid,
+		.leaf = pm_wait_leaf(wait),
+	};
+	int err = 0;
+
+	if (wait->flags & PERFMARK_WAIT_SKIPPED ||
+	    !pm_selector_wanted_ns(&export->selector, spans, thread, wait))
+		return 0;
+	if (export->kinds & PM_EXPORT_SLEEP && spans->sleeps.stack)
+		err = pm_stacks_add(&export->stacks, note, NULL, spans->sleeps.stack);
+	return err ?: put_wait(timeline, wait, &note);
+}
+
+static int take_mark(struct pm_timeline *timeline, const struct perfmark_mark *mark, bool is_wanted)
+{
+	struct pm_moment moment = moment_at(PM_MOMENT_INSTANT, "loss", "marks lost before this",
+					    mark->pid, mark->tid, mark->time_ns);
+
+	if (mark->flags & PERFMARK_IS_AFTER_GAP)
+		pm_export_put(timeline->export, &moment);
+	moment.category = "mark";
+	moment.name = mark->name ?: mark->text;
+	moment.name_size = mark->name ? mark->name_size : mark->text_size;
+	if (mark->kind == PERFMARK_KIND_COUNTER) {
+		moment.kind = PM_MOMENT_COUNTER;
+		moment.category = "counter";
+		moment.fields[0] = signed_number("value", mark->value);
+		return pm_export_put(timeline->export, &moment);
+	}
+	if (mark->kind == PERFMARK_KIND_DATA) {
+		moment.name = "data";
+		moment.name_size = strlen(moment.name);
+		moment.fields[0] = number("type", mark->type);
+		moment.fields[1] = number("size", mark->size);
+		moment.fields[2] = (struct pm_moment_field){
+			"data", PM_BYTES, pm_min(mark->size, MAX_DATA), mark->data };
+	} else if (mark->kind != PERFMARK_KIND_TEXT && mark->kind != PERFMARK_KIND_INSTANT) {
+		return 0;
+	}
+	if (mark->weight != 1)
+		moment.fields[3] = number("weight", mark->weight);
+	if (mark->sender_tid)
+		moment.fields[4] = signed_number("sender_tid", mark->sender_tid);
+	return is_wanted ? put_on_thread(timeline, &moment) : 0;
+}
+
+static int take_record(struct pm_timeline *timeline, const struct pm_record *record, bool is_wanted)
+{
+	struct pm_moment moment;
+
+	if (record->type == PERF_RECORD_LOST) {
+		moment = moment_at(PM_MOMENT_GLOBAL, "loss", "records lost before this",
+				   record->pid, record->tid, record->time);
+		moment.fields[0] = number("records", record->lost);
+		return pm_export_put(timeline->export, &moment);
+	}
+	if (!is_wanted || record->type != PERF_RECORD_SAMPLE ||
+	    record->event->attr.type != PERF_TYPE_TRACEPOINT)
+		return 0;
+	moment = moment_at(PM_MOMENT_INSTANT, "tracepoint", record->event->name, record->pid,
+			   record->tid, record->time);
+	moment.fields[0] = signed_number("cpu", record->cpu);
+	return put_on_thread(timeline, &moment);
+}
+
+static int take_sample(struct pm_timeline *timeline, const struct pm_record *record)
+{
+	const struct pm_stack_note note = {
+		.begin_ns = pm_sub(record->time, pm_sample_ns(record) ?: SOME_SAMPLE_NS),
+		.end_ns = record->time,
+		.pid = record->pid,
+		.tid = record->tid,
+	};
+
+	timeline->export->nr_samples++;
+	name_thread(timeline, record->pid, record->tid);
+	return pm_stacks_add(&timeline->export->stacks, note, NULL, record);
+}
+
+static int take_item(void *context, const struct pm_item *item, const struct pm_span_thread *thread)
+{
+	struct pm_timeline *timeline = context;
+	struct pm_export *export = timeline->export;
+	bool is_wanted = pm_selector_wants(&export->selector, &export->pass.spans, thread);
+	int err = 0;
+
+	/* The idle task is one thread to perf, and on all CPUs at once. */
+	if (is_wanted && item->record->tid && pm_export_is_sample(export, item))
+		err = take_sample(timeline, item->record);
+	if (err)
+		return err;
+	return item->mark ? take_mark(timeline, item->mark, is_wanted) :
+			    take_record(timeline, item->record, is_wanted);
+}
+
+static int put_on_track(struct pm_timeline *timeline, struct pm_moment *moment, const char *name,
+			size_t size)
+{
+	struct track *track = pm_dict_get(&timeline->tracks, (uint32_t)moment->pid, name, size);
+
+	if (!track) {
+		if (timeline->tracks.bytes > 64 * MAX_NAMED)
+			pm_dict_clear(&timeline->tracks, NULL);
+		track = pm_dict_add(&timeline->tracks, (uint32_t)moment->pid, name, size,
+				    sizeof(*track));
+		if (!track)
+			return -ENOMEM;
+		track->tid = PM_OTHER_TRACKS + timeline->nr_tracks++;
+		pm_export_name(timeline->export, PM_MOMENT_THREAD_NAME, moment->pid, track->tid,
+			       name, size);
+	}
+	moment->tid = track->tid;
+	return pm_export_put(timeline->export, moment);
+}
+
+static int put_track_span(void *context, const struct perfmark_mark *mark, int64_t begin_ns,
+			  uint64_t duration_ns)
+{
+	struct pm_moment moment = {
+		.kind = PM_MOMENT_SLICE, .category = "track", .name = mark->name,
+		.name_size = mark->name_size, .pid = mark->pid, .begin_ns = begin_ns,
+		.duration_ns = duration_ns,
+	};
+
+	return put_on_track(context, &moment, mark->track, mark->track_size);
+}
+
+int pm_timeline_add_line(struct pm_timeline *timeline, const char *log, uint64_t line,
+			 const char *text, size_t size, const struct perfmark_instant *when)
+{
+	struct pm_moment moment = {
+		.kind = PM_MOMENT_INSTANT, .category = "log", .name = text, .name_size = size,
+		.pid = PM_OTHER_TRACKS, .begin_ns = when->ns, .converted = when,
+		.fields[0] = number("line", line),
+	};
+
+	return put_on_track(timeline, &moment, log, strlen(log));
+}
+
+/* What was lost at the very end has left no other trace. */
+static int put_total_loss(const struct pm_export *export)
+{
+	const struct perfmark_summary *summary =
+		perfmark_reader_summary(export->pass.recording->reader);
+	struct pm_moment moment = moment_at(PM_MOMENT_GLOBAL, "loss", "lost in all", 0, 0,
+					    export->pass.spans.sleeps.last_time);
+
+	moment.fields[0] = number("marks", summary->lost);
+	moment.fields[1] = number("samples", summary->lost_samples);
+	return summary->lost || summary->lost_samples ? pm_export_put(export, &moment) : 0;
+}
+
+int pm_export_timeline(struct pm_export *export)
+{
+	struct pm_timeline timeline = { .export = export };
+	struct pm_consumer consumer = {
+		.end = end_span, .wait = take_wait, .item = take_item, .context = &timeline,
+	};
+	int err;
+
+	pm_pass_add(&export->pass, &consumer);
+	pm_tracks_join(&export->tracks, &export->pass);
+	err = pm_pass_run(&export->pass, "reading");
+	if (!err)
+		err = put_total_loss(export);
+	if (!err && export->kinds)
+		err = pm_export_charts(export);
+	if (!err && export->add_logs) {
+		pm_export_name(export, PM_MOMENT_PROCESS_NAME, PM_OTHER_TRACKS, 0, "logs",
+			       strlen("logs"));
+		err = export->add_logs(&timeline, export->context);
+	}
+	if (!err)
+		err = pm_tracks_place(&export->tracks, PERFMARK_CLOCK_PERF, put_track_span,
+				      &timeline);
+	pm_dict_clear(&timeline.names, NULL);
+	pm_dict_clear(&timeline.tracks, NULL);
+	return err;
+}
