@@ -97,6 +97,7 @@ static bool tell_mark(struct story *story, const char *what)
 		{ "enter", PERFMARK_TYPE_ASYNC_ENTER, "8s" },
 		{ "leave", PERFMARK_TYPE_ASYNC_LEAVE, "" },
 		{ "counter", PERFMARK_TYPE_COUNTER, "8s" },
+		{ "track", PERFMARK_TYPE_TRACK_SPAN, "8844s" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {

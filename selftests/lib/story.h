@@ -6,6 +6,7 @@
  *	begin ID DEPTH NAME	end ID		text TEXT	counter VALUE NAME
  *	int ID KEY VALUE	str ID KEY VALUE
  *	start ID NAME		finish ID NAME	enter ID NAME	leave	(async)
+ *	track BEGIN_NS END_NS CLOCK_SIZE TRACK_SIZE CLOCKTRACKNAME
  *	lose N			the thread's next N marks are missing
  *	sample			of cpu-clock, for 100 us
  *	sleep BLOCKED RUNNABLE [SKIPPED]	the module's record
