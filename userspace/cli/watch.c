@@ -2,9 +2,9 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/proc.h"
 #include "cli/doctor/cause.h"
 #include "cli/run/child.h"
-#include "cli/run/proc.h"
 #include "cli/ui/cli.h"
 #include "cli/ui/clocks_live.h"
 #include "cli/ui/print.h"
@@ -111,7 +111,7 @@ static int watch(const struct options *options, struct child *child)
 	int status = EXIT_SUCCESS, err;
 
 	cause_warn(diagnose_device());
-	proc_allow_many_files();
+	pm_proc_allow_many_files();
 	cli_catch_signals();
 	err = perfmark_reader_watch(reader, child ? options->pid ?: child->pid : options->pid,
 				    options->flags);

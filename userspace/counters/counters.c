@@ -76,7 +76,7 @@ static int set_up(struct counters *counters, const char *list,
 
 	if (err)
 		return err;
-	pmc_events_probe(&counters->events);
+	pmc_events_try(&counters->events);
 	if (!(options->flags & PERFMARK_COUNTERS_PARTIAL))
 		err = require_all(&counters->events, error);
 	if (err)
@@ -88,7 +88,7 @@ static int set_up(struct counters *counters, const char *list,
 }
 
 /* Takes the page faults of the other calls now, rather than in the first region. */
-static void rehearse(int set, struct counters *counters)
+static void warm_up(int set, struct counters *counters)
 {
 	struct perfmark_count count;
 
@@ -112,7 +112,7 @@ static int open_set(const char *list, const struct perfmark_counters_options *op
 	if (set < 0)
 		destroy(counters);
 	else
-		rehearse(set, counters);
+		warm_up(set, counters);
 	return set;
 }
 

@@ -69,13 +69,13 @@ int pmc_events_parse(struct pmc_events *events, const char *list, struct pm_erro
  * Tries each event on the calling thread. It settles whether the kernel is
  * counted, and marks those that are not available.
  */
-void pmc_events_probe(struct pmc_events *events);
+void pmc_events_try(struct pmc_events *events);
 
 /* PERFMARK_COUNT_USER, _KERNEL and _NS, as they apply. */
 unsigned int pmc_event_traits(const struct pmc_event *event);
 void pmc_event_attr(const struct pmc_event *event, struct perf_event_attr *attr);
 /* Returns a descriptor or a negative errno. */
-int pmc_perf_open(struct perf_event_attr *attr, pid_t tid, int leader);
+int pmc_open_member(struct perf_event_attr *attr, pid_t tid, int leader);
 
 /*
  * The kinds of name, without modifiers. Each returns 0, -ENOENT if the name is

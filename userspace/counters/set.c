@@ -123,11 +123,11 @@ static int open_counter(struct pmc_set *set, const struct pmc_events *events, un
 	attr.enable_on_exec = !!(set->flags & PMC_START_ON_EXEC);
 	direct = !set->tid && !attr.inherit && event->flags & PMC_CORE && pmc_rdpmc_request(&attr);
 
-	counter->fd = pmc_perf_open(&attr, set->tid, leader ? leader->fd : -1);
+	counter->fd = pmc_open_member(&attr, set->tid, leader ? leader->fd : -1);
 	if (counter->fd < 0 && leader && (!event->group || event->flags & PMC_WEAK)) {
 		leader = NULL;
 		attr.enable_on_exec = !!(set->flags & PMC_START_ON_EXEC);
-		counter->fd = pmc_perf_open(&attr, set->tid, -1);
+		counter->fd = pmc_open_member(&attr, set->tid, -1);
 	}
 	if (counter->fd < 0)
 		return counter->fd;

@@ -54,7 +54,7 @@ struct pmc_set {
 	uint64_t buffer[3 + PERFMARK_MAX_EVENTS];
 };
 
-/* Opens those of the probed @events that are available, stopped. @tid 0 is the caller. */
+/* Opens the @events that pmc_events_try() found, stopped. @tid 0 is the caller. */
 int pmc_set_open(struct pmc_set **result, const struct pmc_events *events, pid_t tid,
 		 unsigned int flags);
 void pmc_set_close(struct pmc_set *set);

@@ -1,46 +1,16 @@
 // SPDX-License-Identifier: MIT
-#include <dirent.h>
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/proc.h"
 #include "tasks.h"
 
 #define MAX_ATTACH_TRIES 10
 /* A clone() that began before we attached shows in /proc only when it ends. */
 #define CLONE_GRACE_US 2000
-
-int pmc_threads_list(struct pmc_threads *threads, pid_t pid)
-{
-	const struct dirent *entry;
-	char path[32];
-	int err = 0;
-	DIR *dir;
-
-	*threads = (struct pmc_threads){ 0 };
-	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	dir = opendir(pid ? path : "/proc/self/task");
-	if (!dir)
-		return errno == ENOENT ? -ESRCH : -errno;
-	while (!err && (entry = readdir(dir))) {
-		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10), *tids;
-
-		if (!tid)
-			continue;
-		tids = reallocarray(threads->tids, threads->nr + 1, sizeof(*tids));
-		if (tids) {
-			threads->tids = tids;
-			tids[threads->nr++] = tid;
-		} else {
-			err = -ENOMEM;
-		}
-	}
-	closedir(dir);
-	return err;
-}
 
 static int add_set(struct pmc_tasks *tasks, pid_t pid, pid_t tid, unsigned int flags)
 {
@@ -91,14 +61,14 @@ int pmc_tasks_add_thread(struct pmc_tasks *tasks, pid_t tid, unsigned int flags,
 	return explain(add_set(tasks, 0, tid, flags), "thread", tid, error);
 }
 
-static int check_unchanged(const struct pmc_threads *before, pid_t pid)
+static int check_unchanged(const struct pm_tids *before, pid_t pid)
 {
-	struct pmc_threads after;
+	struct pm_tids after;
 	int err;
 
 	if (pid || before->nr > 1)
 		usleep(CLONE_GRACE_US);
-	err = pmc_threads_list(&after, pid);
+	err = pm_proc_tids(&after, pid);
 	if (!err && (after.nr != before->nr ||
 		     (after.nr && memcmp(after.tids, before->tids, after.nr * sizeof(pid_t)) != 0)))
 		err = -EAGAIN;
@@ -114,8 +84,8 @@ static int check_unchanged(const struct pmc_threads *before, pid_t pid)
 static int try_process(struct pmc_tasks *tasks, pid_t pid, unsigned int flags)
 {
 	size_t first = tasks->nr;
-	struct pmc_threads threads;
-	int err = pmc_threads_list(&threads, pid);
+	struct pm_tids threads;
+	int err = pm_proc_tids(&threads, pid);
 
 	for (size_t i = 0; !err && i < threads.nr; i++) {
 		err = add_set(tasks, pid, threads.tids[i], flags);

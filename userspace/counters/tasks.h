@@ -12,15 +12,6 @@ struct pmc_tasks {
 	size_t nr;
 };
 
-/* The ids of a process's threads, in the order of their birth. */
-struct pmc_threads {
-	pid_t *tids;
-	size_t nr;
-};
-
-/* Free ->tids, even after a failure. */
-int pmc_threads_list(struct pmc_threads *threads, pid_t pid);
-
 /* @flags are those of a set. An id of 0 is the caller. */
 int pmc_tasks_add_thread(struct pmc_tasks *tasks, pid_t tid, unsigned int flags,
 			 struct pm_error *error);

@@ -17,7 +17,7 @@
 #include "counted_spans.h"
 
 #define NR_BUCKETS 512
-#define REHEARSALS 8
+#define CALIBRATION_RUNS 8
 
 enum edge { BEGIN, END, NR_EDGES };
 
@@ -33,7 +33,7 @@ struct pmc_thread {
 	bool started;
 	/* Keeps signal handlers out. */
 	volatile bool busy;
-	bool rehearsing;
+	bool calibrating;
 	bool always_read_twice;
 	/* NULL if the thread cannot be counted. */
 	struct pmc_set *set;
@@ -130,7 +130,7 @@ static void account(struct pmc_thread *thread, enum edge edge)
 	for (unsigned int i = 0; i < process.nr_events; i++) {
 		struct pmc_reading delta = pmc_reading_since(&thread->now[i], &thread->last[i]);
 
-		if (thread->rehearsing && delta.running == delta.enabled &&
+		if (thread->calibrating && delta.running == delta.enabled &&
 		    delta.value < overhead[i])
 			overhead[i] = delta.value;
 		delta.value -= delta.value < overhead[i] ? delta.value : overhead[i];
@@ -166,12 +166,12 @@ static void stop_thread(void *data)
 }
 
 /* Through the public calls, so that it takes the very instructions that a program's do. */
-static __attribute__((noinline)) void rehearse_once(void)
+static __attribute__((noinline)) void calibrate_once(void)
 {
-	perfmark_begin("rehearsal");
-	perfmark_begin("rehearsal");
+	perfmark_begin("calibrate");
+	perfmark_begin("calibrate");
 	perfmark_end();
-	perfmark_begin("rehearsal");
+	perfmark_begin("calibrate");
 	perfmark_end();
 	perfmark_end();
 	/* The last must not become a tail call. */
@@ -182,10 +182,10 @@ static __attribute__((noinline)) void rehearse_once(void)
 static void measure_overhead(struct pmc_thread *thread)
 {
 	memset(thread->overhead, 0xff, sizeof(thread->overhead));
-	thread->rehearsing = true;
-	for (int i = 0; i < REHEARSALS; i++)
-		rehearse_once();
-	thread->rehearsing = false;
+	thread->calibrating = true;
+	for (int i = 0; i < CALIBRATION_RUNS; i++)
+		calibrate_once();
+	thread->calibrating = false;
 	memset(thread->buckets, 0, sizeof(thread->buckets));
 	for (int gap = 0; gap < NR_EDGES * NR_EDGES; gap++) {
 		uint64_t *overhead = thread->overhead[gap / NR_EDGES][gap % NR_EDGES];
@@ -281,8 +281,8 @@ static struct pmc_row *add_row(struct pmc_thread *thread, struct pmc_row **bucke
 	if (row) {
 		row->next = (uintptr_t)*bucket;
 		*bucket = row;
-		row->ready = !thread->rehearsing;
-	} else if (!thread->rehearsing) {
+		row->ready = !thread->calibrating;
+	} else if (!thread->calibrating) {
 		lose(PMC_LOST_FULL);
 	}
 	return row;
@@ -360,9 +360,9 @@ void pmc_span_end(struct pmc_thread *thread, bool did_work)
 	resume_counting(thread, did_work);
 }
 
-bool pmc_span_is_rehearsal(const struct pmc_thread *thread)
+bool pmc_span_is_calibration(const struct pmc_thread *thread)
 {
-	return thread->rehearsing;
+	return thread->calibrating;
 }
 
 int pmc_spans_start(const struct pmc_plan *plan, struct pmc_ledger *ledger, size_t size)

@@ -24,6 +24,6 @@ struct pmc_thread *pmc_span_before_end(void);
 void pmc_span_end(struct pmc_thread *thread, bool did_work);
 
 /* These spans are our own, to measure what a span costs; they make no marks. */
-bool pmc_span_is_rehearsal(const struct pmc_thread *thread);
+bool pmc_span_is_calibration(const struct pmc_thread *thread);
 
 #endif

@@ -120,7 +120,7 @@ static int count_alone(const char *list, struct pm_error *error)
 	err = path ? pmc_output_choose(path, error) : 0;
 	if (err)
 		return err;
-	pmc_events_probe(&plan.events);
+	pmc_events_try(&plan.events);
 	ledger = mmap(NULL, PMC_LEDGER_SIZE, PROT_READ | PROT_WRITE,
 		      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	if (ledger == MAP_FAILED || madvise(ledger, PMC_LEDGER_SIZE, MADV_WIPEONFORK) ||

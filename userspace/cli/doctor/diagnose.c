@@ -14,6 +14,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/perf.h"
 #include "cli/ui/cli.h"
 #include "counters/event.h"
 #include "cause.h"
@@ -129,12 +130,11 @@ static int try_event(uint32_t type, uint64_t config, bool with_kernel, bool is_c
 		.exclude_kernel = !with_kernel,
 		.exclude_hv = 1,
 	};
-	long fd = syscall(SYS_perf_event_open, &attr, is_cpu_wide ? -1 : 0, is_cpu_wide ? 0 : -1,
-			  -1, PERF_FLAG_FD_CLOEXEC);
+	int fd = pm_perf_open(&attr, is_cpu_wide ? -1 : 0, is_cpu_wide ? 0 : -1, -1);
 
 	if (fd < 0)
-		return -errno;
-	close((int)fd);
+		return fd;
+	close(fd);
 	return 0;
 }
 

@@ -5,13 +5,11 @@
  */
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/ptrace.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
+#include "base/ptrace.h"
 #include "stat.h"
 
-static bool is_frozen(const struct pmc_threads *frozen, pid_t tid)
+static bool is_frozen(const struct pm_tids *frozen, pid_t tid)
 {
 	for (size_t i = 0; i < frozen->nr; i++)
 		if (frozen->tids[i] == tid)
@@ -22,22 +20,22 @@ static bool is_frozen(const struct pmc_threads *frozen, pid_t tid)
 /* -ESRCH if it exits instead. */
 static int freeze_thread(pid_t tid)
 {
-	int status;
+	struct pm_stop stop;
 
 	if (ptrace(PTRACE_SEIZE, tid, 0, 0))
 		return -errno;
 	for (;;) {
 		ptrace(PTRACE_INTERRUPT, tid, 0, 0);
-		if (TEMP_FAILURE_RETRY(waitpid(tid, &status, __WALL)) < 0 || !WIFSTOPPED(status))
+		if (pm_ptrace_wait(tid, 0, &stop))
 			return -ESRCH;
-		if (status >> 16)
+		if (stop.event)
 			return 0;
-		ptrace(PTRACE_CONT, tid, 0, (long)WSTOPSIG(status));
+		pm_ptrace_resume(&stop, PTRACE_CONT);
 	}
 }
 
 /* Returns how many threads were not frozen when it began, or a negative errno. */
-static int freeze_listed(struct pmc_threads *frozen, const struct pmc_threads *listed)
+static int freeze_listed(struct pm_tids *frozen, const struct pm_tids *listed)
 {
 	pid_t *tids = reallocarray(frozen->tids, frozen->nr + listed->nr + 1, sizeof(*tids));
 	int found = 0;
@@ -59,21 +57,21 @@ static int freeze_listed(struct pmc_threads *frozen, const struct pmc_threads *l
 	return frozen->nr ? found : -EPERM;
 }
 
-int stat_freeze(struct pmc_threads *frozen, pid_t pid)
+int stat_freeze(struct pm_tids *frozen, pid_t pid)
 {
 	int found = 1;
 
-	*frozen = (struct pmc_threads){ 0 };
+	*frozen = (struct pm_tids){ 0 };
 	for (int tries = 1000; found > 0 && tries; tries--) {
-		struct pmc_threads listed;
+		struct pm_tids listed;
 
-		found = pmc_threads_list(&listed, pid) ?: freeze_listed(frozen, &listed);
+		found = pm_proc_tids(&listed, pid) ?: freeze_listed(frozen, &listed);
 		free(listed.tids);
 	}
 	return found < 0 ? found : 0;
 }
 
-void stat_thaw(struct pmc_threads *frozen)
+void stat_thaw(struct pm_tids *frozen)
 {
 	for (size_t i = 0; i < frozen->nr; i++)
 		ptrace(PTRACE_DETACH, frozen->tids[i], 0, 0);

@@ -70,12 +70,12 @@ int stat_launch_hold(struct stat_job *job)
 		return do_without_tracing(job, "ptrace is not allowed here");
 
 	child_go(&job->child);
-	err = tracee_run_to_start(pid);
+	err = run_to_start(pid);
 	status = child_check_exec(&job->child);
 	if (status)
 		return status;
 	if (!err && job->from == STAT_FROM_MAIN)
-		err = tracee_run_to_main(pid);
+		err = run_to_main(pid);
 	if (err == -ESRCH)
 		return ended_early(job);
 	if (err)

@@ -28,7 +28,7 @@ static const struct stat_source *const sources[] = {
 /* A process outlives its main thread, which then waits as a zombie. */
 static bool is_alive(const struct stat_target *target)
 {
-	struct pmc_threads threads;
+	struct pm_tids threads;
 	const char *state;
 	char line[128];
 	bool alive;
@@ -40,7 +40,7 @@ static bool is_alive(const struct stat_target *target)
 		return true;
 	if (!target->is_process)
 		return false;
-	alive = !pmc_threads_list(&threads, target->id) && threads.nr > 1;
+	alive = !pm_proc_tids(&threads, target->id) && threads.nr > 1;
 	free(threads.tids);
 	return alive;
 }

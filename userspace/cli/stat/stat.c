@@ -244,7 +244,7 @@ int cmd_stat(int argc, char **argv)
 	status = trigger_check_machine(job.command);
 	if (status)
 		return status;
-	pmc_events_probe(&job.plan.events);
+	pmc_events_try(&job.plan.events);
 	job.totals.events = &job.plan.events;
 	job.totals.only = job.spans.at;
 	status = run_and_report(&job);

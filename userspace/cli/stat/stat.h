@@ -8,6 +8,7 @@
 #ifndef PERFMARK_STAT_H
 #define PERFMARK_STAT_H
 
+#include "base/proc.h"
 #include "cli/run/child.h"
 #include "cli/ui/argv.h"
 #include "cli/ui/cli.h"
@@ -26,7 +27,7 @@ struct stat_target {
 };
 
 struct stat_job {
-	/* The events, already probed, and --skip and --count. */
+	/* The events, already tried, and --skip and --count. */
 	struct pmc_plan plan;
 	/* The user chose the events, so each must be counted. */
 	bool events_required;
@@ -92,8 +93,8 @@ int stat_launch_hold(struct stat_job *job);
 int stat_launch_release(struct stat_job *job);
 
 /* Stops every thread of @pid until they are thawed. Returns 0 or a negative errno. */
-int stat_freeze(struct pmc_threads *frozen, pid_t pid);
-void stat_thaw(struct pmc_threads *frozen);
+int stat_freeze(struct pm_tids *frozen, pid_t pid);
+void stat_thaw(struct pm_tids *frozen);
 
 /* Says how to mend it, if this machine is why an event is not available. */
 void stat_advise(const struct stat_job *job);

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "cli/run/proc.h"
 #include "stat.h"
 
 static struct pmc_tasks tasks;
@@ -13,7 +12,7 @@ static struct pmc_sample *owners;
 static int add_process(pid_t pid, struct pm_error *error)
 {
 	int err = pmc_tasks_add_process(&tasks, pid, PMC_INHERIT_ALL, error);
-	struct pmc_threads frozen;
+	struct pm_tids frozen;
 
 	if (err != -EAGAIN)
 		return err;
@@ -48,7 +47,7 @@ static int add_targets(const struct stat_job *job)
 {
 	int status = 0;
 
-	proc_allow_many_files();
+	pm_proc_allow_many_files();
 	for (size_t i = 0; !status && i < job->nr_targets; i++)
 		status = add_target(&job->targets[i]);
 	if (status)
@@ -58,7 +57,7 @@ static int add_targets(const struct stat_job *job)
 		return cli_error("out of memory");
 	for (size_t i = 0; i < tasks.nr; i++) {
 		owners[i].tid = tasks.sets[i]->tid;
-		owners[i].pid = proc_status_id(owners[i].tid, "Tgid:");
+		owners[i].pid = pm_proc_status_id(owners[i].tid, "Tgid:");
 		pmc_read_line(owners[i].comm, sizeof(owners[i].comm),
 			      "/proc/%d/comm", owners[i].tid);
 	}

@@ -9,7 +9,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "cli/run/proc.h"
+#include "base/proc.h"
 #include "tracee.h"
 
 #define MAX_COMPLAINTS 128
@@ -161,7 +161,7 @@ static int stand_apart(void)
 	prctl(PR_SET_NAME, "trigger-keeper");
 	/* The program would stand still while libdw asked a server for symbols. */
 	unsetenv("DEBUGINFOD_URLS");
-	proc_allow_many_files();
+	pm_proc_allow_many_files();
 	sigfillset(&set);
 	sigprocmask(SIG_SETMASK, &set, NULL);
 	signal(SIGCHLD, SIG_DFL);

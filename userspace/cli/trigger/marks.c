@@ -8,7 +8,7 @@
 #include <perfmark.h>
 #include <stdlib.h>
 
-#include "counters/tasks.h"
+#include "base/proc.h"
 #include "keeper.h"
 
 static bool is_nested(const struct trigger *trigger)
@@ -44,7 +44,7 @@ void marks_enter(const struct trigger *trigger, uint32_t serial, pid_t tid)
 void marks_begin(const struct trigger *trigger, uint32_t serial, const struct hit *hit)
 {
 	const struct perfmark_span_begin span = { .id = PERFMARK_SENT_ID | serial };
-	struct pmc_threads threads = { 0 };
+	struct pm_tids threads = { 0 };
 
 	if (is_nested(trigger)) {
 		send_mark(hit->tid, PERFMARK_TYPE_BEGIN, &span, sizeof(span), trigger->text);
@@ -52,7 +52,7 @@ void marks_begin(const struct trigger *trigger, uint32_t serial, const struct hi
 	}
 	send_async(hit->tid, PERFMARK_TYPE_ASYNC_BEGIN, trigger, serial);
 	marks_enter(trigger, serial, hit->tid);
-	if (trigger_plan.whole_process && !pmc_threads_list(&threads, hit->pid))
+	if (trigger_plan.whole_process && !pm_proc_tids(&threads, hit->pid))
 		for (size_t i = 0; i < threads.nr; i++)
 			if (threads.tids[i] != hit->tid)
 				marks_enter(trigger, serial, threads.tids[i]);

@@ -4,16 +4,13 @@
  * the kprobes, and the kernel reads the group into a ring at each hit. The readings
  * are exact, however late we come to them. Closing the group removes the probes.
  */
-#include <errno.h>
-#include <linux/perf_event.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <time.h>
-#include <unistd.h>
 
+#include "base/perf.h"
 #include "base/table.h"
-#include "decode/live/ring.h"
 #include "keeper.h"
 
 #define PMU_TYPE "/sys/bus/event_source/devices/kprobe/type"
@@ -66,7 +63,7 @@ static int open_member(struct perf_event_attr *attr, pid_t tid, int leader)
 			    PERF_FORMAT_TOTAL_TIME_RUNNING;
 	attr->use_clockid = 1;
 	attr->clockid = CLOCK_MONOTONIC;
-	return pmc_perf_open(attr, tid, leader);
+	return pmc_open_member(attr, tid, leader);
 }
 
 static int open_probe(const char *symbol, bool is_return, pid_t tid, int leader)

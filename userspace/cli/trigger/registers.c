@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include <elf.h>
 #include <errno.h>
-#include <sys/ptrace.h>
 #include <sys/uio.h>
-#include <sys/user.h>
 
-#include "cli/run/proc.h"
+#include "base/ptrace.h"
 #include "tracee.h"
 
 #if defined(__x86_64__)
@@ -21,7 +19,7 @@ const bool registers_need_step;
 int registers_position(pid_t tid, struct position *position)
 {
 	struct user_regs_struct registers = { 0 };
-	int err = proc_move_registers(PTRACE_GETREGSET, tid, &registers);
+	int err = pm_ptrace_registers(PTRACE_GETREGSET, tid, &registers);
 
 	*position = (struct position){ .pc = registers.rip, .sp = registers.rsp };
 	return err;
@@ -81,7 +79,7 @@ const bool registers_need_step = true;
 int registers_position(pid_t tid, struct position *position)
 {
 	struct user_regs_struct registers = { 0 };
-	int err = proc_move_registers(PTRACE_GETREGSET, tid, &registers);
+	int err = pm_ptrace_registers(PTRACE_GETREGSET, tid, &registers);
 
 	*position = (struct position){ registers.pc, registers.sp, registers.regs[LINK_REGISTER] };
 	return err;

@@ -2,13 +2,12 @@
 /* Following the program's threads with ptrace, and letting them go unharmed. */
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/ptrace.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/proc.h"
+#include "base/ptrace.h"
 #include "base/table.h"
-#include "cli/run/proc.h"
-#include "counters/tasks.h"
 #include "tracee.h"
 
 #define OPTIONS (PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT)
@@ -47,7 +46,7 @@ static struct tracee *tracee_of(pid_t tid)
 		return tracee;
 	tracee = keeper_alloc(sizeof(*tracee));
 	tracee->tid = tid;
-	tracee->pid = proc_status_id(tid, "Tgid:");
+	tracee->pid = pm_proc_status_id(tid, "Tgid:");
 	remember(tracee);
 	return tracee;
 }
@@ -70,7 +69,7 @@ static void set_up(struct tracee *tracee)
 	tracee->is_set_up = true;
 	if (triggers_of(TRIGGER_FUNC))
 		functions_start(tracee, thread_with_image(tracee->pid) ?:
-					thread_with_image(proc_status_id(tracee->tid, "PPid:")));
+					thread_with_image(pm_proc_status_id(tracee->tid, "PPid:")));
 	tracee->probes = probes_open(tracee->pid, tracee->tid);
 	windows_thread_born(tracee->pid, tracee->tid);
 }
@@ -130,7 +129,7 @@ static struct tracee *take_exec(pid_t pid)
 /* A child's first stop may have come before this, and even its end. */
 static void take_birth(pid_t tid)
 {
-	if (tid && proc_status_id(tid, "TracerPid:") == getpid())
+	if (tid && pm_proc_status_id(tid, "TracerPid:") == getpid())
 		tracee_of(tid);
 }
 
@@ -169,7 +168,7 @@ static bool has_trap_pending(pid_t tid)
 	return false;
 }
 
-static void resume(struct tracee *tracee, long signal, bool is_group_stop)
+static void resume(struct tracee *tracee, const struct pm_stop *stop)
 {
 	bool sees_calls = tracee->in_call ||
 			  (triggers_of(TRIGGER_SYSCALL) && !syscalls_are_filtered());
@@ -177,54 +176,50 @@ static void resume(struct tracee *tracee, long signal, bool is_group_stop)
 	if (!tracee->is_set_up && !tracee->before_exec && !letting_go)
 		set_up(tracee);
 	functions_arm(tracee, !letting_go);
-	if (letting_go && !syscalls_are_filtered() && has_trap_pending(tracee->tid)) {
-		ptrace(PTRACE_CONT, tracee->tid, 0, signal);
-	} else if (letting_go && !syscalls_are_filtered()) {
-		ptrace(PTRACE_DETACH, tracee->tid, 0, signal);
-		forget(tracee);
-	} else if (is_group_stop) {
-		ptrace(PTRACE_LISTEN, tracee->tid, 0, 0);
+	if (!letting_go || syscalls_are_filtered()) {
+		pm_ptrace_resume(stop, tracee->is_stepping ? PTRACE_SINGLESTEP :
+				       sees_calls && !letting_go ? PTRACE_SYSCALL : PTRACE_CONT);
+	} else if (has_trap_pending(tracee->tid)) {
+		ptrace(PTRACE_CONT, tracee->tid, 0, (long)stop->signal);
 	} else {
-		ptrace(tracee->is_stepping ? PTRACE_SINGLESTEP :
-		       sees_calls && !letting_go ? PTRACE_SYSCALL : PTRACE_CONT, tracee->tid, 0,
-		       signal);
+		ptrace(PTRACE_DETACH, tracee->tid, 0, (long)stop->signal);
+		forget(tracee);
 	}
 }
 
-static void take_stop(pid_t tid, int signal, int event)
+static void take_stop(struct pm_stop *stop)
 {
-	struct tracee *tracee = event == PTRACE_EVENT_EXEC ? take_exec(tid) : tracee_of(tid);
+	int event = stop->event;
+	struct tracee *tracee = (event == PTRACE_EVENT_EXEC ? take_exec : tracee_of)(stop->tid);
 	bool was_stepping = tracee->is_stepping;
-	int passed = 0;
 
 	probes_drain(tracee->probes);
 	if (event == PTRACE_EVENT_EXIT) {
 		/* A main thread that ends before the others would never be heard of again. */
 		forget(tracee);
-		ptrace(PTRACE_DETACH, tid, 0, 0);
+		ptrace(PTRACE_DETACH, stop->tid, 0, 0);
 		return;
 	}
 	tracee->is_stepping &= event == PTRACE_EVENT_STOP;
 	if (event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK ||
 	    event == PTRACE_EVENT_CLONE)
-		take_birth(event_message(tid));
-	else if ((event == PTRACE_EVENT_SECCOMP || signal == SYSCALL_STOP) && !letting_go)
+		take_birth(event_message(stop->tid));
+	else if ((event == PTRACE_EVENT_SECCOMP || stop->is_call) && !letting_go)
 		syscalls_take_stop(tracee);
-	else if (!event && signal != SYSCALL_STOP)
-		passed = signal == SIGTRAP ? take_trap(tracee, was_stepping) : signal;
-	resume(tracee, passed, event == PTRACE_EVENT_STOP && signal != SIGTRAP);
+	else if (stop->signal == SIGTRAP)
+		stop->signal = take_trap(tracee, was_stepping);
+	resume(tracee, stop);
 }
 
 static bool serve_one(int flags)
 {
-	int status;
-	pid_t tid = waitpid(-1, &status, __WALL | flags);
+	struct pm_stop stop;
 
-	if (tid > 0 && WIFSTOPPED(status))
-		take_stop(tid, WSTOPSIG(status), status >> 16);
-	else if (tid > 0)
-		forget(pm_table_get(&tracees, tid));
-	return tid > 0;
+	if (!pm_ptrace_wait(0, flags, &stop))
+		take_stop(&stop);
+	else if (stop.tid)
+		forget(pm_table_get(&tracees, stop.tid));
+	return stop.tid;
 }
 
 /* A bounded number, so that a busy program cannot keep us from all else. */
@@ -253,7 +248,7 @@ void tracer_let_go(void)
 
 static int cannot_trace(pid_t tid, int error)
 {
-	pid_t tracer = proc_status_id(tid, "TracerPid:");
+	pid_t tracer = pm_proc_status_id(tid, "TracerPid:");
 
 	if (error == ESRCH)
 		return cli_error("there is no process or thread %d", tid);
@@ -280,10 +275,10 @@ static int seize_process(pid_t pid)
 	int err = -ESRCH;
 
 	do {
-		struct pmc_threads threads;
+		struct pm_tids threads;
 
 		before = tracees.count;
-		if (!pmc_threads_list(&threads, pid))
+		if (!pm_proc_tids(&threads, pid))
 			for (size_t i = 0; i < threads.nr; i++)
 				if (!pm_table_get(&tracees, threads.tids[i]))
 					err = seize(threads.tids[i], OPTIONS | FOLLOW) ?: err;

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Opening the events and rings with which live.c watches. */
-#include <dirent.h>
 #include <errno.h>
 #include <linux/perfmark.h>
 #include <perfmark/decode.h>
@@ -11,6 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/proc.h"
 #include "live.h"
 
 #define LARGEST_RING (4 << 20)
@@ -21,13 +21,6 @@
 #define MAX_SCANS 8
 /* The mend depends on the machine, which only the command examines. */
 #define ASK_DOCTOR "; see 'perfmark doctor'"
-
-static int open_event(const struct perf_event_attr *attr, pid_t tid, int cpu)
-{
-	int fd = (int)syscall(SYS_perf_event_open, attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-
-	return fd < 0 ? -errno : fd;
-}
 
 static void close_rings(struct pm_live *live)
 {
@@ -53,7 +46,7 @@ static int open_ring(struct pm_live *live, int cpu)
 		.watermark = 1,
 		.wakeup_watermark = live->ring_size / 4,
 	};
-	int fd = open_event(&attr, 0, cpu);
+	int fd = pm_perf_open(&attr, 0, cpu, -1);
 	void *page;
 
 	if (fd < 0)
@@ -92,10 +85,10 @@ static int attach_on_cpu(struct pm_live *live, pid_t tid, int cpu)
 
 	if (pm_reserve(&live->events, &live->events_capacity, live->nr_events + 1, sizeof(int)))
 		return -ENOMEM;
-	fd = open_event(&live->attr, tid, cpu);
+	fd = pm_perf_open(&live->attr, tid, cpu, -1);
 	if (fd == -EACCES && !live->attr.exclude_kernel) {
 		live->attr.exclude_kernel = 1;
-		fd = open_event(&live->attr, tid, cpu);
+		fd = pm_perf_open(&live->attr, tid, cpu, -1);
 	}
 	/* A CPU that is offline. */
 	if (fd == -ENODEV)
@@ -121,24 +114,16 @@ static int attach(struct pm_live *live, pid_t tid)
 /* Returns how many of the process's threads were not in @seen, or a negative errno. */
 static int attach_new_threads(struct pm_live *live, pid_t pid, struct pm_table *seen)
 {
-	const struct dirent *entry;
-	int count = 0, err = 0;
-	char path[32];
-	DIR *tasks;
+	struct pm_tids threads;
+	int count = 0, err = pm_proc_tids(&threads, pid);
 
-	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	tasks = opendir(path);
-	if (!tasks)
-		return errno == ENOENT ? 0 : -errno;
-	while ((!err || err == -ESRCH) && (entry = readdir(tasks))) {
-		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
-
-		if (!tid || pm_table_get(seen, tid))
+	for (size_t i = 0; i < threads.nr && (!err || err == -ESRCH); i++) {
+		if (pm_table_get(seen, threads.tids[i]))
 			continue;
 		count++;
-		err = pm_table_put(seen, tid, live) ?: attach(live, tid);
+		err = pm_table_put(seen, threads.tids[i], live) ?: attach(live, threads.tids[i]);
 	}
-	closedir(tasks);
+	free(threads.tids);
 	return err && err != -ESRCH ? err : count;
 }
 

@@ -6,8 +6,8 @@
 #include <poll.h>
 #include <sys/types.h>
 
+#include "base/perf.h"
 #include "decode/perfdata/record.h"
-#include "ring.h"
 
 struct pm_live {
 	struct pm_meta meta;

@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/perf.h"
 #include "event.h"
 
 #define PARANOID "/proc/sys/kernel/perf_event_paranoid"
@@ -43,18 +43,15 @@ void pmc_event_attr(const struct pmc_event *event, struct perf_event_attr *attr)
 	};
 }
 
-int pmc_perf_open(struct perf_event_attr *attr, pid_t tid, int leader)
+int pmc_open_member(struct perf_event_attr *attr, pid_t tid, int leader)
 {
-	int fd;
-
 	attr->disabled = leader < 0;
 	if (leader >= 0) {
 		attr->pinned = 0;
 		attr->exclusive = 0;
 		attr->enable_on_exec = 0;
 	}
-	fd = (int)syscall(SYS_perf_event_open, attr, tid, -1, leader, PERF_FLAG_FD_CLOEXEC);
-	return fd < 0 ? -errno : fd;
+	return pm_perf_open(attr, tid, -1, leader);
 }
 
 static int try_open(const struct pmc_event *event, int leader)
@@ -62,7 +59,7 @@ static int try_open(const struct pmc_event *event, int leader)
 	struct perf_event_attr attr;
 
 	pmc_event_attr(event, &attr);
-	return pmc_perf_open(&attr, 0, leader);
+	return pmc_open_member(&attr, 0, leader);
 }
 
 /* By number, because each of these has several names. */
@@ -114,7 +111,7 @@ static void explain(struct pmc_event *event, int err, bool needs_kernel)
 		pmc_unavailable(event, err, "%s", strerror(-err));
 }
 
-static void probe_alone(struct pmc_event *event)
+static void try_alone(struct pmc_event *event)
 {
 	bool needs_kernel = event->flags & (PMC_KERNEL | PMC_IN_KERNEL);
 	int fd;
@@ -140,7 +137,7 @@ static void probe_alone(struct pmc_event *event)
 }
 
 /* Without its leader, which may be a gate, a member would count something else. */
-static void probe_group(struct pmc_event *leader, const struct pmc_event *end)
+static void try_group(struct pmc_event *leader, const struct pmc_event *end)
 {
 	int fds[PERFMARK_MAX_EVENTS], nr = 0;
 
@@ -165,16 +162,16 @@ static void probe_group(struct pmc_event *leader, const struct pmc_event *end)
 		close(fds[--nr]);
 }
 
-void pmc_events_probe(struct pmc_events *events)
+void pmc_events_try(struct pmc_events *events)
 {
 	for (unsigned int i = 0; i < events->nr; i++) {
 		struct pmc_event *event = &events->event[i];
 
 		classify(event);
 		if (!event->error && !(event->flags & PMC_WALL_CLOCK))
-			probe_alone(event);
+			try_alone(event);
 	}
 	for (unsigned int i = 0; i < events->nr; i++)
 		if (events->event[i].group == i + 1)
-			probe_group(&events->event[i], &events->event[events->nr]);
+			try_group(&events->event[i], &events->event[events->nr]);
 }

@@ -1,11 +1,22 @@
 /* SPDX-License-Identifier: MIT */
-/* The reader's side of one of perf's rings. */
-#ifndef PERFMARK_RING_H
-#define PERFMARK_RING_H
+/* The kernel's perf events: opening one, and the reader's side of a ring. */
+#ifndef PERFMARK_PERF_H
+#define PERFMARK_PERF_H
 
+#include <errno.h>
 #include <linux/perf_event.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
-#include "base/util.h"
+#include "util.h"
+
+/* Returns a descriptor that is closed on exec, or a negative errno. */
+static inline int pm_perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader)
+{
+	int fd = (int)syscall(SYS_perf_event_open, attr, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
+
+	return fd < 0 ? -errno : fd;
+}
 
 /* Set ->page and zero the rest. */
 struct pm_ring {

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: MIT */
+/* What those who attach to other processes have in common. */
+#ifndef PERFMARK_PROC_H
+#define PERFMARK_PROC_H
+
+#include <stdio.h>
+#include <sys/types.h>
+
+/* The ids of a process's threads, in the order of their birth. */
+struct pm_tids {
+	pid_t *tids;
+	size_t nr;
+};
+
+/* A @pid of 0 is the caller. Free ->tids, even after a failure. */
+int pm_proc_tids(struct pm_tids *threads, pid_t pid);
+/* /proc/TID/NAME, for reading; or NULL. */
+FILE *pm_proc_open(pid_t tid, const char *name);
+/* The id after a @key such as "Tgid:" in /proc/TID/status, or 0. */
+pid_t pm_proc_status_id(pid_t tid, const char *key);
+
+/* Each thread takes several descriptors. Call it after the fork: the command keeps its limit. */
+void pm_proc_allow_many_files(void);
+
+#endif
