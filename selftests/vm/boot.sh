@@ -43,7 +43,8 @@ write_settings()
 	quote PERFMARK_PROGS "$build/selftests/progs"
 	quote PATH "$build/bin:$top/selftests/lib:/usr/bin:/usr/sbin:/usr/local/bin"
 	quote PS1 "$name:\\w\\$ "
-	echo HOME=/root LANG=C.UTF-8
+	# The host's /root is closed to a QEMU that an ordinary user runs.
+	echo HOME=/run/root LANG=C.UTF-8
 	echo set +a
 }
 

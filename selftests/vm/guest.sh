@@ -11,7 +11,7 @@ trap 'poweroff -f' EXIT
 
 set_up_system()
 {
-	mkdir -p /dev/pts /dev/shm
+	mkdir -p /dev/pts /dev/shm /run/root
 	mount -t devpts devpts /dev/pts
 	mount -t tmpfs tmpfs /dev/shm
 	mount -t tracefs tracefs /sys/kernel/tracing
