@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A log file. Its first byte chooses the options. */
+/* A log file. Its first byte chooses the options; a first line that begins with % is its format. */
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -33,7 +33,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct pm_log_line line;
 	uint64_t number = 0;
 	struct pm_log *log;
+	char format[64] = "";
 
+	memcpy(format, data, pm_min(size, sizeof(format) - 1));
+	*strchrnul(format + 1, '\n') = '\0';
+	options.format = format[1] == '%' ? format + 1 : NULL;
 	if (pm_write_all(fd, data + !!size, size - !!size) || lseek(fd, 0, SEEK_SET))
 		abort();
 	if (pm_log_open(fd, &options, &error, &log) && !error.text[0])

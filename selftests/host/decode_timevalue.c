@@ -30,6 +30,8 @@ TEST(each_form_gives_exact_nanoseconds)
 		{ "2024-03-01T17:30:00+05:30", { NOON, true, true } },
 		{ "2024-03-01 04:00:00 -0800", { NOON, true, true } },
 		{ "2024-03-01T13:00+01", { NOON, true, true } },
+		{ "2024/03/01 1:00:00 PM CET", { NOON, true, true } },
+		{ "2024-03-01\u00a015:00:00 +03", { NOON, true, true } },
 		{ "2024-03-01T14:00:00", { NOON, true, false } },
 		{ "2024-03-01", { NOON - 14 * HOUR, true, false } },
 	};
@@ -66,12 +68,17 @@ TEST(nonsense_is_told_from_overflow)
 		EXPECT_EQ(-ERANGE, pm_time_parse(too_large[i], &value));
 }
 
-TEST(a_negative_number_after_a_time_is_no_zone)
+TEST(a_date_that_could_be_two_instants_is_refused)
 {
-	const char *rest = " -12 degrees";
-	int seconds_east;
+	struct pm_time_value value;
 
-	EXPECT_FALSE(pm_time_scan_zone(&rest, &seconds_east));
+	setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1);
+	tzset();
+	EXPECT_EQ(-EDOM, pm_time_parse("2025-10-26 02:30:00", &value));
+	EXPECT_EQ(-EDOM, pm_time_parse("2025-10-26 12:00:00 IST", &value));
+	EXPECT_EQ(0, pm_time_parse("2025-10-26 01:59:59", &value));
+	EXPECT_EQ(0, pm_time_parse("2025-10-26 03:00:00", &value));
+	EXPECT_EQ(0, pm_time_parse("2025-10-26 02:30:00 CEST", &value));
 }
 
 TEST_HARNESS_MAIN

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
+#include <ctype.h>
 #include <errno.h>
 #include <time.h>
 
+#include "date.h"
 #include "timevalue.h"
 
 static const struct {
@@ -19,110 +21,39 @@ static const struct {
 	{ "h", 3600 * NSEC_PER_SEC },
 };
 
-static bool is_digit(char c)
+/* Returns 0, or -EDOM for a local time that came twice. */
+static int local_seconds(const struct tm *wall, int64_t *seconds)
 {
-	return c >= '0' && c <= '9';
-}
+	struct tm winter = *wall, summer = *wall, either = *wall;
 
-/* Takes @text's start if it fits @pattern, in which '#' is a digit, and yields the number. */
-static bool scan(const char **text, const char *pattern, int *number)
-{
-	const char *at = *text;
-	int value = 0;
-
-	for (; *pattern; pattern++, at++) {
-		if (*pattern == '#' ? !is_digit(*at) : *pattern != *at)
-			return false;
-		if (*pattern == '#')
-			value = value * 10 + (*at - '0');
-	}
-	*text = at;
-	*number = value;
-	return true;
-}
-
-/* Takes the digits after a decimal point, in billionths. */
-static int64_t scan_fraction(const char **text)
-{
-	int64_t value = 0;
-
-	for (int64_t place = NSEC_PER_SEC / 10; is_digit(**text); place /= 10, (*text)++)
-		value += (**text - '0') * place;
-	return value;
-}
-
-bool pm_time_scan_zone(const char **text, int *seconds_east)
-{
-	const char *at = *text;
-	int sign, hours, minutes = 0;
-
-	if (scan(text, "Z", seconds_east) || scan(text, "z", seconds_east) ||
-	    scan(text, " UTC", seconds_east))
-		return true;
-	/* As date(1) and git print it. Only the four-digit form is told from a negative number. */
-	if (*at == ' ' && at[1] && strspn(at + 2, "0123456789:") >= 4)
-		at++;
-	sign = *at == '-' ? -1 : 1;
-	if (!scan(&at, "+##", &hours) && !scan(&at, "-##", &hours))
-		return false;
-	if (!scan(&at, ":##", &minutes))
-		scan(&at, "##", &minutes);
-	if (hours > 23 || minutes > 59 || is_digit(*at))
-		return false;
-	*seconds_east = sign * (hours * 60 + minutes) * 60;
-	*text = at;
-	return true;
-}
-
-static bool scan_time_of_day(const char **text, struct tm *tm, int64_t *fraction)
-{
-	const char *at = *text;
-
-	if (!*at || !strchr("Tt ", *at++))
-		return false;
-	if (strspn(at, "0123456789") != 2 || at[2] != ':' || strspn(at + 3, "0123456789") != 2)
-		return false;
-	scan(&at, "##", &tm->tm_hour);
-	scan(&at, ":##", &tm->tm_min);
-	if (scan(&at, ":##", &tm->tm_sec) && (*at == '.' || *at == ',') && is_digit(at[1])) {
-		at++;
-		*fraction = scan_fraction(&at);
-	}
-	*text = at;
-	return true;
-}
-
-bool pm_time_is_real_date(const struct tm *tm)
-{
-	struct tm day = { .tm_year = tm->tm_year, .tm_mon = tm->tm_mon, .tm_mday = tm->tm_mday };
-
-	timegm(&day);
-	return day.tm_mon == tm->tm_mon && day.tm_mday == tm->tm_mday && tm->tm_hour < 24 &&
-	       tm->tm_min < 60 && tm->tm_sec <= 60;
+	summer.tm_isdst = 1;
+	either.tm_isdst = -1;
+	*seconds = mktime(&either);
+	if (mktime(&winter) != mktime(&summer) && !winter.tm_isdst && summer.tm_isdst)
+		return -EDOM;
+	return 0;
 }
 
 static int parse_date(const char *text, struct pm_time_value *value)
 {
-	struct tm tm = { .tm_isdst = -1 };
-	int64_t seconds, fraction = 0;
-	const char *at = text;
-	int seconds_east = 0;
+	static const char *const patterns[] = { PM_DATE_YEAR_FIRST, "%Y%m%dT%H%M%S", "%F%_%H:%M", "%F" };
+	const char *end = NULL;
+	struct pm_date date;
+	int64_t seconds;
 
-	if (!scan(&at, "####", &tm.tm_year) || !scan(&at, "-##", &tm.tm_mon) ||
-	    !scan(&at, "-##", &tm.tm_mday))
+	for (size_t i = 0; i < ARRAY_SIZE(patterns) && (!end || *end); i++)
+		end = pm_date_scan(text, patterns[i], &date);
+	if (!end || *end)
 		return -EINVAL;
-	tm.tm_year -= 1900;
-	tm.tm_mon--;
-	value->is_date = true;
-	value->has_zone = scan_time_of_day(&at, &tm, &fraction) &&
-			  pm_time_scan_zone(&at, &seconds_east);
-	if (!pm_time_is_real_date(&tm))
-		return -EINVAL;
-	seconds = value->has_zone ? timegm(&tm) - seconds_east : mktime(&tm);
+	*value = (struct pm_time_value){ .is_date = true, .has_zone = date.zone };
+	if (date.zone == PM_ZONE_UNSETTLED || (!date.zone && local_seconds(&date.tm, &seconds)))
+		return -EDOM;
+	if (date.zone)
+		seconds = timegm(&date.tm) - date.seconds_east;
 	if (__builtin_mul_overflow(seconds, NSEC_PER_SEC, &value->ns) ||
-	    __builtin_add_overflow(value->ns, fraction, &value->ns))
+	    __builtin_add_overflow(value->ns, date.fraction, &value->ns))
 		return -ERANGE;
-	return *at ? -EINVAL : 0;
+	return 0;
 }
 
 static int64_t find_unit(const char *name)
@@ -135,26 +66,24 @@ static int64_t find_unit(const char *name)
 
 static int parse_number(const char *text, int64_t *ns)
 {
-	int64_t whole = 0, fraction = 0, unit;
+	static const char *const patterns[] = { "%s.%f", ".%f", "%s.%*", "%s%*" };
 	bool negative = *text == '-';
+	const char *end = NULL;
+	struct pm_date number;
+	int64_t fraction, unit;
 
 	text += negative;
-	if (!is_digit(text[*text == '.']))
-		return -EINVAL;
-	for (; is_digit(*text); text++)
-		if (__builtin_mul_overflow(whole, 10, &whole) ||
-		    __builtin_add_overflow(whole, *text - '0', &whole))
-			return -ERANGE;
-	if (*text == '.') {
-		text++;
-		fraction = scan_fraction(&text);
-	}
-	unit = find_unit(text + (*text == ' '));
+	for (size_t i = 0; i < ARRAY_SIZE(patterns) && !end; i++)
+		end = pm_date_scan(text, patterns[i], &number);
+	if (!end)
+		return isdigit((unsigned char)*text) ? -ERANGE : -EINVAL;
+	unit = find_unit(end + (*end == ' '));
 	if (!unit)
 		return -EINVAL;
-	fraction = unit < NSEC_PER_SEC ? fraction * unit / NSEC_PER_SEC :
-					 fraction * (unit / NSEC_PER_SEC);
-	if (__builtin_mul_overflow(whole, unit, ns) || __builtin_add_overflow(*ns, fraction, ns))
+	fraction = unit < NSEC_PER_SEC ? number.fraction * unit / NSEC_PER_SEC :
+					 number.fraction * (unit / NSEC_PER_SEC);
+	if (__builtin_mul_overflow(number.whole, unit, ns) ||
+	    __builtin_add_overflow(*ns, fraction, ns))
 		return -ERANGE;
 	if (negative)
 		*ns = -*ns;

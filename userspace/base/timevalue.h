@@ -3,8 +3,6 @@
 #ifndef PERFMARK_TIMEVALUE_H
 #define PERFMARK_TIMEVALUE_H
 
-#include <time.h>
-
 #include "util.h"
 
 struct pm_time_value {
@@ -18,16 +16,12 @@ struct pm_time_value {
 /*
  * All of @text: seconds ("12", "-0.25"), a number with a unit ("1500ns",
  * "1.5ms"; also us, s, m or min, h), or a date. Digits below a nanosecond are
- * dropped. Returns 0, -EINVAL or -ERANGE.
+ * dropped. Returns 0, -EINVAL, -ERANGE, or -EDOM for a date that could be
+ * more than one instant: it came twice, or its zone's name has several meanings.
  *
  * A date is YYYY-MM-DD, optionally followed by "T" or a space,
  * hh:mm[:ss[.fraction]] and a zone. A comma may stand for the point.
  */
 int pm_time_parse(const char *text, struct pm_time_value *value);
-
-/* Takes "Z", "+01", "+01:00", " +0100" or " UTC" from the start of *@text, if it is there. */
-bool pm_time_scan_zone(const char **text, int *seconds_east);
-/* Whether the calendar has that day, and the day that time. */
-bool pm_time_is_real_date(const struct tm *tm);
 
 #endif

@@ -76,7 +76,7 @@ static void check_options(struct job *job)
 	if (export->event && !(export->kinds & PM_EXPORT_CPU))
 		cli_usage_error("--event goes with --stacks cpu or both");
 	if (job->logs.has_unused_option)
-		cli_usage_error("--log-clock, --zone, --unit and --key go before the --log that they describe");
+		cli_usage_error("--log-clock, --log-format, --zone, --unit and --key go before the --log that they describe");
 	if ((export->selector.invert || export->selector.all_threads) &&
 	    !pm_selector_is_set(&export->selector))
 		cli_usage_error("--invert and --all-threads need spans, chosen with --span for one");
@@ -127,20 +127,22 @@ static int add_logs(struct pm_timeline *timeline, void *context)
 {
 	const struct pm_clock_view to = { .clock = PERFMARK_CLOCK_PERF };
 	struct job *job = context;
-	struct logs *logs = &job->logs;
-	const struct log_entry *entry;
+	struct pm_logs *logs = &job->logs.merged;
+	const struct pm_log_entry *entry;
 	struct perfmark_instant when;
 	uint64_t nr_outside = 0;
 	int status = 0, err = 0;
 
-	while (!err && !(status = logs_next(logs, INT64_MAX, &entry)) && entry) {
-		if (pm_offset(entry->when.ns, entry->resolution_ns + NSEC_PER_SEC) <
-			    logs->recorded.low ||
-		    entry->when.ns > pm_offset(logs->recorded.high, NSEC_PER_SEC)) {
+	while (!err) {
+		if (pm_logs_next(logs, INT64_MAX, &entry))
+			status = cli_error("%s", logs->error.text);
+		if (!entry)
+			break;
+		if (pm_logs_is_outside(logs, entry, NSEC_PER_SEC)) {
 			nr_outside++;
 			continue;
 		}
-		err = logs_time_of(logs, &job->recording, entry, to, &when);
+		err = pm_logs_time_of(logs, entry, to, &when);
 		if (err)
 			status = clocks_failed(&job->recording, err);
 		else

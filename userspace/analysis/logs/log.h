@@ -3,7 +3,7 @@
  * Reads a text log as it is, in bounded memory, and gives each line a time.
  *
  * The form of its stamps is the commonest one near its start. A line without
- * such a stamp goes on from the line above, or from the first that has one.
+ * a stamp goes on from the line above, or from the first that has one.
  */
 #ifndef PERFMARK_LOG_H
 #define PERFMARK_LOG_H
@@ -25,6 +25,8 @@ struct pm_log_options {
 	int64_t unit_ns;
 	/* Of the stamp in JSON or key=value lines; NULL for the usual ones. */
 	const char *key;
+	/* Where the stamp is and how it is spelled, for pm_date_scan(); NULL to find out. */
+	const char *format;
 	/* About when it was written, in ->clock or else in real. It settles years and units. */
 	int64_t near_ns;
 };
@@ -52,9 +54,10 @@ struct pm_log_line {
 struct pm_log;
 
 /*
- * @fd stays the caller's; @options and @error must outlive the log. A failure's
- * cause is in @error, with the command's option that would settle it. A zone's
- * name is in the environment's TZ until the log is closed: open one at a time.
+ * @fd stays the caller's, and if it cannot seek it is first copied to a temporary
+ * file. @options and @error must outlive the log. -EINVAL is a wrong option. A
+ * failure's cause is in @error, with the command's option that would settle it. A
+ * zone's name is in the environment's TZ until the log is closed: open one at a time.
  */
 int pm_log_open(int fd, const struct pm_log_options *options, struct pm_error *error,
 		struct pm_log **result);

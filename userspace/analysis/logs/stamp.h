@@ -1,61 +1,73 @@
 /* SPDX-License-Identifier: MIT */
-/* The time stamp in one line of a log, as it is written. log.c gives it meaning. */
+/* Which of the times in a line of a log is its own stamp. log.c gives it meaning. */
 #ifndef PERFMARK_LOG_STAMP_H
 #define PERFMARK_LOG_STAMP_H
 
-#include <time.h>
+#include "base/date.h"
 
-#include "base/util.h"
-
-/* Where a line could be read in two ways, the earlier one here is the likelier. */
-enum pm_stamp_form {
-	/* "[   12.345678]" as dmesg prints it, or a record of /dev/kmsg. */
-	PM_STAMP_KERNEL,
-	/* A date that the line begins with, or that is the value of its key. */
-	PM_STAMP_DATE,
-	/* In the same place, a number with decimals, with a unit or of nine digits or more. */
-	PM_STAMP_NUMBER,
-	/* A date after a level, an address or the like. */
-	PM_STAMP_LATER_DATE,
-	PM_STAMP_TIME_OF_DAY,
-	/* Any other number. */
-	PM_STAMP_SMALL_NUMBER,
-	PM_NR_STAMP_FORMS,
+enum {
+	/* Only a logger writes this, so it is a stamp anywhere in a line, and in any log. */
+	PM_SPELLING_TELLING = 1 << 0,
+	/* Its clock began at boot. */
+	PM_SPELLING_SCHED = 1 << 1,
+	PM_SPELLING_MONO = 1 << 2,
+	PM_SPELLING_BOOT = PM_SPELLING_SCHED | PM_SPELLING_MONO,
+	/* Its number counts microseconds. */
+	PM_SPELLING_MICROSECONDS = 1 << 3,
+	/* The same digits may fit another such spelling, with the day and the month exchanged. */
+	PM_SPELLING_UNORDERED = 1 << 4,
 };
 
-#define PM_STAMP_ANY ((1U << PM_NR_STAMP_FORMS) - 1)
+struct pm_spelling {
+	const char *pattern;
+	unsigned int flags;
+};
+
+/* The spellings with PM_SPELLING_UNORDERED. */
+#define PM_NR_ORDERS 7
+extern const struct pm_spelling pm_stamp_orders[PM_NR_ORDERS];
 
 struct pm_stamp {
-	enum pm_stamp_form form;
-	/* In billionths: what follows the point, and the worth of the last digit. */
-	int64_t fraction;
-	int64_t resolution;
-
-	struct tm date;
-	bool has_year;
-	bool has_zone;
-	int seconds_east;
-
-	uint64_t whole;
-	/* 0 unless it has a unit after it. */
-	int64_t unit_ns;
+	struct pm_date date;
+	const struct pm_spelling *spelling;
+	/* It points into the line. */
+	const char *start;
+	/* The words before it, or before the JSON or key=value pairs that it is in. */
+	int nr_words;
+	/* It is empty unless the stamp is the value of a key. */
+	char key[48];
+	bool is_nested;
+	/* It is a number that could as well be a pid, a status or a duration. */
+	bool is_weak;
+	/* Its key is none of the usual ones, and another such key has a date too. */
+	bool has_rival;
+	/* It is not where the log has its stamps, and counts only if it keeps the log in order. */
+	bool is_stray;
 };
 
-static inline bool pm_stamp_is_number(const struct pm_stamp *stamp)
-{
-	return stamp->form == PM_STAMP_KERNEL || stamp->form == PM_STAMP_NUMBER ||
-	       stamp->form == PM_STAMP_SMALL_NUMBER;
-}
+struct pm_stamp_rules {
+	/* With a pattern, this is the only spelling. */
+	struct pm_spelling format;
+	/* NULL for the usual keys. */
+	const char *key;
+	/* Whether the clock counts from 1970, and about when the log was written in it. */
+	bool is_wall;
+	int64_t near_ns;
+	/* The user has said what a bare number counts. */
+	bool knows_unit;
 
-/*
- * Finds the likeliest stamp whose form has its bit in @forms. In JSON and in
- * key=value lines it is the value of @key, or with NULL of one of the usual keys.
- */
-bool pm_stamp_find(const char *line, const char *key, unsigned int forms, struct pm_stamp *stamp);
+	/* Once they are known: a stamp of the log's form, and which of pm_stamp_orders it has. */
+	const struct pm_stamp *model;
+	const struct pm_spelling *order;
+};
 
-/* For log_stamp.c: the stamp that @text begins with. A date is PM_STAMP_DATE wherever it is. */
-bool pm_stamp_scan_date(const char *text, struct pm_stamp *stamp);
-/* Returns where it ends, or NULL. */
-const char *pm_stamp_scan_number(const char *text, struct pm_stamp *stamp);
+/* Finds the stamp of @line, which has no colour codes. Without a model, it finds the likeliest. */
+bool pm_stamp_find(const char *line, const struct pm_stamp_rules *rules, struct pm_stamp *stamp);
+
+/* Whether the two are spelled alike and stand in the same place. */
+bool pm_stamp_same_form(const struct pm_stamp *a, const struct pm_stamp *b);
+
+/* The unit, from a second down, that puts @whole within @reach_ns of @near_ns, or 0. */
+int64_t pm_stamp_guess_unit(uint64_t whole, int64_t near_ns, double reach_ns);
 
 #endif

@@ -3,14 +3,47 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
 #include <sys/stat.h>
 #include <time.h>
 
-#include "base/timevalue.h"
 #include "zone.h"
 
-#define SECONDS_PER_DAY 86400
+/* With the year or the day that @date lacks @step after that of @base. */
+static int64_t wall_in(const struct pm_date *date, time_t base, int step)
+{
+	struct tm wall = date->tm, today;
+
+	gmtime_r(&base, &today);
+	if (!date->has_year)
+		wall.tm_year = today.tm_year + (date->has_day ? step : 0);
+	if (!date->has_day) {
+		wall.tm_mon = today.tm_mon;
+		wall.tm_mday = today.tm_mday + step;
+	}
+	return timegm(&wall);
+}
+
+/*
+ * A log runs forwards, but may step back a little: across the turn by a day or four minutes, when
+ * threads race, and otherwise by two months or four hours, when files were joined in the wrong
+ * order or summer time ends.
+ */
+int64_t pm_wall_after(const struct pm_date *date, int64_t previous)
+{
+	for (int step = date->has_year ? 1 : -1;; step++) {
+		int64_t wall = wall_in(date, previous, step);
+
+		if (step > 0 || wall >= previous - pm_wall_period(date) / (step ? 365 : 6))
+			return wall;
+	}
+}
+
+int64_t pm_wall_nearest(const struct pm_date *date, int64_t near)
+{
+	int64_t wall = wall_in(date, near, 0), half = pm_wall_period(date) / 2;
+
+	return wall_in(date, near, (wall < near - half) - (wall > near + half));
+}
 
 /* The C library takes a name that it does not know for UTC, without a word. */
 static bool is_installed(const char *name)
@@ -30,20 +63,19 @@ static bool is_posix_rule(const char *name)
 
 int pm_zone_enter(struct pm_zone *zone, const char *name)
 {
-	const char *rest = name, *old = getenv("TZ");
+	const char *old = getenv("TZ"), *end;
+	struct pm_date date;
 
 	*zone = (struct pm_zone){};
 	tzset();
 	if (!name || !strcmp(name, "local"))
 		return 0;
-	if (!strncasecmp(name, "UTC", 3) || !strncasecmp(name, "GMT", 3))
-		rest += 3;
-	pm_time_scan_zone(&rest, &zone->seconds_east);
-	zone->is_fixed = rest != name && !*rest;
-	if (zone->is_fixed)
-		return 0;
-	if (!is_installed(name) && !is_posix_rule(name))
-		return -EINVAL;
+	if (!is_installed(name) && !is_posix_rule(name)) {
+		end = pm_date_scan(name, "%z", &date);
+		zone->is_fixed = end && !*end && date.zone == PM_ZONE_CERTAIN;
+		zone->seconds_east = date.seconds_east;
+		return zone->is_fixed ? 0 : -EINVAL;
+	}
 	zone->old_tz = old ? strdup(old) : NULL;
 	if (old && !zone->old_tz)
 		return -ENOMEM;
@@ -82,4 +114,19 @@ void pm_zone_offsets(const struct pm_zone *zone, int64_t wall, int seconds_east[
 	seconds_east[0] = before == after || offset_at(wall - before) == before ? before : after;
 	seconds_east[1] = before != after && offset_at(wall - after) == after ? after :
 									       seconds_east[0];
+}
+
+bool pm_zone_has_name(const struct pm_zone *zone, int64_t wall, const char *name,
+		      int *seconds_east)
+{
+	for (int days = -1; days <= 1 && !zone->is_fixed; days += 2) {
+		time_t utc = wall + days * SECONDS_PER_DAY;
+		struct tm local;
+
+		if (localtime_r(&utc, &local) && !strcmp(local.tm_zone, name)) {
+			*seconds_east = (int)local.tm_gmtoff;
+			return true;
+		}
+	}
+	return false;
 }

@@ -81,6 +81,8 @@ static const char *parse_value(const struct job *job, const char *text, int64_t 
 	err = pm_time_parse(text, &value);
 	if (err == -ERANGE)
 		return "is out of range; a bare number is seconds, so write nanoseconds as 1500ns";
+	if (err == -EDOM)
+		return "could be more than one instant; write its offset, such as +01:00";
 	if (err)
 		return "is not a time such as 12.5, 1500ns or 2025-01-31T12:00:00Z";
 	if (value.is_date && !pm_recording_is_real(recording, from) && from != PERFMARK_CLOCK_TAI)

@@ -54,7 +54,7 @@ static int parse_options(int argc, char **argv, struct job *job)
 	if (!job->logs.nr_files)
 		cli_usage_error("name at least one log file, or - for standard input");
 	if (job->logs.has_unused_option)
-		cli_usage_error("--log-clock, --zone, --unit and --key go before the logs that they describe");
+		cli_usage_error("--log-clock, --log-format, --zone, --unit and --key go before the logs that they describe");
 	if (nr_on_stdin + !strcmp(job->options.recording.path, "-") > 1)
 		cli_usage_error("only one input can be standard input");
 	return 0;
@@ -71,7 +71,7 @@ static void put_line(struct out *out, const char *text, size_t size)
 	out_text(out, text, size);
 }
 
-static void print_text(struct job *job, const struct log_entry *entry,
+static void print_text(struct job *job, const struct pm_log_entry *entry,
 		       const struct perfmark_instant *instant)
 {
 	struct out *out = &out_stdout;
@@ -84,7 +84,7 @@ static void print_text(struct job *job, const struct log_entry *entry,
 	out_char(out, '\n');
 }
 
-static void print_json(const struct log_entry *entry, const struct perfmark_instant *instant)
+static void print_json(const struct pm_log_entry *entry, const struct perfmark_instant *instant)
 {
 	struct out *out = &out_stdout;
 
@@ -101,83 +101,81 @@ static void print_json(const struct log_entry *entry, const struct perfmark_inst
 	json_end_line(out);
 }
 
-static bool is_outside(const struct logs *logs, const struct log_entry *entry)
-{
-	return pm_offset(entry->when.ns, entry->resolution_ns) < logs->recorded.low ||
-	       entry->when.ns > logs->recorded.high;
-}
-
 static int print_lines_until(struct job *job, int64_t ns)
 {
-	struct pm_recording *clocks = &job->options.recording;
-	const struct log_entry *entry;
+	struct pm_logs *logs = &job->logs.merged;
+	const struct pm_log_entry *entry;
 	struct perfmark_instant instant;
-	int status = 0;
+	int err = 0;
 
-	while (!out_stdout.error && !(status = logs_next(&job->logs, ns, &entry)) && entry) {
-		if (job->trim && is_outside(&job->logs, entry))
+	while (!out_stdout.error && !(err = pm_logs_next(logs, ns, &entry)) && entry) {
+		if (job->trim && pm_logs_is_outside(logs, entry, 0))
 			continue;
-		status = logs_time_of(&job->logs, clocks, entry, job->clock, &instant);
-		if (status)
-			return clocks_failed(clocks, status);
+		err = pm_logs_time_of(logs, entry, job->clock, &instant);
+		if (err)
+			return clocks_failed(logs->recording, err);
 		clocks_count(&instant);
 		if (job->options.json)
 			print_json(entry, &instant);
 		else
 			print_text(job, entry, &instant);
 	}
-	return status;
+	return err ? cli_error("%s", logs->error.text) : 0;
 }
 
 static int print_all(struct job *job)
 {
-	struct pm_recording *clocks = &job->options.recording;
-	int result = 0, status = 0;
+	struct pm_recording *recording = &job->options.recording;
 	struct pm_item item;
+	int status;
 
-	while (!status && !out_stdout.error &&
-	       (result = pm_reader_next(clocks->reader, &item)) > 0) {
+	while (!out_stdout.error && pm_recording_next(recording, &item)) {
 		int err;
 
 		status = print_lines_until(job, item.mark->raw_ns);
-		err = status ? 0 : clocks_print_mark(clocks, &item, job->clock, job->options.json);
+		if (status)
+			return status;
+		err = clocks_print_mark(recording, &item, job->clock, job->options.json);
 		if (err)
-			return clocks_failed(clocks, err);
+			return clocks_failed(recording, err);
 	}
-	status = status ?: print_lines_until(job, INT64_MAX);
+	status = print_lines_until(job, INT64_MAX);
 	if (status || out_flush(&out_stdout))
 		return status;
-	clocks_report(clocks);
-	clocks->damage = result < 0 ? result : 0;
-	return recording_report(clocks);
+	clocks_report(recording);
+	return recording_report(recording);
 }
 
 /* A recording without snapshots can still be merged with the kernel's log, in its own clock. */
 static int choose_clock(struct job *job)
 {
-	struct pm_recording *clocks = &job->options.recording;
+	struct pm_recording *recording = &job->options.recording;
 	const struct perfmark_instant *instant;
 	int clock = PERFMARK_CLOCK_REAL, status = 0;
 
 	if (job->clock_name)
-		status = clocks_choose(clocks, "--clock", job->clock_name, &clock);
-	else if (perfmark_correlator_convert(clocks->correlator, PERFMARK_CLOCK_PERF, clock,
-					     clocks->correlator->recorded.low, PERFMARK_ANY_CPU,
+		status = clocks_choose(recording, "--clock", job->clock_name, &clock);
+	else if (perfmark_correlator_convert(recording->correlator, PERFMARK_CLOCK_PERF, clock,
+					     recording->correlator->recorded.low, PERFMARK_ANY_CPU,
 					     &instant))
 		clock = PERFMARK_CLOCK_PERF;
-	job->clock = clocks_view(clocks, clock);
+	job->clock = clocks_view(recording, clock);
 	return status;
 }
 
 int cmd_time_merge(int argc, char **argv)
 {
 	struct job job = {};
-	int status = parse_options(argc, argv, &job) ?:
-		     clocks_open(&job.options.recording, 0) ?:
-		     choose_clock(&job) ?:
-		     logs_read(&job.logs, &job.options.recording) ?:
-		     print_all(&job);
+	int status = parse_options(argc, argv, &job);
 
+	if (!status)
+		status = clocks_open(&job.options.recording, 0);
+	if (!status)
+		status = choose_clock(&job);
+	if (!status)
+		status = logs_read(&job.logs, &job.options.recording);
+	if (!status)
+		status = print_all(&job);
 	logs_clear(&job.logs);
 	pm_recording_close(&job.options.recording);
 	return status;

@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <inttypes.h>
+
+#include "merge.h"
+
+#define QUEUE_BUDGET (32 << 20)
+/* Threads write their lines a little out of order. */
+#define DISORDER_NS NSEC_PER_MSEC
+
+/* The queue's keys are unsigned, and a log may begin before the machine booted. */
+static uint64_t key_of(int64_t ns)
+{
+	return (uint64_t)ns ^ 1ULL << 63;
+}
+
+static struct pm_clock_view axis_of(const struct pm_logs *logs)
+{
+	return (struct pm_clock_view){ logs->axis, NULL };
+}
+
+static int convert(const struct pm_logs *logs, struct pm_clock_view from, struct pm_clock_view to,
+		   int64_t ns, struct perfmark_instant *instant)
+{
+	return pm_clocks_convert(logs->recording->correlator, from, to, ns, PERFMARK_ANY_CPU,
+				 instant);
+}
+
+static int queue_failed(struct pm_logs *logs, int err)
+{
+	return logs->error.text[0] ? err : pm_fail(&logs->error, err, "%s", strerror(-err));
+}
+
+void pm_logs_init(struct pm_logs *logs, struct pm_recording *recording)
+{
+	const struct pm_clock_view perf = { PERFMARK_CLOCK_PERF, NULL };
+	struct perfmark_instant first, last;
+
+	*logs = (struct pm_logs){
+		.recording = recording,
+		.axis = PERFMARK_CLOCK_RAW,
+		.recorded = recording->correlator->recorded,
+		.queue = { .budget = QUEUE_BUDGET, .error = &logs->error },
+	};
+	if (convert(logs, perf, axis_of(logs), logs->recorded.low, &first) ||
+	    convert(logs, perf, axis_of(logs), logs->recorded.high, &last))
+		logs->axis = PERFMARK_CLOCK_PERF;
+	else
+		logs->recorded = (struct pm_interval){ first.ns, last.ns };
+}
+
+/* A time that came twice is the first of the two, unless the log was already past that. */
+static void choose_side(struct perfmark_instant *when, const struct pm_log_entry *previous)
+{
+	int64_t early = when->ns < when->other_ns ? when->ns : when->other_ns;
+	int64_t late = when->ns < when->other_ns ? when->other_ns : when->ns;
+	bool is_past = pm_span(early, previous->when.ns) >
+		       (double)previous->resolution_ns + DISORDER_NS;
+
+	when->ns = is_past ? late : early;
+	when->other_ns = is_past ? early : late;
+}
+
+/* Gives @entry, which has the times of the line before, those of @line. */
+static int place(struct pm_logs *logs, const struct pm_log_line *line, struct pm_log_entry *entry,
+		 struct pm_log_summary *summary)
+{
+	struct perfmark_correlator *correlator = logs->recording->correlator;
+	int64_t ns = line->ns, resolution = line->resolution_ns;
+	struct perfmark_instant when;
+	int err;
+
+	if (line->is_ticks) {
+		ns = perfmark_correlator_to_ns(correlator, line->clock, ns);
+		resolution = perfmark_correlator_to_ns(correlator, line->clock, resolution);
+	}
+	err = convert(logs, pm_recording_view(logs->recording, line->clock), axis_of(logs), ns,
+		      &when);
+	if (err == -ERANGE)
+		return pm_fail(&logs->error, err, "line %" PRIu64 ": its time is out of range",
+			       line->number);
+	if (err)
+		return pm_fail(&logs->error, err, "%s", perfmark_correlator_error(correlator));
+	if (summary->nr_lines)
+		choose_side(&when, entry);
+	else
+		summary->times = (struct pm_interval){ when.ns, when.ns };
+	if (line->is_ambiguous)
+		when.flags |= PERFMARK_INSTANT_AMBIGUOUS;
+	pm_interval_cover(&summary->times, (struct pm_interval){ when.ns, when.ns });
+	if (line->is_local) {
+		summary->is_local = true;
+		summary->seconds_east = line->seconds_east;
+	}
+	entry->when = when;
+	entry->ns = ns;
+	entry->resolution_ns = resolution;
+	entry->clock = line->clock;
+	return 0;
+}
+
+static int queue_line(struct pm_logs *logs, const struct pm_log_line *line,
+		      const struct pm_log_entry *placed)
+{
+	struct pm_log_entry *entry;
+	void *space;
+	int err = pm_queue_push(&logs->queue, key_of(placed->when.ns), logs->nr_entries++,
+				sizeof(*entry) + line->size, &space);
+
+	if (err)
+		return queue_failed(logs, err);
+	entry = space;
+	*entry = *placed;
+	entry->is_continuation = line->is_continuation;
+	entry->number = line->number;
+	entry->size = line->size;
+	memcpy(entry->text, line->text, line->size);
+	return 0;
+}
+
+static int read_lines(struct pm_logs *logs, struct pm_log *log, const char *path,
+		      struct pm_log_summary *summary)
+{
+	struct pm_log_entry last = { .path = path };
+	struct pm_log_line line;
+	int result;
+
+	while ((result = pm_log_next(log, &line)) > 0) {
+		int err = 0;
+
+		if (!line.is_continuation || !summary->nr_lines)
+			err = place(logs, &line, &last, summary);
+		if (!err)
+			err = queue_line(logs, &line, &last);
+		if (err)
+			return err;
+		summary->nr_lines++;
+	}
+	return result;
+}
+
+int pm_logs_read(struct pm_logs *logs, int fd, const char *path, struct pm_log_options options,
+		 struct pm_log_summary *summary)
+{
+	struct perfmark_instant near = { .ns = (int64_t)pm_now(CLOCK_REALTIME) };
+	int clock = options.clock == PM_LOG_ANY_CLOCK ? PERFMARK_CLOCK_REAL : options.clock;
+	struct pm_log *log;
+	int err;
+
+	if (options.clock != PM_LOG_ANY_CLOCK && pm_recording_is_real(logs->recording, clock))
+		options.clock = PERFMARK_CLOCK_REAL;
+	/* If this fails, so will the first line, unless that turns out to be the kernel's. */
+	convert(logs, axis_of(logs), pm_recording_view(logs->recording, clock), logs->recorded.high,
+		&near);
+	options.near_ns = near.ns;
+	*summary = (struct pm_log_summary){};
+	err = pm_log_open(fd, &options, &logs->error, &log);
+	if (!err)
+		err = read_lines(logs, log, path, summary);
+	pm_log_close(log);
+	return err;
+}
+
+int pm_logs_next(struct pm_logs *logs, int64_t ns, const struct pm_log_entry **entry)
+{
+	const struct pm_heap_node *top = pm_queue_top(&logs->queue);
+	const void *data = NULL;
+	int err = top && top->key <= key_of(ns) ? pm_queue_pop(&logs->queue, &data) : 0;
+
+	*entry = err ? NULL : data;
+	return err ? queue_failed(logs, err) : 0;
+}
+
+bool pm_logs_is_outside(const struct pm_logs *logs, const struct pm_log_entry *entry,
+			int64_t margin_ns)
+{
+	return pm_offset(entry->when.ns, pm_offset(entry->resolution_ns, margin_ns)) <
+		       logs->recorded.low ||
+	       entry->when.ns > pm_offset(logs->recorded.high, margin_ns);
+}
+
+int pm_logs_time_of(const struct pm_logs *logs, const struct pm_log_entry *entry,
+		    struct pm_clock_view to, struct perfmark_instant *instant)
+{
+	struct pm_clock_view from = pm_recording_view(logs->recording, entry->clock);
+	int err = convert(logs, from, to, entry->ns, instant);
+	struct perfmark_instant chosen;
+
+	if (err || !(entry->when.flags & PERFMARK_INSTANT_AMBIGUOUS))
+		return err;
+	instant->flags |= PERFMARK_INSTANT_AMBIGUOUS;
+	err = convert(logs, axis_of(logs), to, entry->when.ns, &chosen);
+	if (!err &&
+	    fabs(pm_span(chosen.ns, instant->other_ns)) < fabs(pm_span(chosen.ns, instant->ns))) {
+		int64_t other = instant->ns;
+
+		instant->ns = instant->other_ns;
+		instant->other_ns = other;
+	}
+	return err;
+}
+
+void pm_logs_clear(struct pm_logs *logs)
+{
+	pm_queue_clear(&logs->queue);
+}
