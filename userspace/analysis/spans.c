@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/perf.h"
 #include "spans.h"
 
 /* An open async span, under its name and a tag of its process and id. */
@@ -441,8 +442,8 @@ static void take_record(struct pm_spans *spans, const struct pm_item *item)
 	if (thread && record->type == PERF_RECORD_SAMPLE)
 		thread->last_time = record->time;
 	tell(spans, item, item, thread);
-	if (is_probe(record, PM_PROBE_ENTRY) || is_probe(record, PM_PROBE_RETURN))
-		take_probe(spans, record, is_probe(record, PM_PROBE_RETURN));
+	if (is_probe(record, PM_KPROBE_ENTRY) || is_probe(record, PM_KPROBE_RETURN))
+		take_probe(spans, record, is_probe(record, PM_KPROBE_RETURN));
 	if (thread && (is_exec || is_exit))
 		end_thread(spans, thread, record->time);
 }

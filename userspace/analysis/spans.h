@@ -15,13 +15,6 @@
 #define PM_SPAN_MAX_ARGS 256
 #define PM_SPAN_MAX_COUNTERS 16
 
-/*
- * The samples of a tracepoint in a group that begins with the first begin spans named
- * "kfunc:EVENT". Those of the recording's next event, in the other group, end them.
- */
-#define PM_PROBE_ENTRY "perfmark_in_"
-#define PM_PROBE_RETURN "perfmark_out_"
-
 #define PM_SPAN_ASYNC		(1U << 0)
 /* Cut off: it began before ->begin_time. A nested one then has no name. */
 #define PM_SPAN_NO_BEGIN	(1U << 1)

@@ -10,60 +10,64 @@
 #include "trigger/language/preload.h"
 #include "triggers.h"
 
-static int joined_door = -1;
+static struct trigger_plan plan = { .count = UINT64_MAX };
+static struct trigger_session session = { .plan = &plan, .tell = cli_note };
+/* The socket to the keeper that --join names. */
+static int joined = -1;
 static bool missed;
 /* The command behind "perfmark record --join", and the gated event. */
 static struct argv command, sample;
 
 static bool is_wanted(void)
 {
-	return trigger_plan.list.nr || trigger_plan.takes_trace_marker;
+	return plan.list.nr || plan.takes_trace_marker;
 }
 
 bool record_triggers_take_option(int option, const char *text)
 {
 	if (option == OPT_SKIP)
-		trigger_plan.skip = cli_parse_number("--skip", text, 0, UINT64_MAX);
+		plan.skip = cli_parse_number("--skip", text, 0, UINT64_MAX);
 	else if (option == OPT_COUNT)
-		trigger_plan.count = cli_parse_number("--count", text, 1, UINT64_MAX);
+		plan.count = cli_parse_number("--count", text, 1, UINT64_MAX);
 	else if (option == OPT_TRACE_MARKER)
-		trigger_plan.takes_trace_marker = true;
+		plan.takes_trace_marker = true;
 	else if (option == OPT_JOIN)
-		joined_door = (int)cli_parse_number("--join", text, 0, INT_MAX);
+		joined = (int)cli_parse_number("--join", text, 0, INT_MAX);
 	else
-		return trigger_take_option(option, text);
+		return trigger_take_option(&plan, option, text);
 	return true;
 }
 
 static _Noreturn void join_and_exec(char **argv)
 {
-	int status = trigger_join(joined_door);
+	struct pm_error error;
+	int status;
 
-	if (!status) {
-		execvp(argv[0], argv);
-		status = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
-		cli_error("cannot run %s: %s", argv[0], strerror(errno));
-	}
+	if (trigger_join(&plan, joined, &error))
+		_exit(cli_error("%s", error.text));
+	execvp(argv[0], argv);
+	status = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+	cli_error("cannot run %s: %s", argv[0], strerror(errno));
 	_exit(status);
 }
 
 void record_triggers_check(struct record_request *request, bool dry_run)
 {
-	if (joined_door >= 0 && request->command)
+	if (joined >= 0 && request->command)
 		join_and_exec(request->command);
-	trigger_plan.attaches = request->pids;
-	trigger_check_usage();
+	plan.attaches = request->pids;
+	trigger_check_usage(&plan);
 	if (is_wanted() && !request->command && !request->pids)
 		cli_usage_error("triggers and --trace-marker need a command or -p");
 	if (is_wanted() && dry_run)
 		cli_usage_error("--dry-run excludes triggers and --trace-marker, which perf cannot do alone");
-	if (trigger_plan.list.nr)
+	if (plan.list.nr)
 		return;
-	if (trigger_plan.skip)
+	if (plan.skip)
 		cli_usage_error("--skip needs --during or --start");
 	/* Then it is perf's own option of that name. */
-	if (trigger_plan.count != UINT64_MAX)
-		argv_addf(&request->perf_options, "--count=%ju", (uintmax_t)trigger_plan.count);
+	if (plan.count != UINT64_MAX)
+		argv_addf(&request->perf_options, "--count=%ju", (uintmax_t)plan.count);
 }
 
 static int gate_samples(struct record_request *request, const struct record_machine *machine)
@@ -85,14 +89,13 @@ static int wrap_command(struct record_request *request)
 	static const char *const roles[] = { "--during", "--start", "--stop" };
 	char self[PATH_MAX];
 
-	if (!realpath("/proc/self/exe", self) || fcntl(trigger_door(), F_SETFD, 0))
+	if (!realpath("/proc/self/exe", self) || fcntl(session.requests, F_SETFD, 0))
 		return cli_error("cannot find perfmark's own program: %s", strerror(errno));
 	argv_add(&command, self, "record");
-	argv_addf(&command, "--join=%d", trigger_door());
-	for (unsigned int i = 0; i < trigger_plan.list.nr; i++)
-		argv_add(&command, roles[trigger_plan.list.at[i].role],
-			  trigger_plan.list.at[i].text);
-	if (trigger_plan.takes_trace_marker)
+	argv_addf(&command, "--join=%d", session.requests);
+	for (unsigned int i = 0; i < plan.list.nr; i++)
+		argv_add(&command, roles[plan.list.at[i].role], plan.list.at[i].text);
+	if (plan.takes_trace_marker)
 		argv_add(&command, "--trace-marker");
 	argv_add(&command, "--");
 	argv_add_list(&command, (const char *const *)request->command);
@@ -102,49 +105,55 @@ static int wrap_command(struct record_request *request)
 
 int record_triggers_start(struct record_request *request, const struct record_machine *machine)
 {
-	uint32_t all = (uint32_t)((1ULL << trigger_plan.list.nr) - 1);
+	uint32_t all = (uint32_t)((1ULL << plan.list.nr) - 1);
+	struct pm_error error;
 	int status;
 
 	if (!is_wanted())
 		return 0;
-	if ((all != triggers_of(TRIGGER_KFUNC) || trigger_plan.takes_trace_marker) &&
+	if ((all != triggers_of(&plan, TRIGGER_KFUNC) || plan.takes_trace_marker) &&
 	    perfmark_connect())
 		return cli_error("recording triggers takes /dev/perfmark: %s; perfmark stat does without",
 				 strerror(-perfmark_connect()));
-	trigger_plan.gates = all && all == triggers_of(TRIGGER_SPAN) &&
+	plan.gates = all && all == triggers_of(&plan, TRIGGER_SPAN) &&
 			     strcmp(record_sample_event(request, machine), "none");
-	status = trigger_check_machine(request->command) ?: trigger_start();
-	for_each_bit(i, triggers_of(TRIGGER_KFUNC)) {
-		argv_add(&request->perf_options, "-e", trigger_kernel_event(i, false));
-		argv_add(&request->perf_options, "-e", trigger_kernel_event(i, true));
+	status = trigger_check_machine(&plan, request->command);
+	if (!status && trigger_start(&session, &error))
+		status = cli_error("%s", error.text);
+	for_each_bit(i, triggers_of(&plan, TRIGGER_KFUNC)) {
+		argv_add(&request->perf_options, "-e", tracefs_event_name(&plan.list.at[i], false));
+		argv_add(&request->perf_options, "-e", tracefs_event_name(&plan.list.at[i], true));
 	}
-	if (!status && trigger_plan.gates)
+	if (!status && plan.gates)
 		status = gate_samples(request, machine);
 	return status ?: request->pids ? 0 : wrap_command(request);
 }
 
 int record_triggers_attach(const struct record_request *request)
 {
-	const char *at = trigger_plan.list.nr ? request->pids : NULL;
-	int status = 0;
+	const char *at = plan.list.nr ? request->pids : NULL;
+	struct pm_error error;
 
-	for (; at && !status; at = strchr(at, ',')) {
+	for (; at; at = strchr(at, ',')) {
 		at += *at == ',';
-		status = trigger_attach((pid_t)strtol(at, NULL, 10), true);
+		if (trigger_attach(&session, (pid_t)strtol(at, NULL, 10), true, &error))
+			return cli_error("%s", error.text);
 	}
-	return status;
+	return 0;
 }
 
 void record_triggers_finish(void)
 {
-	if (is_wanted() && trigger_finish(NULL, &missed))
-		missed = true;
+	struct pm_error error;
+
+	if (is_wanted() && trigger_finish(&session, NULL, &missed, &error))
+		missed = cli_error("%s", error.text);
 }
 
 void record_triggers_check_probes(const struct pm_meta *meta)
 {
-	for_each_bit(i, triggers_of(TRIGGER_KFUNC)) {
-		const char *wanted = trigger_kernel_event(i, false);
+	for_each_bit(i, triggers_of(&plan, TRIGGER_KFUNC)) {
+		const char *wanted = tracefs_event_name(&plan.list.at[i], false);
 		size_t length = strcspn(wanted, "/");
 
 		for (size_t j = 0; j < meta->nr_events; j++) {
@@ -152,7 +161,7 @@ void record_triggers_check_probes(const struct pm_meta *meta)
 
 			if (!event->samples && strcspn(event->name, "/") == length &&
 			    !strncmp(event->name, wanted, length))
-				missed = cli_error("%s never fired", trigger_plan.list.at[i].text);
+				missed = cli_error("%s never fired", plan.list.at[i].text);
 		}
 	}
 }

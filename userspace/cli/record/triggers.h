@@ -3,7 +3,7 @@
 #ifndef PERFMARK_RECORD_TRIGGERS_H
 #define PERFMARK_RECORD_TRIGGERS_H
 
-#include "cli/trigger/trigger.h"
+#include "cli/ui/triggers.h"
 #include "decode/perfdata/meta.h"
 #include "plan.h"
 

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cli/trigger/trigger.h"
 #include "cli/ui/output.h"
 #include "stat.h"
 
@@ -144,14 +143,14 @@ static void take_option(struct stat_job *job, int option)
 		job->output = strcmp(optarg, "-") ? optarg : NULL;
 		break;
 	default:
-		trigger_take_option(option, optarg);
+		trigger_take_option(&job->triggers, option, optarg);
 	}
 }
 
 static void check_options(const struct stat_job *job)
 {
 	bool chooses = job->plan.skip || job->plan.count != UINT64_MAX;
-	bool about_spans = job->spans.count || (chooses && !trigger_plan.list.nr);
+	bool about_spans = job->spans.count || (chooses && !job->triggers.list.nr);
 	const struct {
 		bool holds;
 		const char *message;
@@ -166,9 +165,10 @@ static void check_options(const struct stat_job *job)
 		{ job->repeat > 1 && job->totals.per_thread,
 		  "-r excludes --per-thread: each run has other threads" },
 		{ job->control && job->from, "--control excludes --from: 'start' says when" },
-		{ trigger_plan.list.nr && job->from == STAT_FROM_MAIN,
+		{ job->triggers.list.nr && job->from == STAT_FROM_MAIN,
 		  "triggers exclude --from main; try --during func:main" },
-		{ job->no_spans && triggers_of(TRIGGER_SPAN), "--no-spans excludes span:" },
+		{ job->no_spans && triggers_of(&job->triggers, TRIGGER_SPAN),
+		  "--no-spans excludes span:" },
 		{ job->ack && !job->control, "--ack needs --control" },
 	};
 
@@ -179,13 +179,13 @@ static void check_options(const struct stat_job *job)
 
 static void plan_triggers(struct stat_job *job)
 {
-	trigger_plan.events = &job->plan.events;
-	trigger_plan.skip = job->plan.skip;
-	trigger_plan.count = job->plan.count;
-	trigger_plan.attaches = job->nr_targets;
-	trigger_check_usage();
+	job->triggers.events = &job->plan.events;
+	job->triggers.skip = job->plan.skip;
+	job->triggers.count = job->plan.count;
+	job->triggers.attaches = job->nr_targets;
+	trigger_check_usage(&job->triggers);
 	/* A process has one tracer, and that is the triggers' keeper. */
-	if (trigger_plan.list.nr)
+	if (job->triggers.list.nr)
 		job->from = STAT_FROM_EXEC;
 }
 
@@ -241,7 +241,7 @@ int cmd_stat(int argc, char **argv)
 	parse_options(&job, argc, argv);
 	if (spare_inputs(&job, job.output) || spare_inputs(&job, job.ack))
 		return EXIT_FAILURE;
-	status = trigger_check_machine(job.command);
+	status = trigger_check_machine(&job.triggers, job.command);
 	if (status)
 		return status;
 	pmc_events_try(&job.plan.events);

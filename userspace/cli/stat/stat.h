@@ -12,6 +12,7 @@
 #include "cli/run/child.h"
 #include "cli/ui/argv.h"
 #include "cli/ui/cli.h"
+#include "cli/ui/triggers.h"
 #include "counters/tasks.h"
 #include "counters/totals.h"
 
@@ -34,6 +35,7 @@ struct stat_job {
 	/* Spans that must run, and the only ones shown. Empty for all. */
 	struct argv spans;
 	bool no_spans;
+	struct trigger_plan triggers;
 	/* With targets the command is not counted, and only sets how long they are. */
 	char **command;
 	struct stat_target *targets;

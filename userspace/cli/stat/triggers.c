@@ -1,46 +1,59 @@
 // SPDX-License-Identifier: MIT
 /* The windows that triggers open, which the keeper counts. */
-#include "cli/trigger/trigger.h"
 #include "stat.h"
+
+static struct trigger_session session = { .tell = cli_note };
 
 static int join(void)
 {
-	return trigger_join(trigger_door());
+	struct pm_error error;
+
+	return trigger_join(session.plan, session.requests, &error) ? cli_error("%s", error.text) : 0;
 }
 
 static int prepare(struct stat_job *job)
 {
-	if (!trigger_plan.list.nr)
+	struct pm_error error;
+
+	if (!job->triggers.list.nr)
 		return 0;
 	child_before_exec = job->nr_targets ? NULL : join;
-	return trigger_start();
+	session.plan = &job->triggers;
+	return trigger_start(&session, &error) ? cli_error("%s", error.text) : 0;
 }
 
 static int attach(struct stat_job *job)
 {
-	int status = 0;
+	struct pm_error error;
 
-	for (size_t i = 0; trigger_plan.list.nr && !status && i < job->nr_targets; i++)
-		status = trigger_attach(job->targets[i].id, job->targets[i].is_process);
-	return status;
+	for (size_t i = 0; session.keeper && i < job->nr_targets; i++)
+		if (trigger_attach(&session, job->targets[i].id, job->targets[i].is_process, &error))
+			return cli_error("%s", error.text);
+	return 0;
 }
 
 static int collect(struct stat_job *job)
 {
-	int status;
+	struct pm_error error;
+	int err;
 
-	if (!trigger_plan.list.nr)
+	if (!session.keeper)
 		return 0;
 	/* --span chooses among the program's own spans. */
 	job->totals.only = NULL;
-	status = trigger_finish(&job->totals, &job->incomplete);
+	err = trigger_finish(&session, &job->totals, &job->incomplete, &error);
 	job->totals.only = job->spans.at;
-	return status;
+	return err ? cli_error("%s", error.text) : 0;
+}
+
+static void release(void)
+{
+	trigger_cancel(&session);
 }
 
 const struct stat_source stat_triggers = {
 	.prepare = prepare,
 	.attach = attach,
 	.collect = collect,
-	.release = trigger_cancel,
+	.release = release,
 };

@@ -2,7 +2,6 @@
 /* Pairs hits into windows, chooses among them, and adds up what they count. */
 #include <dirent.h>
 #include <errno.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 
 #include "base/table.h"
@@ -13,7 +12,7 @@
 #define ATTACH_TRIES 20
 
 /* One trigger's windows in one scope. */
-struct tally {
+struct sums {
 	uint64_t seen;
 	uint64_t calls;
 	uint64_t unfinished;
@@ -22,12 +21,13 @@ struct tally {
 
 /* A thread, or with --scope process a process, that has hit a trigger. */
 struct scope {
+	const struct trigger_plan *plan;
 	struct scope *older;
 	struct pmc_sample who;
 	struct pmc_tasks counters;
 	/* Newest first. */
 	struct window *open;
-	struct tally *tallies[TRIGGER_MAX];
+	struct sums *sums[TRIGGER_MAX];
 };
 
 struct window {
@@ -35,6 +35,7 @@ struct window {
 	/* Among those that another thread may close. */
 	struct window *next_shared;
 	struct scope *scope;
+	const struct trigger *trigger;
 	unsigned int index;
 	uint32_t serial;
 	/* A process's threads that are inside one --during share its window. */
@@ -46,7 +47,6 @@ struct window {
 	struct pmc_reading readings[];
 };
 
-static const struct trigger *const triggers = trigger_plan.list.at;
 /* Those that may be alive, by id; and all there ever were. */
 static struct pm_table scopes;
 static struct scope *newest_scope;
@@ -54,17 +54,21 @@ static struct window *shared;
 static uint32_t last_serial;
 static bool finished;
 
-static unsigned int nr_events(void)
+static unsigned int nr_events(const struct trigger_plan *plan)
 {
-	return trigger_plan.events ? trigger_plan.events->nr : 0;
+	return plan->events ? plan->events->nr : 0;
 }
 
-static struct tally *tally_of(struct scope *scope, unsigned int index)
+static size_t readings_size(const struct trigger_plan *plan)
 {
-	if (!scope->tallies[index])
-		scope->tallies[index] = keeper_alloc(sizeof(struct tally) +
-						     nr_events() * sizeof(struct pmc_reading));
-	return scope->tallies[index];
+	return nr_events(plan) * sizeof(struct pmc_reading);
+}
+
+static struct sums *sums_of(struct scope *scope, unsigned int index)
+{
+	if (!scope->sums[index])
+		scope->sums[index] = keeper_alloc(sizeof(struct sums) + readings_size(scope->plan));
+	return scope->sums[index];
 }
 
 static void drop(struct window *window)
@@ -85,7 +89,7 @@ static void drop(struct window *window)
 
 static void cut_off(struct window *window)
 {
-	tally_of(window->scope, window->index)->unfinished += window->chosen && window->matched;
+	sums_of(window->scope, window->index)->unfinished += window->chosen && window->matched;
 	drop(window);
 }
 
@@ -98,9 +102,9 @@ static void retire(struct scope *scope)
 	pmc_tasks_truncate(&scope->counters, 0);
 }
 
-static pid_t id_of(pid_t pid, pid_t tid)
+static pid_t id_of(const struct hit *hit)
 {
-	return trigger_plan.whole_process ? pid : tid;
+	return hit->plan->whole_process ? hit->pid : hit->tid;
 }
 
 /* A thread's window may outlive it, and be closed by another. */
@@ -130,7 +134,7 @@ static void sweep(void)
 
 static struct scope *scope_of(const struct hit *hit)
 {
-	pid_t id = id_of(hit->pid, hit->tid);
+	pid_t id = id_of(hit);
 	struct scope *scope = pm_table_get(&scopes, id);
 
 	if (scope && scope->who.pid == hit->pid)
@@ -139,14 +143,15 @@ static struct scope *scope_of(const struct hit *hit)
 		retire(scope);
 	sweep();
 	scope = keeper_alloc(sizeof(*scope));
+	scope->plan = hit->plan;
 	scope->who.pid = hit->pid;
 	scope->who.tid = id;
 	pmc_read_line(scope->who.comm, sizeof(scope->who.comm), "/proc/%d/comm", id);
-	scope->counters.events = trigger_plan.events;
+	scope->counters.events = hit->plan->events;
 	scope->older = newest_scope;
 	newest_scope = scope;
 	if (pm_table_put(&scopes, id, scope))
-		keeper_complain(NULL, "out of memory");
+		report_fault(NULL, "out of memory");
 	return scope;
 }
 
@@ -157,11 +162,11 @@ static int open_counters(struct scope *scope)
 	int err = -EAGAIN;
 
 	for (int tries = 0; err == -EAGAIN && tries < ATTACH_TRIES; tries++)
-		err = trigger_plan.whole_process ?
+		err = scope->plan->whole_process ?
 		      pmc_tasks_add_process(counters, scope->who.pid, PMC_INHERIT_THREADS, &error) :
 		      pmc_tasks_add_thread(counters, scope->who.tid, 0, &error);
 	if (err)
-		keeper_complain(NULL, "some windows were not counted: %s", error.text);
+		report_fault(NULL, "some windows were not counted: %s", error.text);
 	return err ?: pmc_tasks_switch(counters, true);
 }
 
@@ -169,47 +174,47 @@ static bool read_counters(struct scope *scope, const struct hit *hit, struct pmc
 {
 	int err = 0;
 
-	memset(readings, 0, nr_events() * sizeof(*readings));
+	memset(readings, 0, readings_size(hit->plan));
 	if (hit->readings)
-		memcpy(readings, hit->readings, nr_events() * sizeof(*readings));
-	else if (triggers_of(TRIGGER_KFUNC))
-		err = probes_read(scope->who.tid, readings);
+		memcpy(readings, hit->readings, readings_size(hit->plan));
+	else if (hit->read)
+		err = hit->read(scope->who.tid, readings);
 	else if (scope->counters.nr || !open_counters(scope))
 		err = pmc_tasks_read(&scope->counters, readings);
 	else
 		return false;
 	if (err)
-		keeper_complain(NULL, "cannot read the counters of thread %d: %s", scope->who.tid,
-				strerror(-err));
+		report_fault(NULL, "cannot read the counters of thread %d: %s", scope->who.tid,
+			     strerror(-err));
 	return !err;
 }
 
 static bool choose(struct scope *scope, unsigned int index)
 {
-	uint64_t place = tally_of(scope, index)->seen++;
+	uint64_t place = sums_of(scope, index)->seen++;
 
-	return place >= trigger_plan.skip && place - trigger_plan.skip < trigger_plan.count;
+	return place >= scope->plan->skip && place - scope->plan->skip < scope->plan->count;
 }
 
 /* Unless it has @matched already, it is counted on trial until the call returns. */
 static struct window *open_window(struct hit *hit, unsigned int index, bool matched)
 {
 	struct scope *scope = scope_of(hit);
-	struct window *window = keeper_alloc(sizeof(*window) +
-					     nr_events() * sizeof(struct pmc_reading));
+	struct window *window = keeper_alloc(sizeof(*window) + readings_size(hit->plan));
 
 	window->next = scope->open;
 	scope->open = window;
 	window->scope = scope;
+	window->trigger = &hit->plan->list.at[index];
 	window->index = index;
 	window->serial = ++last_serial;
 	window->nr_inside = 1;
 	window->matched = matched;
 	window->chosen = !matched || choose(scope, index);
-	if (window->chosen && trigger_plan.events)
+	if (window->chosen && hit->plan->events)
 		window->chosen = read_counters(scope, hit, window->readings);
 	else if (window->chosen)
-		marks_begin(&triggers[index], window->serial, hit);
+		marks_begin(hit, window->trigger, window->serial);
 	hit->change += window->chosen;
 	return window;
 }
@@ -218,9 +223,8 @@ static struct window *open_window(struct hit *hit, unsigned int index, bool matc
 static void enter_newest(const struct scope *scope, pid_t tid)
 {
 	for (const struct window *window = scope->open; window; window = window->next) {
-		if (window->chosen &&
-		    (trigger_plan.whole_process || triggers[window->index].role == TRIGGER_START)) {
-			marks_enter(&triggers[window->index], window->serial, tid);
+		if (window->chosen && !marks_are_nested(scope->plan, window->trigger)) {
+			marks_enter(tid, window->trigger, window->serial);
 			return;
 		}
 	}
@@ -228,30 +232,30 @@ static void enter_newest(const struct scope *scope, pid_t tid)
 
 static void close_window(struct hit *hit, struct window *window)
 {
+	const struct trigger_plan *plan = hit->plan;
 	struct pmc_reading now[PERFMARK_MAX_EVENTS];
 	struct scope *scope = window->scope;
-	struct tally *tally = tally_of(scope, window->index);
-	bool chosen = window->chosen && (!trigger_plan.events || read_counters(scope, hit, now));
-	bool was_async = trigger_plan.whole_process ||
-			 triggers[window->index].role == TRIGGER_START;
+	struct sums *sums = sums_of(scope, window->index);
+	bool chosen = window->chosen && (!plan->events || read_counters(scope, hit, now));
+	bool was_async = !marks_are_nested(plan, window->trigger);
 
-	for (unsigned int i = 0; chosen && i < nr_events(); i++) {
+	for (unsigned int i = 0; chosen && i < nr_events(plan); i++) {
 		struct pmc_reading delta = pmc_reading_since(&now[i], &window->readings[i]);
 
-		pmc_reading_add(&tally->total[i], &delta);
+		pmc_reading_add(&sums->total[i], &delta);
 	}
-	if (chosen && !trigger_plan.events)
-		marks_end(&triggers[window->index], window->serial, hit);
-	tally->calls += chosen;
+	if (chosen && !plan->events)
+		marks_end(hit, window->trigger, window->serial);
+	sums->calls += chosen;
 	hit->change -= chosen;
 	drop(window);
-	if (chosen && !trigger_plan.events && was_async)
-		enter_newest(scope, trigger_plan.whole_process ? hit->tid : scope->who.tid);
+	if (chosen && !plan->events && was_async)
+		enter_newest(scope, plan->whole_process ? hit->tid : scope->who.tid);
 }
 
 static struct window *find_open(const struct hit *hit, unsigned int index)
 {
-	struct scope *scope = pm_table_get(&scopes, id_of(hit->pid, hit->tid));
+	struct scope *scope = pm_table_get(&scopes, id_of(hit));
 	struct window *window = scope && scope->who.pid == hit->pid ? scope->open : NULL;
 
 	while (window && window->index != index)
@@ -262,10 +266,11 @@ static struct window *find_open(const struct hit *hit, unsigned int index)
 /* A second start that the stop could not tell from the first is part of that window. */
 static void take_start(struct hit *hit, unsigned int index)
 {
-	uint32_t key = triggers[index + 1].start_fields;
+	const struct trigger *start = &hit->plan->list.at[index], *stop = start + 1;
+	uint32_t key = stop->start_fields;
 	struct window *window;
 
-	if (!trigger_matches(&triggers[index], hit->call, NULL) || (!key && find_open(hit, index)))
+	if (!trigger_matches(start, hit->call, NULL) || (!key && find_open(hit, index)))
 		return;
 	/* Such as the descriptor of an open() that failed: no stop could ever match. */
 	if (key & BIT(FIELD_FD) & ~(key ? hit->call->present : 0))
@@ -308,7 +313,7 @@ static bool leaves_duplicate(const struct trigger *stop, const struct hit *hit)
 
 static void take_stop(struct hit *hit, unsigned int index)
 {
-	const struct trigger *stop = &triggers[index];
+	const struct trigger *stop = &hit->plan->list.at[index];
 	struct window *window, *next;
 
 	if (!stop->start_fields) {
@@ -329,10 +334,10 @@ static void take_stop(struct hit *hit, unsigned int index)
 static void take_edges(struct hit *hit, uint32_t set)
 {
 	for_each_bit(i, set)
-		if (triggers[i].role == TRIGGER_STOP)
+		if (hit->plan->list.at[i].role == TRIGGER_STOP)
 			take_stop(hit, i);
 	for_each_bit(i, set)
-		if (triggers[i].role == TRIGGER_START)
+		if (hit->plan->list.at[i].role == TRIGGER_START)
 			take_start(hit, i);
 }
 
@@ -340,7 +345,7 @@ static void enter_during(struct hit *hit, unsigned int index, bool matched)
 {
 	struct window *window = find_open(hit, index);
 
-	if (window && trigger_plan.whole_process) {
+	if (window && hit->plan->whole_process) {
 		window->nr_inside++;
 		return;
 	}
@@ -351,6 +356,7 @@ static void enter_during(struct hit *hit, unsigned int index, bool matched)
 
 uint32_t windows_enter(struct hit *hit, uint32_t set)
 {
+	const struct trigger *triggers = hit->plan->list.at;
 	uint32_t later = 0;
 
 	if (finished)
@@ -376,7 +382,7 @@ static void leave_during(struct hit *hit, unsigned int index)
 
 	if (!window)
 		return;
-	if (!window->matched && trigger_matches(&triggers[index], hit->call, NULL)) {
+	if (!window->matched && trigger_matches(window->trigger, hit->call, NULL)) {
 		window->matched = true;
 		window->chosen &= choose(window->scope, index);
 	}
@@ -393,8 +399,8 @@ void windows_return(struct hit *hit, uint32_t set)
 {
 	if (finished)
 		return;
-	for (unsigned int i = trigger_plan.list.nr; i--;)
-		if (set & BIT(i) && triggers[i].role == TRIGGER_DURING)
+	for (unsigned int i = hit->plan->list.nr; i--;)
+		if (set & BIT(i) && hit->plan->list.at[i].role == TRIGGER_DURING)
 			leave_during(hit, i);
 	take_edges(hit, set);
 }
@@ -402,67 +408,65 @@ void windows_return(struct hit *hit, uint32_t set)
 void windows_abandon(struct hit *hit, uint32_t set)
 {
 	for_each_bit(i, finished ? 0 : set) {
-		struct window *window = triggers[i].role == TRIGGER_DURING ? find_open(hit, i) :
-					NULL;
+		struct window *window = find_open(hit, i);
 
-		if (!window || --window->nr_inside)
+		if (!window || window->trigger->role != TRIGGER_DURING || --window->nr_inside)
 			continue;
 		/* A recording has no way to take a begin back. */
-		if (window->chosen && !trigger_plan.events)
+		if (window->chosen && !hit->plan->events)
 			close_window(hit, window);
 		else
 			cut_off(window);
 	}
 }
 
-void windows_thread_born(pid_t pid, pid_t tid)
+void windows_thread_born(const struct hit *hit)
 {
-	const struct scope *scope = pm_table_get(&scopes, pid);
+	const struct scope *scope = pm_table_get(&scopes, hit->pid);
 
-	if (scope && !finished && trigger_plan.whole_process && !trigger_plan.events)
-		enter_newest(scope, tid);
+	if (scope && !finished && hit->plan->whole_process && !hit->plan->events)
+		enter_newest(scope, hit->tid);
 }
 
-static void report(unsigned int index, bool may_explain)
+static void report(const struct trigger *trigger, unsigned int index, bool may_explain)
 {
-	const struct trigger *trigger = &triggers[index];
-	struct tally sum = { 0 };
+	struct sums all = { 0 };
 
 	for (const struct scope *scope = newest_scope; scope; scope = scope->older) {
-		const struct tally *tally = scope->tallies[index];
+		const struct sums *sums = scope->sums[index];
 		struct pmc_sample sample = scope->who;
 
-		if (!tally)
+		if (!sums)
 			continue;
-		sum.seen += tally->seen;
-		sum.calls += tally->calls;
-		sum.unfinished += tally->unfinished;
-		sample.calls = tally->calls;
-		sample.unfinished = tally->unfinished;
-		sample.total = tally->total;
-		if (tally->calls || tally->unfinished)
-			keeper_report(index, &sample);
+		all.seen += sums->seen;
+		all.calls += sums->calls;
+		all.unfinished += sums->unfinished;
+		sample.calls = sums->calls;
+		sample.unfinished = sums->unfinished;
+		sample.total = sums->total;
+		if (sums->calls || sums->unfinished)
+			report_windows(index, &sample);
 	}
-	if (!sum.calls && !sum.unfinished)
-		keeper_report(index, &(struct pmc_sample){ 0 });
-	if (sum.calls || !may_explain)
+	if (!all.calls && !all.unfinished)
+		report_windows(index, &(struct pmc_sample){ 0 });
+	if (all.calls || !may_explain)
 		return;
-	if (sum.unfinished && trigger->role == TRIGGER_START)
-		keeper_complain(trigger + 1, "never fired, so no window ended");
-	else if (sum.unfinished)
-		keeper_complain(trigger, "never returned");
-	else if (sum.seen)
-		keeper_complain(trigger, "fired no more often than --skip leaves out");
+	if (all.unfinished && trigger->role == TRIGGER_START)
+		report_fault(trigger + 1, "never fired, so no window ended");
+	else if (all.unfinished)
+		report_fault(trigger, "never returned");
+	else if (all.seen)
+		report_fault(trigger, "fired no more often than --skip leaves out");
 	else
-		keeper_complain(trigger, "never fired");
+		report_fault(trigger, "never fired");
 }
 
-void windows_finish(uint32_t unexplained)
+void windows_finish(const struct trigger_plan *plan, uint32_t unexplained)
 {
 	for (struct scope *scope = newest_scope; scope; scope = scope->older)
 		retire(scope);
 	finished = true;
-	for (unsigned int i = 0; i < trigger_plan.list.nr; i++)
-		if (triggers[i].role != TRIGGER_STOP)
-			report(i, unexplained & BIT(i));
+	for (unsigned int i = 0; i < plan->list.nr; i++)
+		if (plan->list.at[i].role != TRIGGER_STOP)
+			report(&plan->list.at[i], i, unexplained & BIT(i));
 }

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Following the program's threads with ptrace, and letting them go unharmed. */
 #include <errno.h>
-#include <stdlib.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/proc.h"
 #include "base/ptrace.h"
@@ -16,20 +14,9 @@
 static struct pm_table tracees;
 static bool letting_go;
 
-bool tracer_is_needed(void)
-{
-	return triggers_of(TRIGGER_FUNC) || triggers_of(TRIGGER_SYSCALL) ||
-	       (triggers_of(TRIGGER_KFUNC) && trigger_plan.events);
-}
-
 bool tracer_has_tracees(void)
 {
 	return tracees.count;
-}
-
-bool tracer_must_stay(void)
-{
-	return syscalls_are_filtered() && tracees.count;
 }
 
 static void remember(struct tracee *tracee)
@@ -38,13 +25,14 @@ static void remember(struct tracee *tracee)
 		sleep(1);
 }
 
-static struct tracee *tracee_of(pid_t tid)
+static struct tracee *tracee_of(const struct trigger_plan *plan, pid_t tid)
 {
 	struct tracee *tracee = pm_table_get(&tracees, tid);
 
 	if (tracee)
 		return tracee;
 	tracee = keeper_alloc(sizeof(*tracee));
+	tracee->plan = plan;
 	tracee->tid = tid;
 	tracee->pid = pm_proc_status_id(tid, "Tgid:");
 	remember(tracee);
@@ -66,27 +54,33 @@ static const struct tracee *thread_with_image(pid_t pid)
 
 static void set_up(struct tracee *tracee)
 {
+	struct hit hit = hit_of(tracee);
+
 	tracee->is_set_up = true;
-	if (triggers_of(TRIGGER_FUNC))
+	if (triggers_of(hit.plan, TRIGGER_FUNC))
 		functions_start(tracee, thread_with_image(tracee->pid) ?:
 					thread_with_image(pm_proc_status_id(tracee->tid, "PPid:")));
-	tracee->probes = probes_open(tracee->pid, tracee->tid);
-	windows_thread_born(tracee->pid, tracee->tid);
+	tracee->kprobes = kprobes_open(hit.plan, tracee->pid, tracee->tid);
+	windows_thread_born(&hit);
 }
 
 static void forget(struct tracee *tracee)
 {
+	struct hit hit;
+
 	if (!tracee)
 		return;
-	probes_close(tracee->probes);
-	windows_abandon(&(struct hit){ .pid = tracee->pid, .tid = tracee->tid }, tracee->in_call);
+	hit = hit_of(tracee);
+	kprobes_close(tracee->kprobes);
+	windows_abandon(&hit, tracee->in_call);
 	functions_forget(tracee);
 	pm_table_remove(&tracees, tracee->tid);
 	free(tracee->call);
 	free(tracee);
 }
 
-void tracer_interrupt_siblings(const struct tracee *tracee)
+/* They stop soon, and so take new breakpoints. */
+static void interrupt_siblings(const struct tracee *tracee)
 {
 	const struct tracee *other;
 	size_t position = 0;
@@ -105,9 +99,9 @@ static pid_t event_message(pid_t tid)
 }
 
 /* Whichever thread called exec has the process's id now, and is its only one. */
-static struct tracee *take_exec(pid_t pid)
+static struct tracee *take_exec(const struct trigger_plan *plan, pid_t pid)
 {
-	struct tracee *tracee = tracee_of(event_message(pid) ?: pid), *other;
+	struct tracee *tracee = tracee_of(plan, event_message(pid) ?: pid), *other;
 	size_t position = 0;
 
 	if (tracee->tid != pid) {
@@ -119,18 +113,18 @@ static struct tracee *take_exec(pid_t pid)
 	while ((other = pm_table_next(&tracees, &position)))
 		if (other->pid == pid)
 			functions_forget(other);
-	probes_close(tracee->probes);
-	tracee->probes = NULL;
+	kprobes_close(tracee->kprobes);
+	tracee->kprobes = NULL;
 	tracee->before_exec = false;
 	tracee->is_set_up = false;
 	return tracee;
 }
 
 /* A child's first stop may have come before this, and even its end. */
-static void take_birth(pid_t tid)
+static void take_birth(const struct trigger_plan *plan, pid_t tid)
 {
 	if (tid && pm_proc_status_id(tid, "TracerPid:") == getpid())
-		tracee_of(tid);
+		tracee_of(plan, tid);
 }
 
 static bool is_ours(const siginfo_t *info)
@@ -151,8 +145,8 @@ static int take_trap(struct tracee *tracee, bool was_stepping)
 		return 0;
 	if (!is_ours(&info))
 		return SIGTRAP;
-	if (!letting_go)
-		functions_take_trap(tracee);
+	if (!letting_go && functions_take_trap(tracee))
+		interrupt_siblings(tracee);
 	return 0;
 }
 
@@ -170,13 +164,14 @@ static bool has_trap_pending(pid_t tid)
 
 static void resume(struct tracee *tracee, const struct pm_stop *stop)
 {
+	const struct trigger_plan *plan = tracee->plan;
 	bool sees_calls = tracee->in_call ||
-			  (triggers_of(TRIGGER_SYSCALL) && !syscalls_are_filtered());
+			  (triggers_of(plan, TRIGGER_SYSCALL) && !triggers_use_filter(plan));
 
 	if (!tracee->is_set_up && !tracee->before_exec && !letting_go)
 		set_up(tracee);
 	functions_arm(tracee, !letting_go);
-	if (!letting_go || syscalls_are_filtered()) {
+	if (!letting_go || triggers_use_filter(plan)) {
 		pm_ptrace_resume(stop, tracee->is_stepping ? PTRACE_SINGLESTEP :
 				       sees_calls && !letting_go ? PTRACE_SYSCALL : PTRACE_CONT);
 	} else if (has_trap_pending(tracee->tid)) {
@@ -187,13 +182,14 @@ static void resume(struct tracee *tracee, const struct pm_stop *stop)
 	}
 }
 
-static void take_stop(struct pm_stop *stop)
+static void take_stop(const struct trigger_plan *plan, struct pm_stop *stop)
 {
 	int event = stop->event;
-	struct tracee *tracee = (event == PTRACE_EVENT_EXEC ? take_exec : tracee_of)(stop->tid);
+	struct tracee *tracee = event == PTRACE_EVENT_EXEC ? take_exec(plan, stop->tid) :
+							     tracee_of(plan, stop->tid);
 	bool was_stepping = tracee->is_stepping;
 
-	probes_drain(tracee->probes);
+	kprobes_drain(tracee->kprobes);
 	if (event == PTRACE_EVENT_EXIT) {
 		/* A main thread that ends before the others would never be heard of again. */
 		forget(tracee);
@@ -203,7 +199,7 @@ static void take_stop(struct pm_stop *stop)
 	tracee->is_stepping &= event == PTRACE_EVENT_STOP;
 	if (event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK ||
 	    event == PTRACE_EVENT_CLONE)
-		take_birth(event_message(stop->tid));
+		take_birth(plan, event_message(stop->tid));
 	else if ((event == PTRACE_EVENT_SECCOMP || stop->is_call) && !letting_go)
 		syscalls_take_stop(tracee);
 	else if (stop->signal == SIGTRAP)
@@ -211,65 +207,66 @@ static void take_stop(struct pm_stop *stop)
 	resume(tracee, stop);
 }
 
-static bool serve_one(int flags)
+static bool serve_one(const struct trigger_plan *plan, int flags)
 {
 	struct pm_stop stop;
 
 	if (!pm_ptrace_wait(0, flags, &stop))
-		take_stop(&stop);
+		take_stop(plan, &stop);
 	else if (stop.tid)
 		forget(pm_table_get(&tracees, stop.tid));
 	return stop.tid;
 }
 
 /* A bounded number, so that a busy program cannot keep us from all else. */
-void tracer_serve(void)
+void tracer_serve(const struct trigger_plan *plan)
 {
 	for (size_t left = tracees.count + 16; left; left--)
-		if (!serve_one(WNOHANG))
+		if (!serve_one(plan, WNOHANG))
 			return;
 	raise(SIGCHLD);
 }
 
-void tracer_let_go(void)
+void tracer_let_go(const struct trigger_plan *plan)
 {
 	struct tracee *tracee;
 	size_t position = 0;
 
 	letting_go = true;
 	while ((tracee = pm_table_next(&tracees, &position))) {
-		probes_close(tracee->probes);
-		tracee->probes = NULL;
+		kprobes_close(tracee->kprobes);
+		tracee->kprobes = NULL;
 		/* One that stays ours loses its breakpoints when it next stops. */
-		if (!syscalls_are_filtered())
+		if (!triggers_use_filter(plan))
 			ptrace(PTRACE_INTERRUPT, tracee->tid, 0, 0);
 	}
 }
 
-static int cannot_trace(pid_t tid, int error)
+static int cannot_trace(pid_t tid, int err, struct pm_error *error)
 {
 	pid_t tracer = pm_proc_status_id(tid, "TracerPid:");
 
-	if (error == ESRCH)
-		return cli_error("there is no process or thread %d", tid);
+	if (err == -ESRCH)
+		return pm_fail(error, err, "there is no process or thread %d", tid);
 	if (tracer)
-		return cli_error("cannot trace %d: process %d traces it already", tid, tracer);
-	return cli_error("cannot trace %d: %s; run as root or with CAP_SYS_PTRACE, or for a process of your own try 'sysctl kernel.yama.ptrace_scope=0'",
-			 tid, strerror(error));
+		return pm_fail(error, err, "cannot trace %d: process %d traces it already", tid,
+			       tracer);
+	return pm_fail(error, err, "cannot trace %d: %s; run as root or with CAP_SYS_PTRACE, or for a process of your own try 'sysctl kernel.yama.ptrace_scope=0'",
+		       tid, strerror(-err));
 }
 
-static int seize(pid_t tid, long options)
+static int seize(const struct trigger_plan *plan, pid_t tid, long options)
 {
 	if (ptrace(PTRACE_SEIZE, tid, 0, options))
 		return -errno;
-	tracee_of(tid);
-	if (trigger_plan.attaches)
+	tracee_of(plan, tid);
+	if (plan->attaches)
 		ptrace(PTRACE_INTERRUPT, tid, 0, 0);
 	return 0;
 }
 
 /* Until a round finds no new thread. Those born to one that we hold are ours already. */
-static int seize_process(pid_t pid)
+static int seize_process(const struct trigger_plan *plan, pid_t pid)
 {
 	size_t first = tracees.count, before;
 	int err = -ESRCH;
@@ -281,14 +278,14 @@ static int seize_process(pid_t pid)
 		if (!pm_proc_tids(&threads, pid))
 			for (size_t i = 0; i < threads.nr; i++)
 				if (!pm_table_get(&tracees, threads.tids[i]))
-					err = seize(threads.tids[i], OPTIONS | FOLLOW) ?: err;
+					err = seize(plan, threads.tids[i], OPTIONS | FOLLOW) ?: err;
 		free(threads.tids);
 	} while (tracees.count != before);
 	return tracees.count == first && !pm_table_get(&tracees, pid) ? err : 0;
 }
 
 /* So that no thread runs on without its breakpoints once the caller is told. */
-static void await_set_up(void)
+static void await_set_up(const struct trigger_plan *plan)
 {
 	const struct tracee *tracee;
 	size_t position = 0;
@@ -296,31 +293,31 @@ static void await_set_up(void)
 	while ((tracee = pm_table_next(&tracees, &position))) {
 		if (tracee->is_set_up)
 			continue;
-		if (!serve_one(0))
+		if (!serve_one(plan, 0))
 			return;
 		position = 0;
 	}
 }
 
-int tracer_attach(const struct keeper_request *request)
+int tracer_attach(const struct trigger_plan *plan, const struct keeper_request *request,
+		  struct pm_error *error)
 {
 	int err;
 
-	if (!tracer_is_needed())
+	if (!triggers_use_tracer(plan))
 		return 0;
 	if (request->what == WATCH_PROCESS)
-		err = seize_process(request->id);
+		err = seize_process(plan, request->id);
 	else if (request->what == WATCH_THREAD)
-		err = seize(request->id, OPTIONS);
+		err = seize(plan, request->id, OPTIONS);
 	else
-		err = seize(request->id,
-			    OPTIONS | FOLLOW |
-			    (syscalls_are_filtered() ? PTRACE_O_TRACESECCOMP : 0));
+		err = seize(plan, request->id,
+			    OPTIONS | FOLLOW | (triggers_use_filter(plan) ? PTRACE_O_TRACESECCOMP : 0));
 	if (err)
-		return cannot_trace(request->id, -err);
+		return cannot_trace(request->id, err, error);
 	if (request->what == WATCH_COMMAND)
-		tracee_of(request->id)->before_exec = true;
+		tracee_of(plan, request->id)->before_exec = true;
 	else
-		await_set_up();
+		await_set_up(plan);
 	return 0;
 }

@@ -7,13 +7,11 @@
 
 #include "cli/run/child.h"
 #include "trigger/language/preload.h"
-#include "tracee.h"
+#include "triggers.h"
 
 #define MAX_SYSCALL 1024
 #define MAX_EVENT_NAME 63
 #define CALL_NAME(name, ...) #name,
-
-struct trigger_plan trigger_plan = { .count = UINT64_MAX };
 
 static _Noreturn void show_mistake(const char *text, size_t at, const char *what)
 {
@@ -71,9 +69,9 @@ static void check_library_call(const struct trigger *trigger)
 			&near);
 }
 
-static void add_trigger(enum trigger_role role, const char *text)
+static void add_trigger(struct trigger_plan *plan, enum trigger_role role, const char *text)
 {
-	struct trigger_list *list = &trigger_plan.list;
+	struct trigger_list *list = &plan->list;
 	const struct trigger *trigger = &list->at[list->nr];
 	struct trigger_error error;
 
@@ -84,28 +82,26 @@ static void add_trigger(enum trigger_role role, const char *text)
 	if (trigger_add(list, role, text, &error))
 		show_mistake(text, error.at, error.text);
 	if (trigger->kind == TRIGGER_SYSCALL)
-		trigger_plan.numbers[list->nr - 1] = find_system_call(trigger);
+		plan->numbers[list->nr - 1] = find_system_call(trigger);
 	else if (trigger->kind == TRIGGER_LIB)
 		check_library_call(trigger);
 }
 
-bool trigger_take_option(int option, const char *text)
+bool trigger_take_option(struct trigger_plan *plan, int option, const char *text)
 {
 	static const char *const scopes[] = { "thread", "process", NULL };
 
 	if (option == OPT_SCOPE) {
-		trigger_plan.whole_process = cli_parse_choice("--scope", text, scopes);
-		trigger_plan.has_scope = true;
+		plan->whole_process = cli_parse_choice("--scope", text, scopes);
+		plan->has_scope = true;
 	} else if (option >= OPT_DURING && option <= OPT_STOP) {
-		add_trigger(option - OPT_DURING, text);
+		add_trigger(plan, option - OPT_DURING, text);
 	}
 	return option >= OPT_DURING && option <= OPT_SCOPE;
 }
 
-static void check_recordable(const struct trigger *trigger)
+static void check_recordable(const struct trigger_plan *plan, const struct trigger *trigger)
 {
-	const struct trigger_plan *plan = &trigger_plan;
-
 	if (trigger->role == TRIGGER_DURING && trigger_needs_result(trigger))
 		cli_usage_error("%s needs the call's result, but a recording must know at its entry; perfmark stat can count it",
 				trigger->text);
@@ -118,9 +114,8 @@ static void check_recordable(const struct trigger *trigger)
 				trigger->text);
 }
 
-void trigger_check_usage(void)
+void trigger_check_usage(const struct trigger_plan *plan)
 {
-	const struct trigger_plan *plan = &trigger_plan;
 	const struct trigger_list *list = &plan->list;
 	const struct {
 		bool holds;
@@ -129,13 +124,13 @@ void trigger_check_usage(void)
 		{ list->nr && list->at[list->nr - 1].role == TRIGGER_START,
 		  "each --start must be followed by its --stop" },
 		{ plan->has_scope && !list->nr, "--scope needs --during or --start" },
-		{ plan->attaches && (triggers_preloaded() || plan->takes_trace_marker),
+		{ plan->attaches && triggers_use_preload(plan),
 		  "lib:, span: and --trace-marker need a library that a running process lacks; start it under perfmark, or use func: or syscall:" },
-		{ triggers_preloaded() && triggers_of(TRIGGER_SYSCALL),
+		{ triggers_preloaded(plan) && triggers_of(plan, TRIGGER_SYSCALL),
 		  "syscall: would see the calls that lib: and span: make; use lib: in its place" },
-		{ triggers_preloaded() && triggers_of(TRIGGER_KFUNC),
+		{ triggers_preloaded(plan) && triggers_of(plan, TRIGGER_KFUNC),
 		  "kfunc: would see the calls that lib: and span: make; use func: or syscall: with it" },
-		{ triggers_of(TRIGGER_KFUNC) && plan->whole_process,
+		{ triggers_of(plan, TRIGGER_KFUNC) && plan->whole_process,
 		  "kfunc: can read only its own thread's counters, so it excludes --scope process" },
 	};
 
@@ -143,27 +138,27 @@ void trigger_check_usage(void)
 		if (mistakes[i].holds)
 			cli_usage_error("%s", mistakes[i].message);
 	for (unsigned int i = 0; !plan->events && i < list->nr; i++)
-		check_recordable(&list->at[i]);
+		check_recordable(plan, &list->at[i]);
 }
 
-int trigger_check_machine(char **command)
+int trigger_check_machine(const struct trigger_plan *plan, char **command)
 {
 	const char *obstacle = NULL;
+	struct pm_error error;
 	char path[PATH_MAX];
-	int status = 0;
 
-	if (trigger_plan.attaches && triggers_of(TRIGGER_SYSCALL))
+	if (plan->attaches && triggers_of(plan, TRIGGER_SYSCALL))
 		cli_note("a running process stops at every system call, not only at those that you name");
-	if ((triggers_preloaded() || trigger_plan.takes_trace_marker) && command &&
-	    child_find(command[0], path))
+	if (triggers_use_preload(plan) && command && child_find(command[0], path))
 		obstacle = symbols_preload_obstacle(path);
 	if (obstacle)
 		cli_warn("%s is %s, so %s", command[0], obstacle,
-			 triggers_of(TRIGGER_LIB) ? "lib: cannot fire in it; use syscall:" :
-			 triggers_of(TRIGGER_SPAN) ?
+			 triggers_of(plan, TRIGGER_LIB) ? "lib: cannot fire in it; use syscall:" :
+			 triggers_of(plan, TRIGGER_SPAN) ?
 			 "span: cannot fire in it; use --span with perfmark stat or filter" :
 			 "--trace-marker cannot work on it");
-	for_each_bit(i, triggers_of(TRIGGER_KFUNC))
-		status = status ?: probes_check(i);
-	return status;
+	for_each_bit(i, triggers_of(plan, TRIGGER_KFUNC))
+		if (kprobes_check(&plan->list.at[i], &error))
+			return cli_error("%s", error.text);
+	return 0;
 }

@@ -4,7 +4,6 @@
  * entry serves for its return. So recursion is one window, and runs without a stop.
  */
 #include <errno.h>
-#include <stdlib.h>
 
 #include "tracee.h"
 
@@ -25,23 +24,23 @@ void functions_start(struct tracee *tracee, const struct tracee *relative)
 {
 	struct image *known = relative ? relative->image : NULL;
 
-	if (!triggers_of(TRIGGER_FUNC))
-		return;
 	if (known && relative->pid == tracee->pid) {
 		tracee->image = known;
 	} else {
 		/* A parent may have changed since the fork, so even its copy is checked. */
 		tracee->image = known ? copy_image(known) : keeper_alloc(sizeof(*known));
-		symbols_scan(tracee->image, tracee->tid);
-		if (!tracee->image->loader || trigger_plan.attaches)
-			symbols_warn_of_missing();
+		symbols_scan(tracee);
+		if (!tracee->image->loader || tracee->plan->attaches)
+			symbols_warn_of_missing(tracee->plan);
 	}
 	tracee->image->nr_users++;
 }
 
 static void abandon(struct tracee *tracee, uint32_t set)
 {
-	windows_abandon(&(struct hit){ .pid = tracee->pid, .tid = tracee->tid }, set);
+	struct hit hit = hit_of(tracee);
+
+	windows_abandon(&hit, set);
 	tracee->in_function &= ~set;
 }
 
@@ -68,6 +67,7 @@ static void take_writes(struct tracee *tracee, uint32_t written)
 
 static void take_returns(struct tracee *tracee, const struct position *position)
 {
+	struct hit hit = hit_of(tracee);
 	uint32_t returned = 0;
 
 	for_each_bit(i, tracee->in_function)
@@ -75,50 +75,50 @@ static void take_returns(struct tracee *tracee, const struct position *position)
 		    tracee->frames[i].return_sp == position->sp)
 			returned |= BIT(i);
 	tracee->in_function &= ~returned;
-	windows_return(&(struct hit){ .pid = tracee->pid, .tid = tracee->tid }, returned);
+	windows_return(&hit, returned);
 }
 
 static void take_entry(struct tracee *tracee, const struct position *position, uint32_t set)
 {
+	struct hit hit = hit_of(tracee);
 	struct frame frame;
 
 	if (!set || registers_frame(tracee->tid, position, &frame))
 		return;
-	set = windows_enter(&(struct hit){ .pid = tracee->pid, .tid = tracee->tid }, set);
+	set = windows_enter(&hit, set);
 	for_each_bit(i, set)
 		tracee->frames[i] = frame;
 	tracee->in_function |= set;
 }
 
-static void take_loader_call(struct tracee *tracee)
+static bool take_loader_call(struct tracee *tracee)
 {
-	if (symbols_scan(tracee->image, tracee->tid))
-		tracer_interrupt_siblings(tracee);
+	bool changed = symbols_scan(tracee);
+
 	/* It calls once before a program's libraries are loaded, and once after. */
 	if (++tracee->image->nr_loader_calls == 2)
-		symbols_warn_of_missing();
+		symbols_warn_of_missing(tracee->plan);
+	return changed;
 }
 
-void functions_take_trap(struct tracee *tracee)
+bool functions_take_trap(struct tracee *tracee)
 {
 	uint32_t written = registers_written(tracee->tid, tracee->armed);
 	const struct image *image = tracee->image;
 	struct position position;
+	bool changed;
 
-	if (written) {
-		take_writes(tracee, written);
-		return;
-	}
-	if (!image || registers_position(tracee->tid, &position))
-		return;
+	take_writes(tracee, written);
+	if (written || !image || registers_position(tracee->tid, &position))
+		return false;
 	take_returns(tracee, &position);
-	if (position.pc == image->loader)
-		take_loader_call(tracee);
+	changed = position.pc == image->loader && take_loader_call(tracee);
 	for (unsigned int i = 0; i < image->nr_sites; i++)
 		if (image->sites[i].address == position.pc)
 			take_entry(tracee, &position,
 				   image->sites[i].triggers & ~tracee->in_function);
 	tracee->is_stepping = registers_need_step;
+	return changed;
 }
 
 /* False if there is no room. */
@@ -145,8 +145,8 @@ static void choose_breakpoints(const struct tracee *tracee, struct breakpoint *w
 		if (image->sites[i].triggers & ~tracee->in_function)
 			fits &= want(wanted, image->sites[i].address, false);
 	if (!fits)
-		keeper_complain(NULL, "the func: triggers need more than %d breakpoints at once",
-				NR_BREAKPOINTS);
+		report_fault(NULL, "the func: triggers need more than %d breakpoints at once",
+			     NR_BREAKPOINTS);
 	want(wanted, image->loader, false);
 	for_each_bit(i, tracee->in_function)
 		want(wanted, tracee->frames[i].guard, true);
@@ -161,7 +161,7 @@ void functions_arm(struct tracee *tracee, bool enabled)
 		choose_breakpoints(tracee, wanted);
 	err = registers_arm(tracee->tid, tracee->armed, wanted);
 	if (err && err != -ESRCH)
-		keeper_complain(NULL, "cannot set a breakpoint in thread %d: %s", tracee->tid,
-				err == -ENOSPC ? "the debug registers are in other use" :
-						 strerror(-err));
+		report_fault(NULL, "cannot set a breakpoint in thread %d: %s", tracee->tid,
+			     err == -ENOSPC ? "the debug registers are in other use" :
+					      strerror(-err));
 }

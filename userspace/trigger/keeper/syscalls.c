@@ -5,7 +5,6 @@
  */
 #include <errno.h>
 #include <seccomp.h>
-#include <stdlib.h>
 #include <sys/ptrace.h>
 
 #include "tracee.h"
@@ -14,33 +13,30 @@
 #define FIRST_RESTART 512
 #define LAST_RESTART 516
 
-bool syscalls_are_filtered(void)
-{
-	return triggers_of(TRIGGER_SYSCALL) && !trigger_plan.attaches;
-}
-
 static void enter_call(struct tracee *tracee, uint64_t number, const void *args)
 {
-	struct hit hit = { .pid = tracee->pid, .tid = tracee->tid };
+	const struct trigger_plan *plan = tracee->plan;
+	struct hit hit = hit_of(tracee);
 	uint32_t set = 0;
 
-	for_each_bit(i, triggers_of(TRIGGER_SYSCALL))
-		set |= (uint64_t)trigger_plan.numbers[i] == number ? BIT(i) : 0;
+	for_each_bit(i, triggers_of(plan, TRIGGER_SYSCALL))
+		set |= (uint64_t)plan->numbers[i] == number ? BIT(i) : 0;
 	if (!set)
 		return;
 	tracee->call = tracee->call ?: keeper_alloc(sizeof(*tracee->call));
 	memcpy(tracee->call->args, args, sizeof(tracee->call->args));
-	call_describe(tracee->call, &trigger_plan.list, set, hit.pid, hit.tid, false);
+	call_describe(tracee->call, &plan->list, set, hit.pid, hit.tid, false);
 	hit.call = tracee->call;
 	tracee->in_call = windows_enter(&hit, set);
 }
 
 static void leave_call(struct tracee *tracee, int64_t result)
 {
-	struct hit hit = { .pid = tracee->pid, .tid = tracee->tid, .call = tracee->call };
+	struct hit hit = hit_of(tracee);
 
+	hit.call = tracee->call;
 	tracee->call->ret = result <= -FIRST_RESTART && result >= -LAST_RESTART ? -EINTR : result;
-	call_describe(tracee->call, &trigger_plan.list, tracee->in_call, hit.pid, hit.tid, true);
+	call_describe(tracee->call, &hit.plan->list, tracee->in_call, hit.pid, hit.tid, true);
 	windows_return(&hit, tracee->in_call);
 	tracee->in_call = 0;
 }
@@ -60,27 +56,25 @@ void syscalls_take_stop(struct tracee *tracee)
 		enter_call(tracee, info.entry.nr, info.entry.args);
 }
 
-int syscalls_install_filter(void)
+int syscalls_install_filter(const struct trigger_plan *plan, struct pm_error *error)
 {
-	scmp_filter_ctx filter;
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
 	int err;
 
-	if (!syscalls_are_filtered())
-		return 0;
-	filter = seccomp_init(SCMP_ACT_ALLOW);
 	if (!filter)
-		return cli_error("out of memory");
+		return pm_fail(error, -ENOMEM, "out of memory");
 	/* It guards nothing, so it needs no slow mitigations, and root no no_new_privs. */
 	seccomp_attr_set(filter, SCMP_FLTATR_CTL_SSB, 1);
 	seccomp_attr_set(filter, SCMP_FLTATR_CTL_NNP, 0);
 	seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, 1);
 	err = seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ALLOW);
-	for_each_bit(i, triggers_of(TRIGGER_SYSCALL))
-		err = err ?:
-		      seccomp_rule_add(filter, SCMP_ACT_TRACE(0), trigger_plan.numbers[i], 0);
+	for_each_bit(i, triggers_of(plan, TRIGGER_SYSCALL))
+		err = err ?: seccomp_rule_add(filter, SCMP_ACT_TRACE(0), plan->numbers[i], 0);
 	if (!err && seccomp_load(filter))
 		err = seccomp_attr_set(filter, SCMP_FLTATR_CTL_NNP, 1) ?: seccomp_load(filter);
 	seccomp_release(filter);
-	return err ? cli_error("cannot install a seccomp filter: %s; lib: triggers need none",
-			       strerror(-err)) : 0;
+	if (err)
+		pm_error_set(error, "cannot install a seccomp filter: %s; lib: triggers need none",
+			     strerror(-err));
+	return err;
 }

@@ -3,9 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <libgen.h>
-#include <stdlib.h>
 #include <sys/random.h>
-#include <unistd.h>
 
 #include "trigger/language/preload.h"
 #include "keeper.h"
@@ -13,11 +11,10 @@
 #define LIBRARY "perfmark/libperfmark-preload.so"
 
 static char secret[PRELOAD_SECRET_SIZE + 1];
-static struct watch listener = { .fd = -1 };
+static struct source callers = { .fd = -1 };
 
-static int export_plan(const char *name)
+static int export_plan(const struct trigger_plan *plan, const char *name)
 {
-	const struct trigger_plan *plan = &trigger_plan;
 	char *text = NULL;
 	size_t size;
 	FILE *file = open_memstream(&text, &size);
@@ -37,7 +34,7 @@ static int export_plan(const char *name)
 	return err;
 }
 
-int listener_create(void)
+int preloaded_create(const struct trigger_plan *plan)
 {
 	struct sockaddr_un address;
 	uint64_t random[2];
@@ -55,16 +52,16 @@ int listener_create(void)
 	    listen(fd, SOMAXCONN))
 		err = -errno;
 	else
-		err = export_plan(name);
+		err = export_plan(plan, name);
 	if (err)
 		close(fd);
 	return err ?: fd;
 }
 
-static void take_hit(int fd, struct preload_hit *message)
+static void take_hit(const struct trigger_plan *plan, int fd, struct preload_hit *message)
 {
-	uint32_t set = message->triggers & triggers_preloaded();
-	struct hit hit = { .tid = message->tid, .call = &message->call };
+	uint32_t set = message->triggers & triggers_preloaded(plan);
+	struct hit hit = { .plan = plan, .tid = message->tid, .call = &message->call };
 	socklen_t size = sizeof(struct ucred);
 	struct ucred peer;
 
@@ -73,8 +70,8 @@ static void take_hit(int fd, struct preload_hit *message)
 		return;
 	hit.pid = peer.pid;
 	if (tgkill(hit.pid, hit.tid, 0) && errno != EPERM) {
-		keeper_complain(NULL, "process %d is gone or in another PID namespace; its hits are left out",
-				hit.pid);
+		report_fault(NULL, "process %d is gone or in another PID namespace; its hits are left out",
+			     hit.pid);
 		return;
 	}
 	if (message->returned)
@@ -85,7 +82,7 @@ static void take_hit(int fd, struct preload_hit *message)
 }
 
 /* False if its message has yet to come. */
-static bool serve(int fd)
+static bool serve(const struct trigger_plan *plan, int fd)
 {
 	const size_t head = offsetof(struct preload_hit, call.path);
 	struct preload_hit message;
@@ -95,45 +92,45 @@ static bool serve(int fd)
 		return false;
 	if (size >= (ssize_t)head) {
 		message.call.path[size - head] = '\0';
-		take_hit(fd, &message);
+		take_hit(plan, fd, &message);
 	}
 	close(fd);
 	return true;
 }
 
-static void on_message(struct watch *caller)
+static void on_message(const struct trigger_plan *plan, struct source *caller)
 {
-	if (serve(caller->fd))
+	if (serve(plan, caller->fd))
 		free(caller);
 }
 
-static void on_caller(struct watch *watch)
+static void on_caller(const struct trigger_plan *plan, struct source *source)
 {
-	int fd = accept4(watch->fd, NULL, NULL, SOCK_NONBLOCK);
-	struct watch *caller;
+	int fd = accept4(source->fd, NULL, NULL, SOCK_NONBLOCK);
+	struct source *caller;
 
 	if (fd < 0 && (errno == EMFILE || errno == ENFILE)) {
-		keeper_complain(NULL, "out of descriptors, so later hits are left out; raise 'ulimit -Hn'");
-		listener_stop();
+		report_fault(NULL, "out of descriptors, so later hits are left out; raise 'ulimit -Hn'");
+		preloaded_stop();
 	}
-	if (fd < 0 || serve(fd))
+	if (fd < 0 || serve(plan, fd))
 		return;
 	caller = keeper_alloc(sizeof(*caller));
-	*caller = (struct watch){ fd, on_message };
-	keeper_watch(caller);
+	*caller = (struct source){ fd, on_message };
+	loop_add(caller);
 }
 
-void listener_start(int fd)
+int preloaded_start(int fd)
 {
-	listener = (struct watch){ fd, on_caller };
-	keeper_watch(&listener);
+	callers = (struct source){ fd, on_caller };
+	return loop_add(&callers);
 }
 
-void listener_stop(void)
+void preloaded_stop(void)
 {
-	if (listener.fd >= 0)
-		close(listener.fd);
-	listener.fd = -1;
+	if (callers.fd >= 0)
+		close(callers.fd);
+	callers.fd = -1;
 }
 
 /* It is found from the command, so that an installed tree can be moved. */
@@ -159,21 +156,22 @@ static bool find_library(char library[PATH_MAX])
 }
 
 /* Ours comes last: a sanitizer's must be first, and the others pass calls on. */
-int listener_preload(void)
+int preloaded_join(const struct trigger_plan *plan, struct pm_error *error)
 {
 	const char *others = getenv("LD_PRELOAD") ?: "";
 	char library[PATH_MAX], *list;
 	int err;
 
 	if (!find_library(library))
-		return cli_error("cannot find lib/" LIBRARY "; set PERFMARK_PRELOAD to its path");
+		return pm_fail(error, -ENOENT,
+			       "cannot find lib/" LIBRARY "; set PERFMARK_PRELOAD to its path");
 	if (strpbrk(library, " :"))
-		return cli_error("LD_PRELOAD cannot hold '%s'; copy it to a path without spaces and colons, and set PERFMARK_PRELOAD to that",
-				 library);
+		return pm_fail(error, -EINVAL, "LD_PRELOAD cannot hold '%.400s'; copy it to a path without spaces and colons, and set PERFMARK_PRELOAD to that",
+			       library);
 	if (asprintf(&list, "%s%s%s", others, *others ? ":" : "", library) < 0)
-		return cli_error("out of memory");
+		return pm_fail(error, -ENOMEM, "out of memory");
 	err = setenv("LD_PRELOAD", list, 1) ||
-	      (trigger_plan.takes_trace_marker && setenv(PRELOAD_TRACE_MARKER, "1", 1));
+	      (plan->takes_trace_marker && setenv(PRELOAD_TRACE_MARKER, "1", 1));
 	free(list);
-	return err ? cli_error("out of memory") : 0;
+	return err ? pm_fail(error, -ENOMEM, "out of memory") : 0;
 }

@@ -4,15 +4,14 @@
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <link.h>
-#include <stdlib.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "tracee.h"
 
 #define LOADER_HOOK "_dl_debug_state"
 
 struct scan {
+	const struct trigger_plan *plan;
 	struct image *image;
 	/* The files that are mapped now. */
 	uint64_t *keys;
@@ -29,7 +28,6 @@ struct search {
 	Elf *elf;
 };
 
-static const struct trigger *const triggers = trigger_plan.list.at;
 static uint32_t found, found_file, refused;
 static struct near_names near_functions[TRIGGER_MAX], near_files[TRIGGER_MAX];
 
@@ -139,13 +137,14 @@ static uint64_t resolve_ifunc(const char *path, const char *name, uint64_t bias)
 	return (uintptr_t)code - ours->l_addr + bias;
 }
 
-static const char *obstacle(const struct search *search, unsigned int index, uint64_t address)
+static const char *obstacle(const struct search *search, const struct trigger *trigger,
+			    uint64_t address)
 {
 	if (!address)
 		return "only chooses among variants for each processor (an IFUNC); name the variant, as perf report shows it";
 	if (gelf_getclass(search->elf) != ELFCLASS64)
 		return "is in a 32-bit program, which func: cannot watch";
-	if (triggers[index].role == TRIGGER_DURING && is_go(search->elf))
+	if (trigger->role == TRIGGER_DURING && is_go(search->elf))
 		return "is in a Go program, whose calls may return on another stack and thread; use --start and --stop with --scope process";
 	return NULL;
 }
@@ -153,21 +152,21 @@ static const char *obstacle(const struct search *search, unsigned int index, uin
 static void add_site(const struct search *search, unsigned int index, const GElf_Sym *symbol,
 		     uint64_t address)
 {
+	const struct trigger *trigger = &search->scan->plan->list.at[index];
 	struct image *image = search->scan->image;
 	struct site *site = image->sites;
 	const char *why;
 
 	if (GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
-		address = resolve_ifunc(search->path, triggers[index].name,
-					address - symbol->st_value);
-	why = obstacle(search, index, address);
+		address = resolve_ifunc(search->path, trigger->name, address - symbol->st_value);
+	why = obstacle(search, trigger, address);
 	while (site < image->sites + image->nr_sites && site->address != address)
 		site++;
 	if (!why && site == image->sites + NR_BREAKPOINTS)
 		why = "takes the triggers beyond the 4 functions that can be watched at once; use fewer, or give its FILE: or its C++ parameters";
 	found |= BIT(index);
 	if (why) {
-		keeper_complain(&triggers[index], "%s", why);
+		report_fault(trigger, "%s", why);
 		refused |= BIT(index);
 		return;
 	}
@@ -186,7 +185,7 @@ static void consider_symbol(const struct search *search, uint32_t set, const cha
 	char *readable = name && !is_piece ? demangle(name) : NULL;
 
 	for_each_bit(i, name ? set : 0) {
-		const char *wanted = triggers[i].name;
+		const char *wanted = search->scan->plan->list.at[i].name;
 
 		if (!strcmp(full_name, wanted) || (!is_piece && !strcmp(name, wanted)) ||
 		    (readable && is_cxx_match(readable, wanted)))
@@ -214,15 +213,15 @@ static bool is_named(const char *path, const char *wanted)
 }
 
 /* The loader has private copies of libc's functions, which nobody means. */
-static uint32_t triggers_for(const char *path)
+static uint32_t triggers_for(const struct trigger_plan *plan, const char *path)
 {
 	const char *name = basename(path);
 	uint32_t set = 0;
 
-	for_each_bit(i, triggers_of(TRIGGER_FUNC)) {
-		const char *file = triggers[i].file;
+	for_each_bit(i, triggers_of(plan, TRIGGER_FUNC)) {
+		const char *file = plan->list.at[i].file;
 
-		near_functions[i].wanted = triggers[i].name;
+		near_functions[i].wanted = plan->list.at[i].name;
 		near_files[i].wanted = file;
 		if (file ? is_named(path, file) : !!strncmp(name, "ld-linux", strlen("ld-linux")))
 			set |= BIT(i);
@@ -236,7 +235,7 @@ static uint32_t triggers_for(const char *path)
 static void search_file(struct search *search, Dwfl_Module *module)
 {
 	bool is_loader = !strncmp(basename(search->path), "ld-", strlen("ld-"));
-	uint32_t set = triggers_for(search->path);
+	uint32_t set = triggers_for(search->scan->plan, search->path);
 	int nr_symbols = set || is_loader ? dwfl_module_getsymtab(module) : 0;
 	GElf_Addr address;
 
@@ -306,16 +305,18 @@ static void drop_unmapped(struct scan *scan)
 	image->nr_sites = kept;
 }
 
-bool symbols_scan(struct image *image, pid_t tid)
+bool symbols_scan(const struct tracee *tracee)
 {
 	static const Dwfl_Callbacks callbacks = {
 		.find_elf = dwfl_linux_proc_find_elf,
 		.find_debuginfo = dwfl_build_id_find_debuginfo,
 	};
-	struct scan scan = { .image = image };
+	struct image *image = tracee->image;
+	struct scan scan = { .plan = tracee->plan, .image = image };
 	Dwfl *dwfl = dwfl_begin(&callbacks);
 
-	if (dwfl && !dwfl_linux_proc_report(dwfl, tid) && !dwfl_report_end(dwfl, NULL, NULL)) {
+	if (dwfl && !dwfl_linux_proc_report(dwfl, tracee->tid) &&
+	    !dwfl_report_end(dwfl, NULL, NULL)) {
 		dwfl_getmodules(dwfl, note_file, &scan, 0);
 		drop_unmapped(&scan);
 		dwfl_getmodules(dwfl, visit_file, &scan, 0);
@@ -327,31 +328,30 @@ bool symbols_scan(struct image *image, pid_t tid)
 	return scan.changed;
 }
 
-void symbols_warn_of_missing(void)
+void symbols_warn_of_missing(const struct trigger_plan *plan)
 {
 	static bool warned;
 
-	for_each_bit(i, warned ? 0 : triggers_of(TRIGGER_FUNC) & ~found)
-		cli_note("%s is not loaded so far, and waits for dlopen() or exec()%s",
-			 triggers[i].text,
-			 NEAR_WORDS(&near_functions[i]));
+	for_each_bit(i, warned ? 0 : triggers_of(plan, TRIGGER_FUNC) & ~found)
+		report_note(&plan->list.at[i], "is not loaded so far, and waits for dlopen() or exec()",
+			    NEAR_WORDS(&near_functions[i]));
 	warned = true;
 }
 
-uint32_t symbols_finish(void)
+uint32_t symbols_finish(const struct trigger_plan *plan)
 {
-	uint32_t missing = triggers_of(TRIGGER_FUNC) & ~found;
+	uint32_t missing = triggers_of(plan, TRIGGER_FUNC) & ~found;
 
 	for_each_bit(i, missing) {
-		if (triggers[i].file && !(found_file & BIT(i)))
-			keeper_complain(&triggers[i],
-					"never fired: the program loaded no such file%s",
-					NEAR_WORDS(&near_files[i]));
+		if (plan->list.at[i].file && !(found_file & BIT(i)))
+			report_fault(&plan->list.at[i],
+				     "never fired: the program loaded no such file%s",
+				     NEAR_WORDS(&near_files[i]));
 		else
-			keeper_complain(&triggers[i], "never fired: there is no such symbol%s",
-					near_functions[i].best[0].distance ?
-					NEAR_WORDS(&near_functions[i]) :
-					"; a function that is inlined or stripped has none");
+			report_fault(&plan->list.at[i], "never fired: there is no such symbol%s",
+				     near_functions[i].best[0].distance ?
+				     NEAR_WORDS(&near_functions[i]) :
+				     "; a function that is inlined or stripped has none");
 	}
 	return missing | refused;
 }

@@ -53,12 +53,13 @@ struct image {
 };
 
 struct tracee {
+	const struct trigger_plan *plan;
 	pid_t pid;
 	pid_t tid;
 	/* It is still perfmark's own code, on its way to exec. */
 	bool before_exec;
 	bool is_set_up;
-	struct probes *probes;
+	struct kprobes *kprobes;
 	/* The system call that it is in, and the triggers that wait for its return. */
 	struct trigger_call *call;
 	uint32_t in_call;
@@ -70,8 +71,15 @@ struct tracee {
 	bool is_stepping;
 };
 
-/* tracer.c: makes the other threads of its process stop soon, and so take new breakpoints. */
-void tracer_interrupt_siblings(const struct tracee *tracee);
+static inline struct hit hit_of(const struct tracee *tracee)
+{
+	return (struct hit){
+		.plan = tracee->plan,
+		.pid = tracee->pid,
+		.tid = tracee->tid,
+		.read = triggers_of(tracee->plan, TRIGGER_KFUNC) ? kprobes_read : NULL,
+	};
+}
 
 /* syscalls.c: at the entry or the exit of a system call. */
 void syscalls_take_stop(struct tracee *tracee);
@@ -82,20 +90,19 @@ void syscalls_take_stop(struct tracee *tracee);
 void functions_start(struct tracee *tracee, const struct tracee *relative);
 /* At its exit or exec. */
 void functions_forget(struct tracee *tracee);
-void functions_take_trap(struct tracee *tracee);
+/* Returns true if the other threads of its process need new breakpoints. */
+bool functions_take_trap(struct tracee *tracee);
 /* Before it goes on. With @enabled false it is left without breakpoints. */
 void functions_arm(struct tracee *tracee, bool enabled);
 
 /* symbols.c */
 
-/* Brings @image up to date with what @tid has mapped. Returns whether the sites changed. */
-bool symbols_scan(struct image *image, pid_t tid);
+/* Brings its ->image up to date with what it has mapped. Returns whether the sites changed. */
+bool symbols_scan(const struct tracee *tracee);
 /* The first time only: warns of the functions that have not turned up so far. */
-void symbols_warn_of_missing(void);
-/* Complains of those that never did, and returns the triggers that it has explained. */
-uint32_t symbols_finish(void);
-/* Why no library can stand in for the calls of the program at @path; or NULL. */
-const char *symbols_preload_obstacle(const char *path);
+void symbols_warn_of_missing(const struct trigger_plan *plan);
+/* Reports those that never did, and returns the triggers that it has explained. */
+uint32_t symbols_finish(const struct trigger_plan *plan);
 
 /* registers.c: all that depends on the processor. These return 0 or a negative errno. */
 

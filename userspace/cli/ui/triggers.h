@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT */
+/* The options that make a plan of triggers, for stat and record. */
+#ifndef PERFMARK_UI_TRIGGERS_H
+#define PERFMARK_UI_TRIGGERS_H
+
+#include "trigger/keeper/session.h"
+#include "cli.h"
+
+enum { OPT_DURING = 1024, OPT_START, OPT_STOP, OPT_SCOPE };
+
+#define TRIGGER_OPTIONS \
+	{ "during", required_argument, NULL, OPT_DURING }, \
+	{ "start", required_argument, NULL, OPT_START }, \
+	{ "stop", required_argument, NULL, OPT_STOP }, \
+	{ "scope", required_argument, NULL, OPT_SCOPE }
+
+/* Returns false if @option is none of TRIGGER_OPTIONS. Both exit on a mistake. */
+bool trigger_take_option(struct trigger_plan *plan, int option, const char *text);
+void trigger_check_usage(const struct trigger_plan *plan);
+/*
+ * Checks that the machine allows it, and warns of what cannot work on @command, which
+ * may be NULL. Returns 0, or an exit status after a message.
+ */
+int trigger_check_machine(const struct trigger_plan *plan, char **command);
+
+#endif

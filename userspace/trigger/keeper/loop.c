@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <sys/epoll.h>
+
+#include "keeper.h"
+
+static int epoll_fd = -1;
+
+int loop_add(struct source *source)
+{
+	struct epoll_event event = { .events = EPOLLIN, .data.ptr = source };
+
+	if (epoll_fd < 0)
+		epoll_fd = epoll_create1(0);
+	if (!epoll_ctl(epoll_fd, EPOLL_CTL_ADD, source->fd, &event))
+		return 0;
+	report_fault(NULL, "cannot wait for hits: %m");
+	return -EIO;
+}
+
+void loop_serve(const struct trigger_plan *plan, int timeout_ms)
+{
+	struct epoll_event event;
+
+	if (epoll_wait(epoll_fd, &event, 1, timeout_ms) == 1)
+		((struct source *)event.data.ptr)->ready(plan, event.data.ptr);
+}

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: MIT
+/* Starting the keeper, bringing the program to it, and hearing what it found. */
+#include <errno.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "keeper.h"
+
+static int await_answer(int fd, struct pm_error *error)
+{
+	struct keeper_answer answer;
+
+	if (TEMP_FAILURE_RETRY(recv(fd, &answer, sizeof(answer), 0)) != sizeof(answer))
+		return pm_fail(error, -EPIPE, "the triggers' keeper is gone");
+	*error = answer.error;
+	return answer.err;
+}
+
+static int ask(int fd, struct keeper_request request, struct pm_error *error)
+{
+	send(fd, &request, sizeof(request), MSG_NOSIGNAL);
+	return await_answer(fd, error);
+}
+
+int trigger_start(struct trigger_session *session, struct pm_error *error)
+{
+	bool preloads = triggers_preloaded(session->plan);
+	int preloaded = preloads ? preloaded_create(session->plan) : -1, control[2], requests[2];
+	pid_t pid;
+
+	if ((preloads && preloaded < 0) ||
+	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, control) ||
+	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, requests))
+		return pm_fail(error, -errno, "cannot make a socket for the triggers: %m");
+	pid = fork();
+	if (pid < 0)
+		return pm_fail(error, -errno, "cannot start the triggers' keeper: %m");
+	session->keeper = pid;
+	session->control = control[!pid];
+	session->requests = requests[!pid];
+	if (!pid)
+		keeper_run(session, preloaded);
+	if (preloads)
+		close(preloaded);
+	close(control[1]);
+	close(requests[1]);
+	return await_answer(session->requests, error);
+}
+
+int trigger_join(const struct trigger_plan *plan, int requests, struct pm_error *error)
+{
+	socklen_t size = sizeof(struct ucred);
+	struct ucred perfmark;
+	int err;
+
+	/* Yama lets only ancestors trace, unless it is told of others. This covers the keeper. */
+	if (triggers_use_tracer(plan) &&
+	    !getsockopt(requests, SOL_SOCKET, SO_PEERCRED, &perfmark, &size))
+		prctl(PR_SET_PTRACER, (unsigned long)perfmark.pid);
+	err = ask(requests, (struct keeper_request){ getpid(), WATCH_COMMAND }, error);
+	close(requests);
+	if (!err && triggers_use_preload(plan))
+		err = preloaded_join(plan, error);
+	if (!err && triggers_use_filter(plan))
+		err = syscalls_install_filter(plan, error);
+	return err;
+}
+
+int trigger_attach(struct trigger_session *session, pid_t id, bool is_process,
+		   struct pm_error *error)
+{
+	struct keeper_request request = { id, is_process ? WATCH_PROCESS : WATCH_THREAD };
+
+	return ask(session->requests, request, error);
+}
+
+static void hang_up(struct trigger_session *session, bool waits)
+{
+	close(session->control);
+	close(session->requests);
+	TEMP_FAILURE_RETRY(waitpid(session->keeper, NULL, waits ? 0 : WNOHANG));
+	session->keeper = 0;
+}
+
+static int add_windows(const struct trigger_plan *plan, struct pmc_totals *totals,
+		       struct keeper_message *message)
+{
+	message->sample.span = plan->list.at[message->index].text;
+	message->sample.span_size = strlen(message->sample.span);
+	message->sample.total = message->total;
+	return pmc_totals_add(totals, &message->sample);
+}
+
+int trigger_finish(struct trigger_session *session, struct pmc_totals *totals, bool *incomplete,
+		   struct pm_error *error)
+{
+	struct keeper_message message = { 0 };
+	int err = 0;
+
+	send(session->control, "", 1, MSG_NOSIGNAL);
+	while (!err && !message.is_last) {
+		if (TEMP_FAILURE_RETRY(recv(session->control, &message, sizeof(message), 0)) !=
+		    sizeof(message))
+			err = pm_fail(error, -EPIPE,
+				      "the triggers' keeper was killed, and the windows are lost");
+		else if (!message.is_last && totals && add_windows(session->plan, totals, &message))
+			err = pm_fail(error, -ENOMEM, "out of memory");
+	}
+	*incomplete |= message.incomplete;
+	hang_up(session, message.is_last && !message.stays);
+	return err;
+}
+
+void trigger_cancel(struct trigger_session *session)
+{
+	if (session->keeper)
+		hang_up(session, false);
+}
