@@ -274,6 +274,7 @@ TEST(a_line_has_its_own_stamp_and_no_other)
 		{ "{\"time\":1766653091}\n{\"time\":1766653092,\"timestamp\":1766650000}",
 		  { 0, SECOND }, {} },
 		{ "# Time: 2025-12-25T08:58:11.000000Z\nSET timestamp=1766653090;", { 0, NONE }, {} },
+		{ "INFO:a:2025-12-25 08:58:11 a\nINFO:b c:2025-12-25 08:58:12 b", { 0, SECOND }, {} },
 		{ "08:58:11 a\n00:11:22:33:44:55 is up", { 0, NONE }, {} },
 	};
 
@@ -405,6 +406,7 @@ TEST(what_it_cannot_tell_names_the_remedy)
 		{ READ("{\"at\":1766653091}"), "--key" },
 		{ READ("01/02/2025 08:58:11 a"), "year first" },
 		{ READ("01/02/2025 08:58:11 a"), "--log-format '%d" },
+		{ READ("==7== 00:00:00:01.039 a"), "--log-format" },
 		{ READ("25.XII.2025 08:58:11 a"), "--log-format" },
 		{ READ("176 [main] a\n177 [main] b\n178 [main] due 2025-12-25 08:58:11"), "--log-clock" },
 		{ READ("2025-12-25 14:28:11 IST a"), "--zone" },

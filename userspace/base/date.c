@@ -126,9 +126,11 @@ static void scan_fraction(const char **text, struct pm_date *date)
 	char mark = **text;
 	size_t count = mark && strchr(".,:", mark) ? strspn(*text + 1, DIGITS) : 0;
 
-	/* A comma or a colon may as well begin the next field. */
-	if (!count || (mark != '.' && (*text)[count + 1] == mark && count % 3) ||
-	    (mark == ':' && count > 3 && count % 3))
+	if (!count)
+		return;
+	/* Unless three, six or nine digits follow, a comma or a colon may begin the next field. */
+	if (count % 3 && ((mark == ',' && (*text)[count + 1] == ',') ||
+			  (mark == ':' && (count > 3 || strspn(*text + count + 1, ":.")))))
 		return;
 	(*text)++;
 	if (mark == ':' && count < 3)

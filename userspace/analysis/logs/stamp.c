@@ -188,8 +188,10 @@ static bool is_admitted(const struct search *search, const struct pm_stamp *mode
 	if (stamp->key[0])
 		return leads && !stamp->is_weak && !stamp->is_nested;
 	/* The words before a stamp may vary in number, but a message follows it. */
+	while (*end && isascii(*end) && !isalnum(*end))
+		end++;
 	return model->nr_words && !date->is_number && same_spelling(stamp, model) &&
-	       date->resolution == model->date.resolution && strlen(end) > 2;
+	       date->resolution == model->date.resolution && *end;
 }
 
 static void offer(struct search *search, struct pm_stamp *stamp, int rank, const char *end)
@@ -203,7 +205,7 @@ static void offer(struct search *search, struct pm_stamp *stamp, int rank, const
 		stamp->is_weak = true;
 	if (model && pm_stamp_same_form(stamp, model))
 		rank = RANK_MODEL;
-	else if (model && (rank == RANK_OTHER_KEY || !is_admitted(search, model, stamp, end)))
+	else if (model && !is_admitted(search, model, stamp, end))
 		return;
 	else if (stamp->is_weak)
 		rank += RANK_WEAK;
@@ -296,7 +298,8 @@ static const char *try_value(struct search *search, const char *key, size_t size
 	memcpy(stamp.key, key, pm_min(size, sizeof(stamp.key) - 1));
 	rank = rank_of_key(search, stamp.key);
 	is_usual = rank != RANK_OTHER_KEY && rank != RANK_WEAK - 1;
-	if (rank != RANK_NONE && size)
+	if (rank != RANK_NONE && size &&
+	    (is_usual || !rules->model || !strcmp(stamp.key, rules->model->key)))
 		end = scan(rules, value + (*value == '"'), &stamp);
 	if (end && (is_usual || stamp.date.has_day)) {
 		search->nr_other_keys += rank == RANK_OTHER_KEY;
