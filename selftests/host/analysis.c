@@ -136,8 +136,8 @@ TEST_F(analysis, a_profile_is_named_by_whatever_it_is_given)
 	self->export.kinds = PM_EXPORT_CPU;
 	self->export.stacks.namer = name_stacks;
 	ASSERT_EQ(0, pm_export_run(&self->export));
-	EXPECT_STREQ("main;in\\x3bner 1\nrequest;main;in\\x3bner 2\nrequest;parse;main;in\\x3bner 1\n",
-		     told);
+	EXPECT_STREQ("main;in\\x3bner 100000\nrequest;main;in\\x3bner 200000\n"
+		     "request;parse;main;in\\x3bner 100000\n", told);
 }
 
 static void tell_slice(struct out *out, const struct pm_moment *moment)

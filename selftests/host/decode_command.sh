@@ -40,6 +40,33 @@ test_others_recordings_give_their_sample_counts()
 	assert_between $count 1 10000
 }
 
+# Each thread's weight. A tracepoint is no profile unless it is asked for.
+test_others_recordings_have_the_shares_that_perf_reports()
+{
+	local file event
+
+	[[ ${PERFMARK_TEST_DATA:-} ]] || skip 'PERFMARK_TEST_DATA is not set'
+	while read -r file _; do
+		file=$PERFMARK_TEST_DATA/$file
+		# The installed perf may be too old for it.
+		perf report -f -i "$file" --stdio --no-group --no-children -g none -s pid -F period,pid \
+			>report 2>/dev/null && grep -q '^# Samples' report || continue
+		event=$(perfmark info -i "$file" --format json 2>/dev/null |
+			jq -r 'first(.events[] | select(.samples > 0)).event')
+		awk '/^# Samples/ && found { exit }
+		     /^ +[0-9]+ / { found = 1; sum[$2 + 0] += $1 }
+		     END { for (tid in sum) printf "%d %.0f\n", tid, sum[tid] }' report | sort >expected
+		[[ $event == *:*_* ]] || event=
+		perfmark export -i "$file" --format folded --by-thread ${event:+--event "$event"} |
+			sed -E 's/^[^;]*-([0-9]+);.* /\1 /' |
+			awk '{ sum[$1] += $2 } END { for (tid in sum) printf "%d %.0f\n", tid, sum[tid] }' |
+			sort >got
+		diff expected got || fail "in $file"
+		echo "$file" >>compared
+	done < <(tail -n +2 "$PERFMARK_TEST_DATA/expected.tsv")
+	assert_between "$(wc -l <compared)" 1 10000
+}
+
 test_file_reads_the_same_from_standard_input()
 {
 	local file=$recordings/tracepoint.perf expected

@@ -170,7 +170,8 @@ TEST_F(spans, time_is_split_into_running_waiting_and_blocked)
 		"510 1 sleep 170 30\n511 1 in\n600 1 end 2\n1100 1 end 1\n1200 1 out\n1500 1 in\n");
 	EXPECT_STREQ("outer:[750,80,170,200] inner:[100,30,170,200]", SPLITS);
 	EXPECT_STREQ("2 500000", REPORT("--show threads", ".sleeps, .sleep_ns"));
-	EXPECT_STREQ("outer;[preempted] 50000\nouter;inner;[unknown];[asleep] 200000",
+	EXPECT_STREQ("outer;[not sampled] 650000\nouter;[preempted] 50000\n"
+		     "outer;inner;[not sampled] 100000\nouter;inner;[unknown];[asleep] 200000",
 		     FOLDED("--stacks both --span outer"));
 }
 
@@ -192,7 +193,7 @@ TEST_F(spans, samples_go_to_the_async_one_that_the_thread_had_entered)
 	story_write(event_loop);
 	EXPECT_STREQ("250 550 590", KEPT("--span request --where id=1"));
 	EXPECT_STREQ("350", KEPT("--slowest 1"));
-	EXPECT_STREQ("request;[unknown] 2", FOLDED("--where path=/a"));
+	EXPECT_STREQ("request;[unknown] 200000", FOLDED("--where path=/a"));
 	EXPECT_STREQ("request:[270,10,1220,30]", SPLITS);
 	EXPECT_STREQ("b 100 e 600 b 110 e 1110",
 		     CHROME("", "select(.cat == \"async\") | .ph, .ts"));
@@ -262,7 +263,7 @@ TEST_F(spans, hostile_names_stay_text)
 	story_write("10 1 begin 1 1 " HOSTILE "\n11 1 str 1 " HOSTILE " " HOSTILE
 		    "\n12 1 text " HOSTILE "\n13 1 text " HOSTILE "\n14 1 counter 1 " HOSTILE
 		    "\n15 1 sample\n20 1 end 1\n");
-	EXPECT_STREQ("a\"b\\x3bc\\nd\\x1b[31m\\xff;[unknown] 1", FOLDED(""));
+	EXPECT_STREQ("a\"b\\x3bc\\nd\\x1b[31m\\xff;[unknown] 100000", FOLDED(""));
 	EXPECT_STREQ("15", KEPT("--span $'a\"b;c\\nd\\e[31m\\xff'"));
 	EXPECT_STREQ("\"a\\\"b;c\\nd\\u001b[31m\xef\xbf\xbd\"",
 		     REPORT("--span 'a*'", ".span | tojson"));

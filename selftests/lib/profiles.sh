@@ -16,7 +16,7 @@ weight_of()
 # share_of FILE REGEX: the CPU samples that match, in percent of all CPU samples.
 share_of()
 {
-	grep -Ev '\[(asleep|preempted)\] ' "$1" >"$1.part"
+	grep -Ev '\[(asleep|preempted|throttled|not sampled)\] ' "$1" >"$1.part"
 	echo $((100 * $(weight_of "$1.part" "$2") / $(weight_of "$1.part" .)))
 }
 

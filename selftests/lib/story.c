@@ -162,6 +162,10 @@ static void tell_record(struct story *story, const char *what)
 		synth_comm(story->synth, story->rest, story->at);
 	else if (!strcmp(what, "exit"))
 		synth_record(story->synth, PERF_RECORD_EXIT, 0, task, sizeof(task), story->at);
+	else if (!strcmp(what, "throttle") || !strcmp(what, "unthrottle"))
+		synth_record(story->synth,
+			     *what == 't' ? PERF_RECORD_THROTTLE : PERF_RECORD_UNTHROTTLE, 0,
+			     (uint64_t[]){ story->at.time, SYNTH_FIRST_ID, 0 }, 24, story->at);
 	else if (!strcmp(what, "overflow"))
 		synth_record(story->synth, PERF_RECORD_LOST, 0, (uint64_t[]){ SYNTH_FIRST_ID, 1 },
 			     16, story->at);

@@ -12,7 +12,7 @@
  *	sleep BLOCKED RUNNABLE [SKIPPED]	the module's record
  *	out	preempt	in	switch records
  *	switch STATE NEXT	sched:sched_switch
- *	comm NAME	exit	overflow	perf's other records
+ *	comm NAME	exit	overflow	throttle	unthrottle	perf's other records
  *
  * In a name or text, '~' is a newline.
  */

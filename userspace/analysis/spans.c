@@ -101,6 +101,20 @@ static struct pm_split split_since(const struct pm_span_thread *thread,
 	return split;
 }
 
+/* Call it before any change to the spans that @thread is in. */
+static void before_change(struct pm_spans *spans, struct pm_span_thread *thread, uint64_t time)
+{
+	uint64_t length_ns = pm_sub(time, thread->change_time);
+
+	if (!spans->wants_running)
+		return;
+	if (thread->top || thread->entered)
+		tell(spans, ran, thread,
+		     split_since(thread, &thread->waited_at_change, length_ns).running_ns);
+	thread->change_time += length_ns;
+	thread->waited_at_change = thread->waited;
+}
+
 /* @end is NULL to cut it off at @time. */
 static void close_nested(struct pm_spans *spans, struct pm_span *span,
 			 const struct perfmark_mark *end, uint64_t time)
@@ -111,6 +125,7 @@ static void close_nested(struct pm_spans *spans, struct pm_span *span,
 	if (!end && span->serial < thread->gap_serial)
 		time = pm_min(time, thread->gap_time);
 	set_end(span, end, time);
+	before_change(spans, thread, span->end_time);
 	span->split = split_since(thread, &span->split, span->duration_ns);
 	pm_span_stop_counts(spans, span);
 	if (span->parent)
@@ -141,6 +156,7 @@ static struct pm_span *open_nested(struct pm_spans *spans, struct pm_span_thread
 	span = new_span(spans, mark, flags);
 	if (!span)
 		return NULL;
+	before_change(spans, thread, mark->time_ns);
 	span->depth = mark->depth;
 	span->thread = thread;
 	span->split = thread->waited;
@@ -190,12 +206,13 @@ static void take_end(struct pm_spans *spans, struct pm_span_thread *thread,
 	close_nested(spans, span, mark, mark->time_ns);
 }
 
-static void leave(struct pm_span_thread *thread, uint64_t time)
+static void leave(struct pm_spans *spans, struct pm_span_thread *thread, uint64_t time)
 {
 	struct pm_span *span = thread->entered;
 	struct pm_span_thread **link;
 	struct pm_split split;
 
+	before_change(spans, thread, time);
 	if (!span)
 		return;
 	split = split_since(thread, &thread->waited_at_entry, pm_sub(time, thread->entered_time));
@@ -213,7 +230,7 @@ static void close_async(struct pm_spans *spans, struct pm_span *span,
 	set_end(span, end, time);
 	/* One that is still in it may be in a sleep that we have yet to hear of. */
 	while (span->thread)
-		leave(span->thread, span->thread->last_time);
+		leave(spans, span->thread, span->thread->last_time);
 	span->split.blocked_ns = pm_sub(span->duration_ns,
 					pm_add(span->split.running_ns, span->split.runnable_ns));
 	pm_dict_remove(&spans->asyncs, span->entry);
@@ -272,7 +289,7 @@ static void take_async(struct pm_spans *spans, struct pm_span_thread *thread,
 		close_async(spans, span, mark, mark->time_ns);
 		return;
 	}
-	leave(thread, mark->time_ns);
+	leave(spans, thread, mark->time_ns);
 	thread->entered = span;
 	thread->entered_time = mark->time_ns;
 	thread->waited_at_entry = thread->waited;
@@ -301,7 +318,7 @@ static void take_gap(struct pm_spans *spans, struct pm_span_thread *thread)
 		if (!span->id)
 			close_nested(spans, span, NULL, thread->mark_time);
 	}
-	leave(thread, thread->mark_time);
+	leave(spans, thread, thread->mark_time);
 }
 
 static void free_thread(void *thread)
@@ -313,7 +330,7 @@ static void free_thread(void *thread)
 static void end_thread(struct pm_spans *spans, struct pm_span_thread *thread, uint64_t time)
 {
 	cut_inside(spans, thread, NULL, time);
-	leave(thread, time);
+	leave(spans, thread, time);
 	pm_table_remove(&spans->threads, thread->key);
 	free_thread(thread);
 }
@@ -372,7 +389,7 @@ static void take_own_mark(struct pm_spans *spans, struct pm_span_thread *thread,
 		take_async(spans, thread, mark);
 		break;
 	case PERFMARK_KIND_ASYNC_LEAVE:
-		leave(thread, mark->time_ns);
+		leave(spans, thread, mark->time_ns);
 		break;
 	default:
 		break;
@@ -439,7 +456,7 @@ static void take_record(struct pm_spans *spans, const struct pm_item *item)
 	int32_t tid = is_exec ? record->comm.tid : is_exit ? record->task.tid : record->tid;
 	struct pm_span_thread *thread = pm_table_get(&spans->threads, (uint32_t)tid);
 
-	if (thread && record->type == PERF_RECORD_SAMPLE)
+	if (thread && record->type == PERF_RECORD_SAMPLE && record->time)
 		thread->last_time = record->time;
 	tell(spans, item, item, thread);
 	if (is_probe(record, PM_KPROBE_ENTRY) || is_probe(record, PM_KPROBE_RETURN))

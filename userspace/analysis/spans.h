@@ -103,6 +103,8 @@ struct pm_span_thread {
 	unsigned int nr_open;
 	/* Since it was first seen; ->running_ns is not kept. */
 	struct pm_split waited;
+	uint64_t change_time;
+	struct pm_split waited_at_change;
 	uint64_t entered_time;
 	struct pm_split waited_at_entry;
 	struct pm_span_thread *next_entered;
@@ -122,6 +124,8 @@ struct pm_consumer {
 		    const struct pm_span_thread *thread);
 	/* Every item: after a begin has opened its span, and before an end has closed it. */
 	int (*item)(void *context, const struct pm_item *item, const struct pm_span_thread *thread);
+	/* With ->wants_running, before @thread's spans change: how long it ran in just those. */
+	int (*ran)(void *context, const struct pm_span_thread *thread, uint64_t ns);
 	void *context;
 	struct pm_consumer *next;
 };
@@ -132,10 +136,11 @@ struct pm_span_set {
 	size_t nr_words;
 };
 
-/* Set the first two and ->sleeps.wants_stacks as needed, and zero the rest. */
+/* Set the first three and ->sleeps.wants_stacks as needed, and zero the rest. */
 struct pm_spans {
 	struct pm_consumer *consumers;
 	const struct pm_span_set *chosen;
+	bool wants_running;
 
 	struct perfmark_reader *reader;
 	struct pm_sleeps sleeps;

@@ -42,7 +42,7 @@ static int follow(void *context, const struct pm_item *item, const struct pm_spa
 	    type == PERF_RECORD_SWITCH_CPU_WIDE || type == PERF_RECORD_LOST ||
 	    type == PERF_RECORD_LOST_SAMPLES)
 		return 0;
-	stacks->last_time = pm_max(stacks->last_time, pm_item_time(item));
+	stacks->last_time = pm_max(stacks->last_time, item->record->time);
 	return written(stacks, pm_writer_add(stacks->writer, item->record, 0));
 }
 

@@ -73,7 +73,7 @@ static void check_options(struct job *job)
 		cli_usage_error("--stacks none and --log are for %s", formats(true, false));
 	if (is_timeline && export->by_thread)
 		cli_usage_error("--by-thread is for %s", formats(false, true));
-	if (export->event && !(export->kinds & PM_EXPORT_CPU))
+	if (export->samples.name && !(export->kinds & PM_EXPORT_CPU))
 		cli_usage_error("--event goes with --stacks cpu or both");
 	if (job->logs.has_unused_option)
 		cli_usage_error("--log-clock, --log-format, --zone, --unit and --key go before the --log that they describe");
@@ -109,7 +109,7 @@ static int parse_options(int argc, char **argv, struct job *job)
 		else if (option == 's')
 			job->stacks = optarg;
 		else if (option == 'e')
-			export->event = optarg;
+			export->samples.name = optarg;
 		else if (option == 't')
 			export->by_thread = true;
 		else if (!selector_take_option(&export->selector, option, optarg) &&
@@ -160,10 +160,22 @@ static int check_event(const struct job *job)
 	const struct pm_meta *meta = pm_reader_facts(job->recording.reader).meta;
 
 	for (size_t i = 0; i < meta->nr_events; i++)
-		if (pm_event_has_name(meta->events[i], job->export.event))
+		if (pm_event_has_name(meta->events[i], job->export.samples.name))
 			return 0;
 	return cli_error("%s: it has no event '%s'; perfmark info lists its events",
-			 recording_name(job->recording.path), job->export.event);
+			 recording_name(job->recording.path), job->export.samples.name);
+}
+
+static void explain_samples(const struct pm_export *export)
+{
+	const struct pm_samples *samples = &export->samples;
+
+	if (!samples->name && export->nr_samples && !pm_event_measures_cpu(samples->event))
+		cli_note("it has neither cycles nor a clock, so the stacks are those of %s; --event takes another",
+			 samples->event->name);
+	if (samples->nr_throttles)
+		cli_note("the kernel throttled sampling %" PRIu64 " time%s; record with a lower -F",
+			 samples->nr_throttles, cli_plural(samples->nr_throttles));
 }
 
 static int conclude(const struct job *job)
@@ -172,8 +184,10 @@ static int conclude(const struct job *job)
 	const char *name = recording_name(job->recording.path);
 	int status = spans_report(&export->pass, &export->tracks);
 
-	if (!status && export->event)
+	if (!status && export->samples.name)
 		status = check_event(job);
+	if (!status)
+		explain_samples(export);
 	if (status || export->format->moment)
 		return status;
 	if (export->kinds & PM_EXPORT_SLEEP &&
@@ -183,7 +197,7 @@ static int conclude(const struct job *job)
 				"%s: it has no sleeps; record with perfmark record --sleep", name);
 		cli_warn("%s: it has no sleeps; record with perfmark record --sleep", name);
 	}
-	if (export->kinds & PM_EXPORT_CPU && !export->event)
+	if (export->kinds & PM_EXPORT_CPU && !export->samples.name)
 		spans_advise_on_samples(&export->pass, export->nr_samples);
 	return 0;
 }

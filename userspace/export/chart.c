@@ -10,6 +10,8 @@
 #include "export.h"
 
 #define MAX_CHARTS 4096
+/* For a sample whose event does not say how much time it stands for. */
+#define SOME_SAMPLE_NS (100 * NSEC_PER_USEC)
 
 struct chart {
 	int32_t pid;
@@ -25,6 +27,7 @@ struct chart {
 struct charts {
 	struct pm_export *export;
 	struct pm_table by_tid;
+	double unit_ns;
 };
 
 /* Ends all slices whose names are not within the first @kept bytes. */
@@ -148,14 +151,19 @@ static int take_stack(void *context, const struct pm_stack_note *note, const str
 {
 	struct charts *charts = context;
 	struct chart *chart = get_chart(charts, note);
-	int err = chart ? draw(charts->export, chart, note, frames) : -ENOMEM;
+	struct pm_stack_note timed = *note;
 
-	return err ?: charts->export->out->error;
+	if (!note->leaf)
+		timed.begin_ns = pm_sub(note->end_ns, charts->unit_ns ?
+					pm_scale(note->weight, charts->unit_ns) : SOME_SAMPLE_NS);
+	if (!chart || draw(charts->export, chart, &timed, frames))
+		return -ENOMEM;
+	return charts->export->out->error;
 }
 
 int pm_export_charts(struct pm_export *export)
 {
-	struct charts charts = { .export = export };
+	struct charts charts = { .export = export, .unit_ns = pm_samples_unit_ns(&export->samples) };
 	int err = pm_stacks_resolve(&export->stacks, take_stack, &charts);
 	int close_err = close_charts(&charts);
 

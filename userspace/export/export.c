@@ -8,6 +8,8 @@ int pm_export_run(struct pm_export *export)
 
 	if (err)
 		return err;
+	if (export->kinds & PM_EXPORT_CPU)
+		pm_samples_join(&export->samples, &export->pass);
 	if (pm_selector_is_set(&export->selector))
 		export->pass.spans.chosen = &export->selector.chosen;
 	export->pass.spans.sleeps.wants_stacks = export->kinds & PM_EXPORT_SLEEP;
@@ -21,6 +23,7 @@ int pm_export_run(struct pm_export *export)
 
 void pm_export_clear(struct pm_export *export)
 {
+	pm_samples_clear(&export->samples);
 	pm_stacks_clear(&export->stacks);
 	pm_queue_clear(&export->tracks.waiting);
 	pm_spans_clear(&export->pass.spans);

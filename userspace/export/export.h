@@ -18,21 +18,20 @@
 
 struct pm_timeline;
 
-/* Set the first group, ->pass.recording and ->stacks.namer, and zero the rest. */
+/* Set the first group, ->pass.recording, ->samples.name and ->stacks.namer, and zero the rest. */
 struct pm_export {
 	const struct pm_format *format;
 	struct out *out;
 	/* If it is set, it has chosen. */
 	struct pm_selector selector;
 	unsigned int kinds;
-	/* The event whose samples are wanted; NULL for the CPU's. */
-	const char *event;
 	bool by_thread;
 	/* If set, it adds the lines of logs with pm_timeline_add_line(). */
 	int (*add_logs)(struct pm_timeline *timeline, void *context);
 	void *context;
 
 	struct pm_pass pass;
+	struct pm_samples samples;
 	struct pm_stacks stacks;
 	struct pm_tracks tracks;
 	/* That were wanted. */
@@ -52,12 +51,6 @@ int pm_export_profile(struct pm_export *export);
 int pm_export_timeline(struct pm_export *export);
 /* Draws ->stacks, each thread's on a track of its own. */
 int pm_export_charts(struct pm_export *export);
-
-static inline bool pm_export_is_sample(const struct pm_export *export, const struct pm_item *item)
-{
-	return export->kinds & PM_EXPORT_CPU &&
-	       pm_is_sample(&export->pass.spans, item, export->event);
-}
 
 static inline int pm_export_put(const struct pm_export *export, const struct pm_moment *moment)
 {

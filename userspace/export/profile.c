@@ -2,10 +2,13 @@
 /* A profile: the weights of equal stacks added up, each under the spans that it was in. */
 #include <stdlib.h>
 
+#include "analysis/balance.h"
 #include "export.h"
 
 /* Beyond this the sums so far are handed over. */
 #define BUDGET (48 << 20)
+
+static const char throttled[] = "[throttled]";
 
 struct line {
 	struct pm_dict_entry entry;
@@ -16,6 +19,10 @@ struct profile {
 	struct pm_export *export;
 	struct strbuf root;
 	struct pm_dict lines;
+	/* With both kinds of stack, all weights are nanoseconds. */
+	bool is_in_ns;
+	double unit_ns;
+	struct pm_dict balances;
 };
 
 static void add_span_frames(struct strbuf *root, const struct pm_span_thread *thread)
@@ -31,47 +38,91 @@ static void add_span_frames(struct strbuf *root, const struct pm_span_thread *th
 		pm_frames_add(root, around[count]->name, around[count]->name_size);
 }
 
-static int add(struct profile *profile, struct pm_stack_note note,
-	       const struct pm_span_thread *thread, const struct pm_record *sample)
+static bool is_in_span(const struct pm_span_thread *thread)
+{
+	return thread && (thread->top || thread->entered);
+}
+
+/* A wait that has neither a stack nor a span would say nothing without its thread. */
+static void make_root(struct profile *profile, int32_t tid, const struct pm_span_thread *thread,
+		      bool stands_alone)
 {
 	struct pm_export *export = profile->export;
 	struct strbuf *root = &profile->root;
-	bool is_in_span = thread && (thread->top || thread->entered);
 
 	root->size = 0;
-	if (export->by_thread || (!sample && !is_in_span)) {
-		const char *name = pm_recording_thread_name(export->pass.recording, note.tid);
+	if (export->by_thread || (!stands_alone && !is_in_span(thread))) {
+		const char *name = pm_recording_thread_name(export->pass.recording, tid);
 
 		name = *name ? name : "[unknown]";
 		pm_frames_add(root, name, strlen(name));
 		if (export->by_thread)
-			strbuf_addf(root, "-%d", note.tid);
+			strbuf_addf(root, "-%d", tid);
 	}
-	if (is_in_span)
+	if (is_in_span(thread))
 		add_span_frames(root, thread);
-	return pm_stacks_add(&export->stacks, note, root, sample);
 }
 
+static int add(struct profile *profile, struct pm_stack_note note,
+	       const struct pm_span_thread *thread, const struct pm_record *sample)
+{
+	make_root(profile, note.tid, thread, sample || note.leaf == throttled);
+	return pm_stacks_add(&profile->export->stacks, note, &profile->root, sample);
+}
+
+/* That of the root that has just been made, or NULL. */
+static struct pm_balance *balance_of(struct profile *profile, const struct pm_span_thread *thread)
+{
+	if (!profile->export->pass.spans.wants_running || !is_in_span(thread))
+		return NULL;
+	return pm_balance_get(&profile->balances, profile->root.at, profile->root.size);
+}
+
+static int take_running(void *context, const struct pm_span_thread *thread, uint64_t ns)
+{
+	struct profile *profile = context;
+	struct pm_export *export = profile->export;
+	struct pm_balance *balance;
+
+	if (!pm_selector_wants(&export->selector, &export->pass.spans, thread))
+		return 0;
+	make_root(profile, thread->tid, thread, false);
+	balance = balance_of(profile, thread);
+	if (balance)
+		balance->running_ns = pm_add(balance->running_ns, ns);
+	return 0;
+}
+
+/* Outside spans, the CPU's stacks alone are what perf report shows, which has no throttles. */
 static int take_item(void *context, const struct pm_item *item,
 		     const struct pm_span_thread *thread)
 {
 	struct profile *profile = context;
 	struct pm_export *export = profile->export;
-	struct pm_stack_note note = { .tid = item->record->tid, .weight = 1 };
+	struct pm_stack_note note = { .tid = item->record->tid };
+	bool is_sample = pm_samples_have(&export->samples, item);
+	struct pm_balance *balance;
+	int err;
 
-	if (!pm_export_is_sample(export, item) ||
-	    !pm_selector_wants(&export->selector, &export->pass.spans, thread))
+	/* A sample without a time was taken in no span that we know of. */
+	thread = item->record->time ? thread : NULL;
+	if (is_sample)
+		note.weight = pm_sample_weight(item);
+	else if (export->samples.throttled_ns && (profile->is_in_ns || is_in_span(thread)))
+		note = (struct pm_stack_note){
+			.tid = note.tid, .weight = export->samples.throttled_ns, .leaf = throttled };
+	else
 		return 0;
-	if (export->kinds & PM_EXPORT_SLEEP)
-		note.weight = pm_sample_ns(item->record);
-	else if (export->event)
-		note.weight = item->mark ? item->mark->weight : item->record->sample.period;
-	if (!note.weight && export->kinds & PM_EXPORT_SLEEP)
-		return pm_fail(&export->pass.recording->error, -EDOM,
-			       "samples of %s stand for no length of time, so sleeps cannot be added to them; record with -F",
-			       item->record->event->name);
-	export->nr_samples++;
-	return add(profile, note, thread, item->record);
+	if (!pm_selector_wants(&export->selector, &export->pass.spans, thread))
+		return 0;
+	export->nr_samples += is_sample;
+	err = add(profile, note, thread, is_sample ? item->record : NULL);
+	balance = balance_of(profile, thread);
+	if (balance && is_sample)
+		balance->weight = pm_add(balance->weight, note.weight);
+	else if (balance)
+		balance->throttled_ns = pm_add(balance->throttled_ns, note.weight);
+	return err;
 }
 
 /* Beside the CPU's samples, preemption makes the widths add up to the time that passed. */
@@ -113,31 +164,86 @@ static int hand_over(struct profile *profile)
 	return export->out->error;
 }
 
-static int add_line(void *context, const struct pm_stack_note *note, const struct strbuf *frames)
+static int add_line(struct profile *profile, const struct strbuf *frames, uint64_t weight)
 {
-	struct profile *profile = context;
-	struct line *line = pm_dict_get(&profile->lines, 0, frames->at, frames->size) ?:
-			    pm_dict_add(&profile->lines, 0, frames->at, frames->size, sizeof(*line));
+	struct line *line;
 
+	if (!weight)
+		return 0;
+	line = pm_dict_get(&profile->lines, 0, frames->at, frames->size) ?:
+	       pm_dict_add(&profile->lines, 0, frames->at, frames->size, sizeof(*line));
 	if (!line)
 		return -ENOMEM;
-	line->weight = pm_add(line->weight, note->weight);
+	line->weight = pm_add(line->weight, weight);
 	return profile->lines.bytes < BUDGET ? 0 : hand_over(profile);
+}
+
+static int take_stack(void *context, const struct pm_stack_note *note, const struct strbuf *frames)
+{
+	struct profile *profile = context;
+	struct pm_balance *balance = pm_dict_get(&profile->balances, 0, frames->at, note->root_size);
+	uint64_t weight = note->weight;
+
+	if (!note->leaf && profile->is_in_ns)
+		weight = pm_scale(weight, profile->unit_ns);
+	if (note->leaf == throttled && !profile->is_in_ns)
+		weight = profile->unit_ns ? pm_scale(weight, 1 / profile->unit_ns) : 0;
+	if (balance && (!note->leaf || note->leaf == throttled))
+		weight = pm_balance_share(balance, weight, profile->unit_ns);
+	return add_line(profile, frames, weight);
+}
+
+static int add_unsampled(struct profile *profile)
+{
+	struct pm_balance **all =
+		(struct pm_balance **)pm_dict_sorted(&profile->balances, pm_dict_by_key);
+	struct strbuf *frames = &profile->root;
+	int err = all ? 0 : -ENOMEM;
+
+	for (size_t i = 0; !err && all[i]; i++) {
+		frames->size = 0;
+		strbuf_add(frames, all[i]->entry.key, all[i]->entry.key_size);
+		pm_frames_add(frames, "[not sampled]", strlen("[not sampled]"));
+		err = add_line(profile, frames, pm_balance_rest(all[i], profile->unit_ns));
+	}
+	free(all);
+	return err;
+}
+
+static int weigh(struct profile *profile)
+{
+	struct pm_export *export = profile->export;
+	int err;
+
+	profile->unit_ns = pm_samples_unit_ns(&export->samples);
+	if (profile->is_in_ns && export->nr_samples && !profile->unit_ns)
+		return pm_fail(&export->pass.recording->error, -EDOM,
+			       "samples of %s stand for no length of time, so sleeps cannot be added to them; record cycles or cpu-clock with -F",
+			       export->samples.event->name);
+	err = pm_stacks_resolve(&export->stacks, take_stack, profile);
+	if (!err)
+		err = add_unsampled(profile);
+	return err ?: hand_over(profile);
 }
 
 int pm_export_profile(struct pm_export *export)
 {
-	struct profile profile = { .export = export };
-	struct pm_consumer consumer = { .item = take_item, .wait = take_wait, .context = &profile };
+	struct profile profile = {
+		.export = export, .is_in_ns = export->kinds == (PM_EXPORT_CPU | PM_EXPORT_SLEEP),
+	};
+	struct pm_consumer consumer = {
+		.item = take_item, .wait = take_wait, .ran = take_running, .context = &profile,
+	};
 	int err;
 
+	/* With all threads, another's span can cut off any part of what this one does. */
+	export->pass.spans.wants_running = profile.is_in_ns && !export->selector.all_threads;
 	pm_pass_add(&export->pass, &consumer);
 	err = pm_pass_run(&export->pass, "reading");
 	if (!err)
-		err = pm_stacks_resolve(&export->stacks, add_line, &profile);
-	if (!err)
-		err = hand_over(&profile);
+		err = weigh(&profile);
 	pm_dict_clear(&profile.lines, NULL);
+	pm_dict_clear(&profile.balances, NULL);
 	free(profile.root.at);
 	return err;
 }

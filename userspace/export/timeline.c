@@ -2,8 +2,6 @@
 /* A timeline. Viewers sort it, so a span is handed over when it ends, and what must wait last. */
 #include "export.h"
 
-/* For a sample whose event does not say how much time it stands for. */
-#define SOME_SAMPLE_NS (100 * NSEC_PER_USEC)
 #define MAX_NAMED 65536
 #define MAX_DATA 256
 
@@ -201,8 +199,8 @@ static int take_record(struct pm_timeline *timeline, const struct pm_record *rec
 static int take_sample(struct pm_timeline *timeline, const struct pm_record *record)
 {
 	const struct pm_stack_note note = {
-		.begin_ns = pm_sub(record->time, pm_sample_ns(record) ?: SOME_SAMPLE_NS),
 		.end_ns = record->time,
+		.weight = record->sample.period,
 		.pid = record->pid,
 		.tid = record->tid,
 	};
@@ -220,7 +218,7 @@ static int take_item(void *context, const struct pm_item *item, const struct pm_
 	int err = 0;
 
 	/* The idle task is one thread to perf, and on all CPUs at once. */
-	if (is_wanted && item->record->tid && pm_export_is_sample(export, item))
+	if (is_wanted && item->record->tid && pm_samples_have(&export->samples, item))
 		err = take_sample(timeline, item->record);
 	if (err)
 		return err;

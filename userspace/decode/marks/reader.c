@@ -207,7 +207,7 @@ static int queue_record(struct perfmark_reader *reader, const struct pm_record *
 	void *space;
 	int err;
 
-	note_time(reader, time);
+	note_time(reader, pm_record_live_time(record));
 	if (!names_thread && !(reader->flags & PM_READ_RECORDS))
 		return 0;
 	if (time && record->event->attr.write_backward)
@@ -330,6 +330,8 @@ static int deliver_record(struct perfmark_reader *reader, struct pm_item *item)
 	if (err)
 		return err;
 	pm_record_parse(reader->meta, header, &reader->record);
+	if (reader->record.time >= PM_MADE_UP_TIME)
+		reader->record.time = 0;
 	*item = (struct pm_item){ .record = &reader->record };
 	/* Whatever the caller ends at this record still belongs to the old name. */
 	reader->is_renaming = reader->record.type == PERF_RECORD_COMM &&

@@ -34,7 +34,9 @@ static enum pm_role role_of_counter(const struct pm_meta *meta, const struct pm_
 		return PM_ROLE_OTHER;
 	if (is_software && event->attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES)
 		return PM_ROLE_CONTEXT_SWITCHES;
-	if (is_software && event->attr.config == PERF_COUNT_SW_DUMMY)
+	/* The second has the samples that perf record --off-cpu makes up. */
+	if (is_software && (event->attr.config == PERF_COUNT_SW_DUMMY ||
+			    event->attr.config == PERF_COUNT_SW_BPF_OUTPUT))
 		return PM_ROLE_OTHER;
 	return PM_ROLE_PROFILE;
 }

@@ -56,9 +56,7 @@ static inline uint64_t pm_wait_ns(const struct perfmark_wait *wait)
 
 static inline uint64_t pm_item_time(const struct pm_item *item)
 {
-	if (item->mark)
-		return item->mark->time_ns;
-	return item->record->time == UINT64_MAX ? 0 : item->record->time;
+	return item->mark ? item->mark->time_ns : pm_record_live_time(item->record);
 }
 
 #endif

@@ -94,6 +94,25 @@ struct pm_counter {
 void pm_record_parse(const struct pm_meta *meta, const struct perf_event_header *header,
 		     struct pm_record *record);
 
+/* perf record --off-cpu times its sums from here on, so that they sort last. */
+#define PM_MADE_UP_TIME (~0ULL << 32)
+
+/*
+ * Its time if that shows the recording to have been running then, else 0. The records that
+ * describe code do not: perf inject adds those of a JIT, timed long before or after.
+ */
+static inline uint64_t pm_record_live_time(const struct pm_record *record)
+{
+	const uint32_t live = 1 << PERF_RECORD_SAMPLE | 1 << PERF_RECORD_LOST |
+			      1 << PERF_RECORD_COMM | 1 << PERF_RECORD_FORK | 1 << PERF_RECORD_EXIT |
+			      1 << PERF_RECORD_THROTTLE | 1 << PERF_RECORD_UNTHROTTLE |
+			      1 << PERF_RECORD_AUX | 1 << PERF_RECORD_SWITCH |
+			      1 << PERF_RECORD_SWITCH_CPU_WIDE;
+
+	return record->type < 32 && live >> record->type & 1 && record->time < PM_MADE_UP_TIME ?
+		       record->time : 0;
+}
+
 /* What follows the header. */
 static inline struct pm_bytes pm_record_body(const struct perf_event_header *header)
 {

@@ -175,7 +175,7 @@ static const void *edit_sample(struct pm_writer *writer, const struct pm_record 
 	uint64_t before_time = type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID);
 
 	writer->sample_times[0] = writer->sample_times[0] ?: time ?: record->time;
-	writer->sample_times[1] = time ?: record->time;
+	writer->sample_times[1] = time ?: record->time ?: writer->sample_times[1];
 	if (!time && !record->sample.nr_counters)
 		return record->header;
 	memcpy(writer->edited, record->header, record->header->size);
