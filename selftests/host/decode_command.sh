@@ -25,6 +25,16 @@ test_committed_recordings_decode_the_same_for_ever()
 	assert_between $count 5 100
 }
 
+# Each is half a second of a process that slept throughout, which only the extent tells.
+test_extent_of_each_release_gives_a_sleep_that_left_no_record()
+{
+	local file
+
+	for file in "$recordings"/extent-0.{1,2}.perf; do
+		assert_match "$(perfmark report -i "$file")" 'sleep +[0-9]+ +[0-9]+ +1 +0 ns +5[0-9]{2} ms'
+	done
+}
+
 test_others_recordings_give_their_sample_counts()
 {
 	local file samples count=0

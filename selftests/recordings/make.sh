@@ -48,4 +48,20 @@ record lossy -R -e "$direct" -m 1 -- \
 		until [ "$(stat -c %s perf.data)" -gt 4096 ]; do sleep 1; done; sleep 1'
 record sleep -R -e perfmark/sleep,threshold_us=50000/ -- sleep 0.1
 record sent -R -e "$direct" -- ./marker send
+# record_asleep NAME: perfmark record's own, of a process that sleeps throughout.
+record_asleep()
+{
+	local file=$target/$1.perf
+
+	[[ ! -e $file ]] || return 0
+	cp "$(command -v perfmark)" .
+	sleep 1000 &
+	./perfmark record "${quick_record[@]:3}" --synth task --sample none --sleep -p $! \
+		--duration 0.5s
+	kill $!
+	install -m 644 perf.data "$file"
+	perfmark decode --all --format json >"${file%.perf}.jsonl"
+}
+
+record_asleep "extent-$(perfmark --version | grep -o '[0-9]*\.[0-9]*' | head -n 1)"
 record unmarked -e page-faults -c 10 -- ./marker kinds

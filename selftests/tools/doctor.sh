@@ -84,8 +84,25 @@ test_secure_boot()
 	cover /sys/firmware
 	mkdir -p "${variable%/*}"
 	printf '\6\0\0\0\1' >"$variable"
+	assert_finds problem unsigned
+	echo '~Module signature appended~' >>"$modules/perfmark.ko"
 	assert_finds problem secure_boot
 	printf '\6\0\0\0\0' >"$variable"
+	assert_finds problem not_loaded
+}
+
+# A mock too, since a real lockdown lasts until the next boot.
+test_lockdown()
+{
+	unload
+	install_module
+	cover /sys/kernel/security
+	echo 'none [integrity] confidentiality' >/sys/kernel/security/lockdown
+	assert_finds problem unsigned
+	assert_lacks "$mend" modprobe
+	echo '~Module signature appended~' >>"$modules/perfmark.ko"
+	assert_finds problem lockdown
+	echo '[none] integrity confidentiality' >/sys/kernel/security/lockdown
 	assert_finds problem not_loaded
 }
 
@@ -110,6 +127,45 @@ test_device_that_the_user_may_not_open()
 	assert_well
 }
 
+test_program_whose_user_may_not_open_the_device()
+{
+	local hello=(as_user "$PERFMARK_PROGS/service" naps 1 1)
+
+	defer chmod 666 /dev/perfmark
+	chmod 660 /dev/perfmark
+	assert_match "$(perfmark doctor)" 'warning +device +a program whose user may not open'
+	run perfmark watch -- "${hello[@]}"
+	assert_contains "$err" 'may not open /dev/perfmark'
+	run env PATH="${PATH#*:}" perfmark record --no-buildid --no-bpf-event --sample none -- "${hello[@]}"
+	assert_match "$err" $'may not open /dev/perfmark[^\n]*\n  (sudo [^\n]*)'
+	mend=${BASH_REMATCH[1]}
+	apply_mend
+	assert_contains "$(perfmark watch -- "${hello[@]}")" 'begin nap'
+}
+
+test_programs_that_began_before_the_module()
+{
+	local shared static
+
+	unload
+	mkfifo input
+	as_user "$PERFMARK_PROGS/service" idle 1 >>started &
+	shared=$!
+	as_user "$PERFMARK_PROGS/marker" echo <>input >>started &
+	static=$!
+	echo started >input
+	wait_for awk 'END { exit NR != 2 }' started
+	reload
+	wait_for as_user test -w /dev/perfmark
+	assert_finds warning began_early
+	assert_contains "$out" ": process $shared\""
+	assert_advises perfmark watch -p "$static" -- true
+	assert_advises perfmark record --dry-run -p "$shared"
+	kill "$shared" "$static"
+	wait
+	assert_match "$(as_user perfmark doctor)" 'ok +programs'
+}
+
 test_device_that_is_missing()
 {
 	mv /dev/perfmark /dev/perfmark.away
@@ -122,6 +178,8 @@ test_device_that_is_missing()
 test_paranoid_kernel()
 {
 	defer sysctl -q kernel.perf_event_paranoid=2
+	sysctl -q kernel.perf_event_paranoid=4
+	assert_finds problem paranoid
 	sysctl -q kernel.perf_event_paranoid=3
 	assert_finds problem paranoid
 	assert_advises perfmark watch -- true
@@ -157,6 +215,21 @@ test_no_perf()
 {
 	assert_finds problem no_perf env PATH="$PERFMARK_BUILD/bin"
 	assert_advises env PATH="$PERFMARK_BUILD/bin" perfmark record -- /bin/true
+}
+
+test_ubuntus_wrapper_without_its_perf_and_ubuntus_packages()
+{
+	printf '#!/bin/sh\necho "WARNING: perf not found for kernel 6.8.0-31" >&2\nexit 2\n' >perf
+	chmod 755 perf
+	printf 'ID=linuxmint\nID_LIKE="ubuntu debian"\n' >os-release
+	mount --bind os-release /etc/os-release
+	defer umount /etc/os-release
+	assert_finds problem perf_stub env PATH="$PWD:$PATH"
+	# shellcheck disable=SC2016 # for the user's shell
+	assert_eq "$mend" 'sudo apt install linux-tools-$(uname -r)'
+	assert_advises env PATH="$PWD:$PATH" perfmark record -- true
+	assert_finds problem no_perf env PATH="$PERFMARK_BUILD/bin"
+	assert_contains "$mend" linux-tools-common
 }
 
 # With KVM a guest may have one.

@@ -54,6 +54,23 @@ pid_t pm_proc_status_id(pid_t tid, const char *key)
 	return id;
 }
 
+bool pm_proc_has(pid_t tid, const char *name, const char *text)
+{
+	FILE *file = pm_proc_open(tid, name);
+	bool found = false;
+	char *line = NULL;
+	size_t capacity = 0;
+	ssize_t size;
+
+	if (!file)
+		return false;
+	while (!found && (size = getline(&line, &capacity, file)) > 0)
+		found = memmem(line, size, text, strlen(text));
+	free(line);
+	fclose(file);
+	return found;
+}
+
 void pm_proc_allow_many_files(void)
 {
 	struct rlimit limit;

@@ -3,6 +3,7 @@
 #ifndef PERFMARK_PROC_H
 #define PERFMARK_PROC_H
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <sys/types.h>
 
@@ -18,6 +19,8 @@ int pm_proc_tids(struct pm_tids *threads, pid_t pid);
 FILE *pm_proc_open(pid_t tid, const char *name);
 /* The id after a @key such as "Tgid:" in /proc/TID/status, or 0. */
 pid_t pm_proc_status_id(pid_t tid, const char *key);
+/* Whether @text is in a line of /proc/TID/NAME, or in one of its strings. */
+bool pm_proc_has(pid_t tid, const char *name, const char *text);
 
 /* Each thread takes several descriptors. Call it after the fork: the command keeps its limit. */
 void pm_proc_allow_many_files(void);

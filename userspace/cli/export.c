@@ -225,7 +225,7 @@ static int write_export(struct job *job)
 	int status, err;
 
 	if (export->format->moment && !job->stacks && !installed_perf_version()) {
-		cli_warn("the stacks are left out: %s", cause_advice(CAUSE_NO_PERF));
+		cli_warn("the stacks are left out: %s", cause_advice(diagnose_perf()));
 		export->kinds = 0;
 	}
 	status = prepare(job);

@@ -5,6 +5,7 @@
 #include "base/proc.h"
 #include "cli/doctor/cause.h"
 #include "cli/run/child.h"
+#include "cli/run/descendants.h"
 #include "cli/ui/cli.h"
 #include "cli/ui/clocks_live.h"
 #include "cli/ui/print.h"
@@ -65,7 +66,7 @@ static struct options parse_options(int argc, char **argv)
 	if (!options.pid && !options.command)
 		cli_usage_error("say what to watch: -p PID, -a or -- COMMAND");
 	if (!options.pid)
-		options.flags |= PERFMARK_WATCH_ON_EXEC;
+		options.flags |= PERFMARK_WATCH_ON_EXEC | PM_WATCH_UNTIL_STOPPED;
 	return options;
 }
 
@@ -89,7 +90,7 @@ static int print_live(struct perfmark_reader *reader, struct child *child, struc
 		if (out_flush(&out_stdout))
 			return EXIT_SUCCESS;
 		/* A command gets our signals, and may well mark as it shuts down. */
-		if (child ? child_has_ended(child) : cli_stop_signal)
+		if (child ? !descendants_go_on(child) : cli_stop_signal)
 			perfmark_reader_stop(reader);
 	}
 	return recording_report(&(struct pm_recording){
@@ -111,6 +112,8 @@ static int watch(const struct options *options, struct child *child)
 	int status = EXIT_SUCCESS, err;
 
 	cause_warn(diagnose_device());
+	if (options->pid > 0)
+		cause_warn_of_program(options->pid);
 	pm_proc_allow_many_files();
 	cli_catch_signals();
 	err = perfmark_reader_watch(reader, child ? options->pid ?: child->pid : options->pid,
@@ -119,11 +122,15 @@ static int watch(const struct options *options, struct child *child)
 		status = explain(reader, err);
 	else if (clock.name)
 		status = live_clock_start(&clock);
-	if (child && status)
+	if (child && status) {
 		child_cancel(child);
-	else if (child)
+	} else if (child) {
+		descendants_adopt(child);
 		status = child_start(child);
+	}
 	status = status ?: print_live(reader, child, &clock, options->json);
+	if (!status && !perfmark_reader_summary(reader)->marks)
+		cause_hint_at_silence();
 	live_clock_finish(&clock);
 	perfmark_reader_free(reader);
 	return status;

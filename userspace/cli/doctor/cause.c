@@ -4,6 +4,9 @@
 #include "cli/ui/cli.h"
 #include "cause.h"
 
+#define SIGN_MODULE \
+	"sudo /lib/modules/$(uname -r)/build/scripts/sign-file sha256 KEY CERTIFICATE $(/sbin/modinfo -n perfmark)  # with a key that the kernel trusts, and load it; or boot without lockdown, module.sig_enforce and Secure Boot"
+
 const struct cause_words causes[] = {
 	[CAUSE_NOT_ON_HOST] = {
 		"not_on_host",
@@ -30,6 +33,16 @@ const struct cause_words causes[] = {
 		"the module is not loaded, and Secure Boot rejects it unless its key is enrolled",
 		"sudo modprobe perfmark || sudo mokutil --import /var/lib/dkms/mok.pub  # then reboot",
 	},
+	[CAUSE_LOCKDOWN] = {
+		"lockdown",
+		"the module is not loaded, and this kernel is locked down: it needs a signature by a key that the kernel trusts",
+		SIGN_MODULE,
+	},
+	[CAUSE_UNSIGNED] = {
+		"unsigned",
+		"the module has no signature, and this kernel, by lockdown or Secure Boot, loads none without",
+		SIGN_MODULE,
+	},
 	[CAUSE_NOT_LOADED] = {
 		"not_loaded",
 		"the module is not loaded",
@@ -45,6 +58,30 @@ const struct cause_words causes[] = {
 		"this user may not open /dev/perfmark, so their programs run as if unmarked",
 		"sudo chmod 666 /dev/perfmark  # or join its group, if a udev rule restricts it",
 	},
+	[CAUSE_DEVICE_RESTRICTED] = {
+		"device_restricted",
+		"a program whose user may not open /dev/perfmark runs as if unmarked, and not all users may",
+		"sudo chmod 666 /dev/perfmark  # or add its user to the device's group; then restart it",
+		.is_minor = true,
+	},
+	[CAUSE_DEVICE_HIDDEN] = {
+		"device_hidden",
+		"a program has no /dev/perfmark in its container or sandbox, and runs as if unmarked",
+		"docker run --device /dev/perfmark ...  # for a systemd service: BindPaths=/dev/perfmark and DeviceAllow=/dev/perfmark",
+		.is_minor = true,
+	},
+	[CAUSE_BEGAN_EARLY] = {
+		"began_early",
+		"a program began before the module was loaded or the device open to it, and runs as if unmarked",
+		"sudo systemctl restart SERVICE  # or however it is restarted; or have it call perfmark_connect()",
+		.is_minor = true,
+	},
+	[CAUSE_SWITCHED_OFF] = {
+		"switched_off",
+		"a program has PERFMARK=off in its environment, and runs as if unmarked",
+		"unset PERFMARK  # where it is started; then restart it",
+		.is_minor = true,
+	},
 	[CAUSE_VERSIONS] = {
 		"versions",
 		"the module, the library and the command are not of one version",
@@ -53,7 +90,7 @@ const struct cause_words causes[] = {
 	},
 	[CAUSE_PARANOID] = {
 		"paranoid",
-		"perf_event_paranoid is above 2, so an ordinary user may not use perf",
+		"perf_event_paranoid is above 2, as Debian's 3 and Ubuntu's 4 are, so an ordinary user may not use perf",
 		"sudo sysctl kernel.perf_event_paranoid=2  # for good: a line in /etc/sysctl.d",
 	},
 	[CAUSE_PERF_FORBIDDEN] = {
@@ -65,6 +102,11 @@ const struct cause_words causes[] = {
 		"no_perf",
 		"there is no perf on the PATH",
 		"sudo apt install linux-perf",
+	},
+	[CAUSE_PERF_STUB] = {
+		"perf_stub",
+		"the perf on the PATH does not run, as when it is a wrapper and this kernel's own perf is not installed",
+		"sudo apt install --reinstall linux-perf",
 	},
 	[CAUSE_NO_PMU] = {
 		"no_pmu",
@@ -91,11 +133,46 @@ const struct cause_words causes[] = {
 	},
 };
 
+static const struct {
+	/* In the ID or ID_LIKE of os-release(5). */
+	const char *system;
+	enum cause cause;
+	const char *mend;
+} other_mends[] = {
+	{ "ubuntu", CAUSE_NO_PERF, "sudo apt install linux-tools-common linux-tools-$(uname -r)" },
+	{ "ubuntu", CAUSE_PERF_STUB, "sudo apt install linux-tools-$(uname -r)" },
+	{ "fedora", CAUSE_NO_PERF, "sudo dnf install perf" },
+	{ "fedora", CAUSE_PERF_STUB, "sudo dnf reinstall perf" },
+	{ "fedora", CAUSE_NO_HEADERS, "sudo dnf install kernel-devel-$(uname -r)" },
+};
+
+static bool runs_on(const char *system)
+{
+	FILE *file = fopen("/etc/os-release", "re");
+	bool found = false;
+	char line[256];
+
+	if (!file)
+		return false;
+	while (!found && fgets(line, sizeof(line), file))
+		found = !strncmp(line, "ID", 2) && strstr(line, system);
+	fclose(file);
+	return found;
+}
+
+const char *cause_mend(enum cause cause)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(other_mends); i++)
+		if (other_mends[i].cause == cause && runs_on(other_mends[i].system))
+			return other_mends[i].mend;
+	return causes[cause].mend;
+}
+
 const char *cause_advice(enum cause cause)
 {
 	static char text[512];
 
-	snprintf(text, sizeof(text), "%s; try:\n  %s", causes[cause].problem, causes[cause].mend);
+	snprintf(text, sizeof(text), "%s; try:\n  %s", causes[cause].problem, cause_mend(cause));
 	return text;
 }
 

@@ -5,6 +5,7 @@
 
 #include <linux/perfmark.h>
 #include <stdbool.h>
+#include <sys/types.h>
 
 enum cause {
 	CAUSE_NONE,
@@ -13,13 +14,20 @@ enum cause {
 	CAUSE_NOT_INSTALLED,
 	CAUSE_NOT_BUILT,
 	CAUSE_SECURE_BOOT,
+	CAUSE_LOCKDOWN,
+	CAUSE_UNSIGNED,
 	CAUSE_NOT_LOADED,
 	CAUSE_NO_DEVICE,
 	CAUSE_DEVICE_DENIED,
+	CAUSE_DEVICE_RESTRICTED,
+	CAUSE_DEVICE_HIDDEN,
+	CAUSE_BEGAN_EARLY,
+	CAUSE_SWITCHED_OFF,
 	CAUSE_VERSIONS,
 	CAUSE_PARANOID,
 	CAUSE_PERF_FORBIDDEN,
 	CAUSE_NO_PERF,
+	CAUSE_PERF_STUB,
 	CAUSE_NO_PMU,
 	CAUSE_LOCKED_MEMORY,
 	CAUSE_UNSTABLE_CLOCK,
@@ -27,10 +35,10 @@ enum cause {
 };
 
 struct cause_words {
-	/* For JSON, and so for ever. */
+	/* JSON has it, so it never changes. */
 	const char *id;
 	const char *problem;
-	/* For a shell. */
+	/* A command for a shell, as Debian has it; see cause_mend(). */
 	const char *mend;
 	/* Marks can be recorded in spite of it. */
 	bool is_minor;
@@ -38,6 +46,8 @@ struct cause_words {
 
 extern const struct cause_words causes[];
 
+/* ->mend, with the names that this distribution gives its packages. */
+const char *cause_mend(enum cause cause);
 /* The problem and its mend, for cli_error() and its like. Valid until the next call. */
 const char *cause_advice(enum cause cause);
 /* Warns unless it is CAUSE_NONE. */
@@ -47,6 +57,10 @@ void cause_warn(enum cause cause);
 enum cause diagnose_module(void);
 /* CAUSE_NONE without the module, too. */
 enum cause diagnose_device(void);
+enum cause diagnose_device_for_others(void);
+/* With @looks_inside it also searches the executable, for a library that is linked into it. */
+enum cause diagnose_program(pid_t pid, bool looks_inside);
+enum cause diagnose_perf(void);
 enum cause diagnose_perf_events(void);
 enum cause diagnose_pmu(void);
 enum cause diagnose_locked_memory(void);
@@ -59,7 +73,17 @@ bool perf_is_for_root_only(void);
 /* Each opens a sampling event as perf would, and closes it. Returns 0 or a negative errno. */
 int perf_try_clock(bool with_kernel, bool is_cpu_wide);
 int perf_try_cycles(void);
-/* The ring that each CPU can have within the limit on locked memory; 0 for less than 1 MB. */
-unsigned int perf_largest_ring_mb(bool may_see_kernel);
+/* Returns the descriptor of an event that counts nothing, or a negative errno. */
+int perf_open_idle(void);
+
+/* Whether this user may lock so many rings of that size just now. */
+bool perf_rings_fit(unsigned int nr_rings, unsigned int kb);
+/* The largest that fits, up to @most_kb or with 0 to our default; 0 if none does. */
+unsigned int perf_largest_ring_kb(unsigned int nr_rings, unsigned int most_kb);
+
+/* Warns if process @pid uses the library and cannot mark. */
+void cause_warn_of_program(pid_t pid);
+/* For when no mark has come: says so if the device may be why. */
+void cause_hint_at_silence(void);
 
 #endif

@@ -3,26 +3,23 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/capability.h>
 #include <linux/perf_event.h>
 #include <linux/perfmark.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/perf.h"
+#include "cli/run/perf.h"
 #include "cli/ui/cli.h"
 #include "counters/event.h"
 #include "cause.h"
 
 #define SECURE_BOOT "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
-
-#define MAX_RING_MB 8
-#define MAX_ALL_RINGS_MB 256
+#define SIGNATURE_END "~Module signature appended~\n"
 
 static bool exists(const char *path)
 {
@@ -60,39 +57,65 @@ static const char *kernel_file(const char *name)
 	return path;
 }
 
-/* Whether modprobe would find it. */
-static bool is_built(void)
+/* The file that modprobe would load, or NULL. Valid until the next kernel_file(). */
+static const char *module_file(void)
 {
 	FILE *file = fopen(kernel_file("modules.dep"), "re");
-	bool found = false;
+	const char *path = NULL;
 	char *line = NULL;
 	size_t size = 0;
 
 	if (!file)
-		return false;
-	while (!found && getline(&line, &size, file) > 0)
-		found = strstr(line, "/perfmark.ko") || strstr(line, "perfmark.ko") == line;
+		return NULL;
+	while (!path && getline(&line, &size, file) > 0) {
+		line[strcspn(line, ":")] = '\0';
+		if (!strncmp(basename(line), "perfmark.ko", strlen("perfmark.ko")))
+			path = kernel_file(line);
+	}
 	free(line);
 	fclose(file);
-	return found;
+	return path;
 }
 
-static bool needs_signature(void)
+/* False too if that cannot be seen, as in a compressed one. */
+static bool is_unsigned(const char *path)
+{
+	char end[sizeof(SIGNATURE_END)] = "";
+	FILE *file = strcmp(basename(path), "perfmark.ko") ? NULL : fopen(path, "re");
+	bool was_read;
+
+	if (!file)
+		return false;
+	was_read = !fseek(file, -(long)strlen(SIGNATURE_END), SEEK_END) &&
+		   fread(end, strlen(SIGNATURE_END), 1, file);
+	fclose(file);
+	return was_read && strcmp(end, SIGNATURE_END);
+}
+
+static enum cause why_not_loaded(const char *path)
 {
 	/* An EFI variable's value follows four bytes of attributes. */
-	char variable[6] = "", enforced[4];
+	char variable[6] = "", enforced[4], lockdown[64];
 
 	pmc_read_line(variable, sizeof(variable), SECURE_BOOT);
 	pmc_read_line(enforced, sizeof(enforced), "/sys/module/module/parameters/sig_enforce");
-	return variable[4] == 1 || enforced[0] == 'Y';
+	pmc_read_line(lockdown, sizeof(lockdown), "/sys/kernel/security/lockdown");
+	if (variable[4] != 1 && enforced[0] != 'Y' && (!*lockdown || strstr(lockdown, "[none]")))
+		return CAUSE_NOT_LOADED;
+	if (is_unsigned(path))
+		return CAUSE_UNSIGNED;
+	return variable[4] == 1 ? CAUSE_SECURE_BOOT : CAUSE_LOCKDOWN;
 }
 
 enum cause diagnose_module(void)
 {
+	const char *path;
+
 	if (is_loaded())
 		return CAUSE_NONE;
-	if (is_built())
-		return needs_signature() ? CAUSE_SECURE_BOOT : CAUSE_NOT_LOADED;
+	path = module_file();
+	if (path)
+		return why_not_loaded(path);
 	if (!exists(kernel_file("")) && (exists("/.dockerenv") || exists("/run/.containerenv")))
 		return CAUSE_NOT_ON_HOST;
 	if (!exists(kernel_file("build/Makefile")))
@@ -119,7 +142,7 @@ bool perf_is_for_root_only(void)
 	return strtol(level, NULL, 10) > 2;
 }
 
-static int try_event(uint32_t type, uint64_t config, bool with_kernel, bool is_cpu_wide)
+static int open_event(uint32_t type, uint64_t config, bool with_kernel, bool is_cpu_wide)
 {
 	struct perf_event_attr attr = {
 		.type = type,
@@ -130,12 +153,15 @@ static int try_event(uint32_t type, uint64_t config, bool with_kernel, bool is_c
 		.exclude_kernel = !with_kernel,
 		.exclude_hv = 1,
 	};
-	int fd = pm_perf_open(&attr, is_cpu_wide ? -1 : 0, is_cpu_wide ? 0 : -1, -1);
 
-	if (fd < 0)
-		return fd;
-	close(fd);
-	return 0;
+	return pm_perf_open(&attr, is_cpu_wide ? -1 : 0, is_cpu_wide ? 0 : -1, -1);
+}
+
+static int try_event(uint32_t type, uint64_t config, bool with_kernel, bool is_cpu_wide)
+{
+	int fd = open_event(type, config, with_kernel, is_cpu_wide);
+
+	return fd < 0 ? fd : close(fd);
 }
 
 int perf_try_clock(bool with_kernel, bool is_cpu_wide)
@@ -148,28 +174,19 @@ int perf_try_cycles(void)
 	return try_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, false, false);
 }
 
-static bool may_lock_any_memory(void)
+int perf_open_idle(void)
 {
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = {};
-
-	return !syscall(SYS_capget, &header, data) && data[0].effective & 1U << CAP_IPC_LOCK;
+	return open_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, false, false);
 }
 
-/* perf_event_mlock_kb is left out, since the user's other recordings may have used it up. */
-unsigned int perf_largest_ring_mb(bool may_see_kernel)
+/* Ubuntu's is a script that runs the perf of the running kernel, if that is installed. */
+enum cause diagnose_perf(void)
 {
-	uint64_t cpus = pm_max(sysconf(_SC_NPROCESSORS_CONF), 1), page = sysconf(_SC_PAGESIZE);
-	uint64_t room = (uint64_t)MAX_ALL_RINGS_MB << 20;
-	unsigned int mb = MAX_RING_MB;
-	struct rlimit limit = {};
+	char path[PATH_MAX];
 
-	getrlimit(RLIMIT_MEMLOCK, &limit);
-	if (!may_see_kernel || !may_lock_any_memory())
-		room = pm_min(room, limit.rlim_cur);
-	while (mb && cpus * (((uint64_t)mb << 20) + page) > room)
-		mb /= 2;
-	return mb;
+	if (installed_perf_version())
+		return CAUSE_NONE;
+	return child_find("perf", path) ? CAUSE_PERF_STUB : CAUSE_NO_PERF;
 }
 
 enum cause diagnose_perf_events(void)
@@ -186,13 +203,6 @@ enum cause diagnose_pmu(void)
 	int err = perf_try_cycles();
 
 	return err == -ENOENT || err == -ENODEV ? CAUSE_NO_PMU : CAUSE_NONE;
-}
-
-enum cause diagnose_locked_memory(void)
-{
-	bool may_see_kernel = !perf_try_clock(true, false);
-
-	return perf_largest_ring_mb(may_see_kernel) ? CAUSE_NONE : CAUSE_LOCKED_MEMORY;
 }
 
 /* Only root is told whether sched_clock is stable. These are what the kernel falls back on. */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -8,7 +9,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cli/run/spelling.h"
+#include "cli/run/perf.h"
 #include "cli/ui/cli.h"
 #include "base/out.h"
 #include "cause.h"
@@ -70,6 +71,32 @@ static void check_other_users(struct finding *finding)
 	finding->is_minor = true;
 }
 
+static void check_device_for_others(struct finding *finding)
+{
+	if (!finding->cause)
+		finding->cause = diagnose_device_for_others();
+}
+
+/* It names the first few that have the first one's cause. */
+static void check_programs(struct finding *finding)
+{
+	DIR *processes = opendir("/proc");
+	const struct dirent *entry;
+	size_t used = 0;
+
+	while (processes && used < sizeof(finding->detail) / 2 && (entry = readdir(processes))) {
+		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+		enum cause cause = pid ? diagnose_program(pid, false) : CAUSE_NONE;
+
+		if (!cause || cause == CAUSE_SWITCHED_OFF || (used && cause != finding->cause))
+			continue;
+		finding->cause = cause;
+		used += sprintf(finding->detail + used, "%s %d", used ? "," : "process", pid);
+	}
+	if (processes)
+		closedir(processes);
+}
+
 static void check_perf(struct finding *finding)
 {
 	int version = installed_perf_version();
@@ -78,7 +105,7 @@ static void check_perf(struct finding *finding)
 		snprintf(finding->detail, sizeof(finding->detail), "perf %d.%d",
 			 version / PERF_VERSION(1, 0), version % PERF_VERSION(1, 0));
 	else
-		finding->cause = CAUSE_NO_PERF;
+		finding->cause = diagnose_perf();
 }
 
 static int send_mark(void)
@@ -129,8 +156,10 @@ static const struct check {
 	unsigned int gives;
 } checks[] = {
 	{ "module", "loaded", diagnose_module, .gives = HAS_MODULE },
-	{ "device", "this user may mark", diagnose_device,
+	{ "device", "this user may mark", diagnose_device, check_device_for_others,
 	  .needs = HAS_MODULE, .gives = HAS_DEVICE },
+	{ "programs", "none that this user can see is cut off from the device",
+	  .examine = check_programs, .needs = HAS_DEVICE },
 	{ "versions", .examine = check_versions, .needs = HAS_DEVICE },
 	{ "events", "this user may record", diagnose_perf_events, check_other_users,
 	  .gives = HAS_EVENTS },
@@ -152,7 +181,7 @@ static void print(const char *name, const char *status, const char *message, enu
 		out_text(out, message, strlen(message));
 		out_char(out, '\n');
 		if (cause)
-			out_printf(out, "%18s $ %s\n", "", causes[cause].mend);
+			out_printf(out, "%18s $ %s\n", "", cause_mend(cause));
 		return;
 	}
 	json_begin_line(out);
@@ -161,7 +190,7 @@ static void print(const char *name, const char *status, const char *message, enu
 	json_str(out, "message", message);
 	if (cause) {
 		json_str(out, "cause", causes[cause].id);
-		json_str(out, "mend", causes[cause].mend);
+		json_str(out, "mend", cause_mend(cause));
 	}
 	json_end_line(out);
 }

@@ -4,10 +4,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/proc.h"
 #include "cli/doctor/cause.h"
-#include "cli/run/spelling.h"
+#include "cli/run/perf.h"
 #include "cli/ui/cli.h"
 #include "plan.h"
+
+#define FIRST_PERF_WITH_PING PERF_VERSION(5, 12)
+/* More than any machine would lock. */
+#define MAX_RING_KB (1U << 30)
 
 /* A perf that has capabilities of its own may succeed where we cannot, so it gets its try. */
 static void warn_of_limits(const struct record_request *request)
@@ -15,10 +20,43 @@ static void warn_of_limits(const struct record_request *request)
 	enum cause cause = diagnose_perf_events();
 
 	cause_warn(diagnose_device());
+	for (const char *at = request->pids; at;)
+		cause_warn_of_program(record_next_id(&at));
 	if (cause)
 		cause_warn(cause);
 	else if (record_is_cpu_wide(request) && perf_try_clock(false, true) == -EACCES)
 		cli_warn("recording whole CPUs or a cgroup needs root, CAP_PERFMON or kernel.perf_event_paranoid=0");
+}
+
+static unsigned int count_rings(const struct record_request *request)
+{
+	const char *tids = record_value(request, 't', "--tid");
+	unsigned int count = 0;
+
+	if (!record_passes(request, 0, "--per-thread") || record_is_cpu_wide(request))
+		return sysconf(_SC_NPROCESSORS_ONLN);
+	for (; tids; count++)
+		record_next_id(&tids);
+	for (const char *at = request->pids; at;) {
+		struct pm_tids threads;
+
+		pm_proc_tids(&threads, record_next_id(&at));
+		free(threads.tids);
+		/* Some more may be born before perf looks. */
+		count += threads.nr + threads.nr / 8;
+	}
+	return count ?: 1;
+}
+
+/* perf rounds a size up to a power of two. */
+static unsigned int asked_ring_kb(const struct record_request *request)
+{
+	uint64_t asked = record_asked_ring_kb(request);
+	unsigned int kb = !!asked;
+
+	while (kb < pm_min(asked, MAX_RING_KB))
+		kb *= 2;
+	return kb;
 }
 
 int record_probe(const struct record_request *request, struct record_machine *machine)
@@ -32,10 +70,13 @@ int record_probe(const struct record_request *request, struct record_machine *ma
 		.may_see_kernel = !perf_try_clock(true, false),
 		.has_sched_tracepoints =
 			!access("/sys/kernel/tracing/events/sched/sched_waking/id", R_OK),
+		.nr_rings = count_rings(request),
 	};
-	machine->ring_mb = perf_largest_ring_mb(machine->may_see_kernel);
+	machine->ring_kb = perf_largest_ring_kb(machine->nr_rings, asked_ring_kb(request));
 	if (!machine->perf_version)
-		return cli_error("%s", cause_advice(CAUSE_NO_PERF));
+		return cli_error("%s", cause_advice(diagnose_perf()));
+	if (machine->perf_version < FIRST_PERF_WITH_PING)
+		return cli_error("this perf is older than 5.12, and cannot say when it records; install a newer one");
 	if (!machine->has_module && !request->sleeps)
 		return cli_error("%s", cause_advice(no_module));
 	if (!machine->has_module)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
 #include <linux/perfmark.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #include "cli/run/spelling.h"
 #include "plan.h"
@@ -8,29 +10,62 @@
 #define STRING(text) #text
 #define EXPANDED(macro) STRING(macro)
 
-bool record_passes(const struct record_request *request, char letter, const char *name)
+const char *record_value(const struct record_request *request, char letter, const char *name)
 {
 	size_t length = strlen(name);
+	const char *value = NULL;
 
-	for (size_t i = 0; i < request->perf_options.count; i++) {
-		const char *word = request->perf_options.at[i];
+	for (char **at = request->perf_options.at; at && *at; at++) {
+		const char *word = *at, *next = at[1] ?: "";
 
 		if (letter && word[0] == '-' && word[1] == letter)
-			return true;
-		if (!strncmp(word, name, length) && (!word[length] || word[length] == '='))
-			return true;
+			value = word[2] ? word + 2 : next;
+		else if (!strncmp(word, name, length) && (!word[length] || word[length] == '='))
+			value = word[length] ? word + length + 1 : next;
 	}
+	return value;
+}
+
+uint64_t record_asked_ring_kb(const struct record_request *request)
+{
+	const char *value = record_value(request, 'm', "--mmap-pages") ?: "0", *units = "BKMG";
+	char *end;
+	uint64_t size = strtoull(value, &end, 0);
+
+	if (*end && strchr(units, *end))
+		return (size << 10 * (strchr(units, *end) - units)) >> 10;
+	return size * getpagesize() >> 10;
+}
+
+static bool mentions(const struct record_request *request, const char *text)
+{
+	for (size_t i = 0; i < request->perf_options.count; i++)
+		if (strstr(request->perf_options.at[i], text))
+			return true;
 	return false;
 }
 
 /* As in a group that reads counters at each mark. */
 static bool brings_own_marks(const struct record_request *request)
 {
-	for (size_t i = 0; i < request->perf_options.count; i++)
-		if (strstr(request->perf_options.at[i], "perfmark/mark") ||
-		    strstr(request->perf_options.at[i], EXPANDED(PERFMARK_PERF_TYPE) ":0/"))
-			return true;
-	return false;
+	return mentions(request, "perfmark/mark") ||
+	       mentions(request, EXPANDED(PERFMARK_PERF_TYPE) ":0/") ||
+	       mentions(request, EXPANDED(PERFMARK_PERF_TYPE) ":256/");
+}
+
+bool record_takes_all_marks(const struct record_request *request)
+{
+	static const char *const choosers[] = {
+		"--control", "--overwrite", "--switch-output", "--filter", "--all-kernel",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(choosers); i++)
+		if (record_passes(request, 0, choosers[i]))
+			return false;
+	if (brings_own_marks(request) && (mentions(request, "gate") || mentions(request, "overwrite")))
+		return false;
+	return !request->cgroup && !record_passes(request, 'C', "--cpu") &&
+	       !record_passes(request, 'D', "--delay");
 }
 
 static bool has_stacks(const struct record_request *request)
@@ -94,9 +129,9 @@ static void add_settings(const struct record_request *request, const struct reco
 	/* An older perf asks a newer kernel for its stacks even so, unless told twice. */
 	if (!machine->may_see_kernel)
 		argv_add(line, "--all-user", "--user-callchains", "--no-bpf-event");
-	if (machine->ring_mb && !record_passes(request, 'm', "--mmap-pages")) {
+	if (machine->ring_kb && !record_passes(request, 'm', "--mmap-pages")) {
 		argv_add(line, "-m");
-		argv_addf(line, "%uM", machine->ring_mb);
+		argv_addf(line, "%uK", machine->ring_kb);
 	}
 	/* Only the module can tell us perf's own time, for the recording's two ends. */
 	if (!machine->has_module && !record_passes(request, 'k', "--clockid"))
@@ -104,9 +139,9 @@ static void add_settings(const struct record_request *request, const struct reco
 }
 
 void record_plan(const struct record_request *request, const struct record_machine *machine,
-		 struct argv *line)
+		 const char *path, struct argv *line)
 {
-	argv_add(line, "perf", "record", "-o", request->output);
+	argv_add(line, "perf", "record", "-o", path);
 	add_settings(request, machine, line);
 	add_events(request, machine, line);
 	argv_add_list(line, (const char *const *)request->perf_options.at);

@@ -3,6 +3,8 @@
 #ifndef PERFMARK_RECORD_PLAN_H
 #define PERFMARK_RECORD_PLAN_H
 
+#include <stdlib.h>
+
 #include "cli/ui/argv.h"
 
 struct record_request {
@@ -33,8 +35,10 @@ struct record_machine {
 	bool has_cycles;
 	bool may_see_kernel;
 	bool has_sched_tracepoints;
-	/* The largest ring that each CPU may have; 0 to leave it to perf. */
-	unsigned int ring_mb;
+	/* One for each CPU or thread. */
+	unsigned int nr_rings;
+	/* The largest that each can be, up to the default or to the user's -m; 0 if none fits. */
+	unsigned int ring_kb;
 };
 
 /* Returns 0, or an exit status after saying why @request cannot be recorded here. */
@@ -42,10 +46,33 @@ int record_probe(const struct record_request *request, struct record_machine *ma
 
 /* Appends "perf record" and all options, up to but without "--" and the command. */
 void record_plan(const struct record_request *request, const struct record_machine *machine,
-		 struct argv *line);
+		 const char *path, struct argv *line);
 
-/* Whether the user gave perf that option. @letter is 0 if it has no short form. */
-bool record_passes(const struct record_request *request, char letter, const char *name);
+/*
+ * The word that follows an option that the user gave perf, or NULL if they did not.
+ * @letter is 0 if it has no short form.
+ */
+const char *record_value(const struct record_request *request, char letter, const char *name);
+/* The user's -m, or 0. */
+uint64_t record_asked_ring_kb(const struct record_request *request);
+/* No option picks among the marks of the watched threads, so one that is missing is lost. */
+bool record_takes_all_marks(const struct record_request *request);
+
+/* The first id of a list such as "12,34". *@list moves to the next, or becomes NULL. */
+static inline pid_t record_next_id(const char **list)
+{
+	const char *comma = strchr(*list, ',');
+	pid_t id = (pid_t)strtol(*list, NULL, 10);
+
+	*list = comma ? comma + 1 : NULL;
+	return id;
+}
+
+static inline bool record_passes(const struct record_request *request, char letter,
+				 const char *name)
+{
+	return record_value(request, letter, name);
+}
 
 static inline const char *record_sample_event(const struct record_request *request,
 					      const struct record_machine *machine)

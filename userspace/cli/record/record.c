@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
+#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/run/child.h"
@@ -192,47 +192,29 @@ static void print_line(struct out *out, const struct record_request *request, st
 	out_char(out, '\n');
 }
 
-static bool is_unchanged(const char *path, const struct stat *before)
-{
-	struct stat now;
-
-	return !stat(path, &now) && now.st_ino == before->st_ino &&
-	       !memcmp(&now.st_mtim, &before->st_mtim, sizeof(now.st_mtim));
-}
-
-/* Whether perf leaves one file under the name that it was given. */
-static bool can_read_back(const struct record_request *request, const struct stat *before)
-{
-	return strcmp(request->output, "-") && !S_ISFIFO(before->st_mode) &&
-	       !S_ISCHR(before->st_mode) && !record_passes(request, 0, "--switch-output") &&
-	       !record_passes(request, 0, "--timestamp-filename");
-}
-
-static int record(const struct record_request *request, const struct record_machine *machine,
+static int record(struct record_request *request, const struct record_machine *machine,
 		  struct argv *line)
 {
-	struct record_outcome outcome;
-	struct stat before = {};
-
-	stat(request->output, &before);
-	record_run(request, machine, line, &outcome);
-	record_triggers_finish();
-	if (!can_read_back(request, &before) ||
-	    (!is_unchanged(request->output, &before) && record_conclude(request, &outcome)))
-		return outcome.status ?: record_triggers_missed();
-	return cli_error("perf did not finish %s; --dry-run shows how it was called",
-			 request->output);
-}
-
-/* perf would find out only after it has moved the last recording aside. */
-static int check_command(char **command)
-{
+	static struct destination to;
 	char path[PATH_MAX];
+	int status;
 
-	if (!command || child_find(command[0], path))
-		return 0;
-	cli_error("cannot run %s: no such command", command[0]);
-	return EXIT_NOT_FOUND;
+	if (request->command && !child_find(request->command[0], path)) {
+		cli_error("cannot run %s: no such command", request->command[0]);
+		return EXIT_NOT_FOUND;
+	}
+	/* With triggers, the exec that fails would be a second one, too late to undo anything. */
+	if (request->command && access(path, X_OK)) {
+		cli_error("cannot run %s: %s", request->command[0], strerror(errno));
+		return EXIT_CANNOT_RUN;
+	}
+	status = destination_choose(&to, request->output, request->command);
+	if (!status)
+		status = record_triggers_start(request, machine);
+	if (status)
+		return status;
+	record_plan(request, machine, to.path, line);
+	return record_run(request, machine, &to, line);
 }
 
 int cmd_record(int argc, char **argv)
@@ -243,15 +225,11 @@ int cmd_record(int argc, char **argv)
 	struct argv line = {};
 	int status = record_probe(&request, &machine);
 
-	if (!status && !dry_run)
-		status = check_command(request.command) ?:
-			 record_triggers_start(&request, &machine);
-	if (!status) {
-		record_plan(&request, &machine, &line);
-		if (dry_run)
-			print_line(&out_stdout, &request, &line);
-		else
-			status = record(&request, &machine, &line);
+	if (!status && dry_run) {
+		record_plan(&request, &machine, request.output, &line);
+		print_line(&out_stdout, &request, &line);
+	} else if (!status) {
+		status = record(&request, &machine, &line);
 	}
 	argv_clear(&line);
 	argv_clear(&request.perf_options);

@@ -1,25 +1,43 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
+/*
+ * We run the command, and perf attaches to it just before its exec. A perf that ran it
+ * would end as soon as it stopped or went into the background, and would kill it at
+ * its own end.
+ */
 #include <fcntl.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
-#include <time.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "cli/run/child.h"
-#include "cli/run/spelling.h"
+#include "base/proc.h"
+#include "cli/doctor/cause.h"
+#include "cli/run/descendants.h"
 #include "cli/ui/cli.h"
+#include "meter.h"
+#include "recorder.h"
 #include "run.h"
+#include "summary.h"
 #include "triggers.h"
+#include "witness.h"
 
-#define FIRST_PERF_WITH_PING PERF_VERSION(5, 12)
 #define NAP_MS 100
+/* For what perf adds at the end, such as build ids and the formats of tracepoints. */
+#define FINISHING_ROOM (8 << 20)
 
-/* perf answers a ping from its main loop, which is to say once it records. */
-struct control {
-	int command[2];
-	int ack[2];
+enum ending { COMMAND_ENDED, PERF_ENDED, DISK_IS_FULL, TOLD_TO_STOP };
+
+struct run {
+	const struct record_request *request;
+	const struct record_machine *machine;
+	struct destination *to;
+	struct recorder recorder;
+	struct witness witness;
+	/* NULL if there is none. */
+	struct child *command;
+	/* The command is what is recorded, and does not merely say for how long. */
+	bool is_launched;
+	struct record_outcome outcome;
 };
 
 static struct perfmark_snapshot take_snapshot(void)
@@ -34,116 +52,178 @@ static struct perfmark_snapshot take_snapshot(void)
 	return args.now;
 }
 
-static bool open_control(struct control *control, struct argv *line)
+/* perf must have room to empty its rings, twice over, and to finish. */
+static bool has_room(const struct run *run)
 {
-	if (pipe2(control->command, O_CLOEXEC) || pipe2(control->ack, O_CLOEXEC) ||
-	    pm_write_all(control->command[1], "ping\n", strlen("ping\n")))
-		return false;
-	fcntl(control->command[0], F_SETFD, 0);
-	fcntl(control->ack[1], F_SETFD, 0);
-	argv_add(line, "--control");
-	argv_addf(line, "fd:%d,%d", control->command[0], control->ack[1]);
-	return true;
+	uint64_t rings = (uint64_t)run->machine->ring_kb * run->machine->nr_rings << 10;
+	struct statvfs disk;
+
+	return run->to->stream_fd >= 0 || statvfs(run->to->path, &disk) ||
+	       (uint64_t)disk.f_bavail * disk.f_frsize > 2 * rings + FINISHING_ROOM;
 }
 
-/* Our other ends stay open, since perf takes their closing for an error. */
-static bool await_ack(struct control *control, struct child *perf)
+static enum ending await_end(struct run *run)
 {
-	struct pollfd ack = { .fd = control->ack[0], .events = POLLIN };
+	uint64_t start = pm_now(CLOCK_MONOTONIC), limit = run->request->duration_ns ?: UINT64_MAX;
+	/* On a disk that is short from the start, we record what fits and salvage it. */
+	bool minds_disk = has_room(run);
 
-	close(control->command[0]);
-	close(control->ack[1]);
-	while (!cli_stop_signal && !child_has_ended(perf))
-		if (poll(&ack, 1, NAP_MS) > 0)
-			return ack.revents & POLLIN;
-	return false;
-}
+	for (;;) {
+		uint64_t elapsed = pm_now(CLOCK_MONOTONIC) - start;
 
-static void on_child(int signal)
-{
-	(void)signal;
-}
-
-/* Returns true if it is for us to end the recording; false if perf has ended it. */
-static bool await_end(struct child *perf, struct child *timer, uint64_t duration_ns)
-{
-	uint64_t deadline = pm_add(pm_now(CLOCK_MONOTONIC), duration_ns ?: UINT64_MAX);
-	struct timespec nap = {};
-
-	/* It cuts a nap short. */
-	signal(SIGCHLD, on_child);
-	while (!cli_stop_signal && !(timer && child_has_ended(timer))) {
-		uint64_t left = pm_sub(deadline, pm_now(CLOCK_MONOTONIC));
-
-		if (child_has_ended(perf))
-			return false;
-		if (!left)
-			break;
-		nap.tv_nsec = (long)pm_min(left, NAP_MS * NSEC_PER_MSEC);
-		nanosleep(&nap, NULL);
+		if (cli_stop_signal || elapsed >= limit)
+			return TOLD_TO_STOP;
+		if (run->command && !descendants_go_on(run->command))
+			return COMMAND_ENDED;
+		if (child_has_ended(&run->recorder.perf))
+			return PERF_ENDED;
+		if (minds_disk && !has_room(run))
+			return DISK_IS_FULL;
+		witness_look(&run->witness);
+		meter_show(elapsed, run->to->stream_fd < 0 ? run->to->path : NULL);
+		recorder_nap(&run->recorder,
+			     (int)pm_min((limit - elapsed) / NSEC_PER_MSEC + 1, NAP_MS));
 	}
-	return true;
 }
 
-/*
- * Beside -p, a command only says how long to record. perf would not watch it, and
- * nothing would tell when it ended, so we run that one ourselves.
- */
-static int record_until_end(const struct record_request *request, struct child *perf,
-			    bool runs_timer, struct record_outcome *outcome)
+/* perf dies of the signal that told it to finish. */
+static bool has_failed(const struct child *perf)
 {
-	struct child timer;
-	int status = record_triggers_attach(request);
+	return perf->status && perf->status != 128 + SIGINT && perf->status != 128 + SIGTERM;
+}
 
-	if (!status && !request->command && !request->duration_ns && outcome->began.raw_ns)
+/* A recording that fails leaves the command to do its work. */
+static int end_command(struct run *run, enum ending ending)
+{
+	struct child *command = run->command;
+	bool is_done = ending == PERF_ENDED && !has_failed(&run->recorder.perf) &&
+		       (!run->is_launched || record_passes(run->request, 0, "--max-size"));
+
+	if (child_has_ended(command))
+		return command->status;
+	if (ending != TOLD_TO_STOP && !is_done) {
+		/* One that has no memory is merely slow to exit. */
+		if (pm_proc_status_id(command->pid, "VmSize:"))
+			cli_warn("perf has ended%s; %s goes on unrecorded",
+				 ending == PERF_ENDED && !run->recorder.perf.status ?
+				 ", as it does when a program gains privileges" : "",
+				 run->command->name);
+		return child_wait(command);
+	}
+	kill(command->pid, SIGTERM);
+	kill(command->pid, SIGCONT);
+	return child_wait(command) == 128 + SIGTERM && !cli_stop_signal ? 0 : command->status;
+}
+
+static int record_and_conclude(struct run *run)
+{
+	enum ending ending = await_end(run);
+	int command_status = 0;
+	bool failed, is_usable;
+
+	meter_clear();
+	if (ending != PERF_ENDED && !(ending == COMMAND_ENDED && run->is_launched))
+		run->outcome.ended = take_snapshot();
+	witness_stop(&run->witness, run->request, &run->outcome.extent);
+	recorder_stop(&run->recorder);
+	run->outcome.is_whole = !has_failed(&run->recorder.perf);
+	failed = !run->outcome.is_whole || ending == DISK_IS_FULL;
+	is_usable = !record_finish(run->request, run->to, &run->outcome);
+	if (ending == DISK_IS_FULL)
+		cli_error("the disk is nearly full, so the recording ends here");
+	if (run->command)
+		command_status = end_command(run, ending);
+	record_triggers_finish();
+	if (!is_usable || record_sum_up(run->request, run->machine, run->to))
+		failed = true;
+	return command_status ?: failed || record_triggers_missed();
+}
+
+static int explain_failed_start(const struct run *run)
+{
+	const struct record_machine *machine = run->machine;
+	enum cause refusal = diagnose_perf_events();
+
+	if (cli_stop_signal)
+		return 128 + cli_stop_signal;
+	if (run->recorder.has_dropped_event)
+		return cli_error("perf could not open all the events, so nothing was recorded; mend or leave out the one that it names");
+	if (refusal || !machine->ring_kb)
+		return cli_error("perf could not start: %s",
+				 cause_advice(refusal ?: CAUSE_LOCKED_MEMORY));
+	if (record_asked_ring_kb(run->request) > machine->ring_kb)
+		return cli_error("perf could not start; the largest ring that fits is -m %uK, because %s",
+				 machine->ring_kb, cause_advice(CAUSE_LOCKED_MEMORY));
+	return cli_error("perf could not start; --dry-run shows how it was called");
+}
+
+/* From perf's start to the command's. Returns 0, or an exit status after a message. */
+static int begin(struct run *run)
+{
+	const struct record_request *request = run->request;
+	int status;
+
+	if (!recorder_await(&run->recorder) || run->recorder.has_dropped_event) {
+		recorder_stop(&run->recorder);
+		return explain_failed_start(run);
+	}
+	if (!run->is_launched)
+		run->outcome.began = take_snapshot();
+	if (run->machine->has_module)
+		witness_start(&run->witness, request, run->is_launched ? run->command->pid : 0);
+	status = record_triggers_attach(request);
+	if (!status && run->command) {
+		descendants_adopt(run->command);
+		status = child_start(run->command);
+	}
+	if (status)
+		recorder_stop(&run->recorder);
+	else if (!request->command && !request->duration_ns)
 		cli_note("recording; Ctrl-C ends it");
-	if (!status && runs_timer)
-		status = child_prepare(&timer, request->command) ?: child_start(&timer);
-	runs_timer &= !status;
-	if (!status && !await_end(perf, runs_timer ? &timer : NULL, request->duration_ns) &&
-	    !runs_timer)
-		return child_wait(perf);
-	outcome->ended = take_snapshot();
-	if (!child_has_ended(perf))
-		kill(perf->pid, SIGINT);
-	child_wait(perf);
-	if (runs_timer && child_has_ended(&timer))
-		return timer.status;
-	if (runs_timer) {
-		kill(timer.pid, SIGTERM);
-		child_wait(&timer);
-	}
-	if (status || perf->status <= 128 || (cli_stop_signal && request->command))
-		return status ?: perf->status;
-	/* perf dies of the signal that stopped it, or with which it ended the command. */
-	return perf->status == 128 + SIGINT || perf->status == 128 + SIGTERM ? 0 : perf->status;
+	return status;
 }
 
-void record_run(const struct record_request *request, const struct record_machine *machine,
-		struct argv *line, struct record_outcome *outcome)
+static int start(struct run *run, struct argv *line)
 {
-	bool is_timer = request->command && (request->pids || request->cgroup);
-	struct control control;
-	struct child perf;
-	bool has_control = (!request->command || is_timer || request->duration_ns) &&
-			   machine->perf_version >= FIRST_PERF_WITH_PING &&
-			   !record_passes(request, 0, "--control") && open_control(&control, line);
+	int status = destination_clear(run->to);
 
-	*outcome = (struct record_outcome){};
-	is_timer &= has_control;
-	if (request->command && !is_timer) {
-		argv_add(line, "--");
-		argv_add_list(line, (const char *const *)request->command);
+	if (status)
+		return status;
+	witness_init(&run->witness);
+	status = recorder_start(&run->recorder, run->request, line, run->to->stream_fd);
+	if (!status)
+		status = begin(run);
+	if (status)
+		destination_undo(run->to);
+	else
+		destination_keep(run->to);
+	return status;
+}
+
+int record_run(const struct record_request *request, const struct record_machine *machine,
+	       struct destination *to, struct argv *line)
+{
+	struct run run = { .request = request, .machine = machine, .to = to };
+	struct child command;
+	int status;
+
+	if (request->command) {
+		status = child_prepare(&command, request->command);
+		if (status)
+			return status;
+		run.command = &command;
+		run.is_launched = !record_attaches(request);
 	}
-	outcome->status = child_prepare(&perf, line->at) ?: child_start(&perf);
-	if (outcome->status)
-		return;
-	if (has_control) {
-		if (!await_ack(&control, &perf)) {
-			outcome->status = child_wait(&perf);
-			return;
-		}
-		outcome->began = take_snapshot();
+	if (run.is_launched) {
+		run.outcome.extent.flags = PM_EXTENT_LAUNCHED;
+		argv_add(line, "-p");
+		argv_addf(line, "%d", command.pid);
 	}
-	outcome->status = record_until_end(request, &perf, is_timer, outcome);
+	cli_catch_signals();
+	status = start(&run, line);
+	if (!status)
+		return record_and_conclude(&run);
+	if (run.command && !command.ended)
+		child_cancel(&command);
+	return status;
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -7,20 +8,28 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "cli/doctor/cause.h"
 #include "cli/run/child.h"
 #include "cli/ui/cli.h"
 #include "cli/ui/progress.h"
 #include "cli/ui/recording.h"
 #include "cli/ui/units.h"
+#include "counters/event.h"
 #include "decode/clock/clock.h"
 #include "decode/marks/sleeps.h"
-#include "run.h"
+#include "decode/perfdata/finish.h"
+#include "summary.h"
 #include "triggers.h"
+
+#define AMPLE_RING_KB (8 << 10)
+#define MOST_ADVISED_KB (1 << 20)
 
 struct totals {
 	uint64_t samples;
 	uint64_t sleeps;
 	uint64_t sleep_ns;
+	/* perf was there on every CPU, and to the end. */
+	bool is_covered;
 };
 
 static uint64_t in_clock_of(const struct pm_meta *meta, const struct perfmark_snapshot *snapshot)
@@ -38,33 +47,76 @@ static uint64_t in_clock_of(const struct pm_meta *meta, const struct perfmark_sn
 	return clock == PM_NO_CLOCK ? 0 : ns[clock];
 }
 
-static void append_extent(struct pm_file *file, const struct record_request *request,
-			  const struct record_outcome *outcome)
+static uint32_t pmu_type(void)
+{
+	char type[16];
+
+	pmc_read_line(type, sizeof(type), "/sys/bus/event_source/devices/perfmark/type");
+	return strtoul(type, NULL, 10);
+}
+
+/* It gets no times, since its header, which names the clock, is gone. */
+static void finish_stream(const struct destination *to, const struct pm_extent *extent)
+{
+	const struct pm_extent_record record = pm_extent_record_of(extent);
+
+	pm_write_all(to->stream_fd, &record, sizeof(record));
+}
+
+static int finish_file(struct pm_file *file, const char *name, struct pm_extent *extent)
+{
+	char path[PATH_MAX + 8];
+	int fd, err;
+
+	snprintf(path, sizeof(path), "%s%s", name, file->is_directory ? "/data" : "");
+	fd = open(path, O_RDWR | O_CLOEXEC);
+	if (fd < 0)
+		return -errno;
+	if (file->is_cut_off) {
+		extent->last_time = 0;
+		extent->flags |= PM_EXTENT_SALVAGED | (extent->marks ? 0 : PM_EXTENT_MAY_LACK_MORE);
+		err = pm_finish_cut_off(file, fd, extent, pmu_type());
+	} else {
+		err = pm_finish_whole(file, fd, extent);
+	}
+	return close(fd) && !err ? -errno : err;
+}
+
+/* Whether perf leaves one file under the name that it was given. */
+static bool can_read_back(const struct record_request *request, const struct destination *to)
+{
+	return to->stream_fd < 0 && !record_passes(request, 0, "--switch-output") &&
+	       !record_passes(request, 0, "--timestamp-filename");
+}
+
+int record_finish(const struct record_request *request, const struct destination *to,
+		  const struct record_outcome *outcome)
 {
 	bool names_others = request->cgroup || record_passes(request, 'C', "--cpu") ||
 			    record_passes(request, 'D', "--delay");
-	const struct pm_extent extent = {
-		.first_time = in_clock_of(&file->meta, &outcome->began),
-		.last_time = in_clock_of(&file->meta, &outcome->ended),
-		.flags = (request->pids || request->all_cpus) && !names_others ?
-				 PM_EXTENT_ALL_WATCHED :
-				 0,
-		.magic = PM_EXTENT_MAGIC,
-	};
-	char path[PATH_MAX];
-	int fd;
+	struct pm_extent extent = outcome->extent;
+	struct pm_error error = { "" };
+	struct pm_file *file;
+	int err;
 
-	if (file->is_pipe_mode || file->is_cut_off)
-		return;
-	snprintf(path, sizeof(path), "%s%s", request->output, file->is_directory ? "/data" : "");
-	fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
-	if (fd < 0 || pm_write_all(fd, &extent, sizeof(extent)))
-		cli_warn("%s: cannot note when it ended, so sleeps across its ends may be short",
-			 path);
-	else
-		file->file_size += sizeof(extent);
-	if (fd >= 0)
-		close(fd);
+	if (to->stream_fd >= 0 && outcome->is_whole)
+		finish_stream(to, &extent);
+	if (!can_read_back(request, to))
+		return 0;
+	err = pm_file_open(to->path, 0, &error, &file);
+	if (err)
+		return cli_error("perf did not finish %s: %s", request->output,
+				 *error.text ? error.text : strerror(-err));
+	extent.first_time = in_clock_of(&file->meta, &outcome->began);
+	extent.last_time = in_clock_of(&file->meta, &outcome->ended);
+	if ((request->pids || request->all_cpus) && !names_others)
+		extent.flags |= PM_EXTENT_ALL_WATCHED;
+	err = finish_file(file, to->path, &extent);
+	pm_file_close(file);
+	if (!err)
+		return 0;
+	return cli_error("cannot finish %s: %s; perfmark reads what is in it, but cannot tell all that is lost",
+			 request->output, strerror(-err));
 }
 
 static int count_sleep(const struct perfmark_wait *wait, void *context)
@@ -100,13 +152,30 @@ static int count(struct pm_recording *recording, struct totals *totals)
 	return result;
 }
 
+/* Names only a size that can be had. */
+static void advise_on_rings(const struct record_machine *machine)
+{
+	uint64_t wanted = pm_max(4ULL * machine->ring_kb, AMPLE_RING_KB);
+	unsigned int kb;
+
+	while (wanted > machine->ring_kb && wanted * machine->nr_rings > MOST_ADVISED_KB)
+		wanted /= 2;
+	kb = wanted > machine->ring_kb ? perf_largest_ring_kb(machine->nr_rings, wanted) : 0;
+	if (kb > machine->ring_kb)
+		cli_note("a ring overflowed; record with -m %uK", kb);
+	else if (wanted > machine->ring_kb)
+		cli_note("a ring overflowed, and %s", cause_advice(CAUSE_LOCKED_MEMORY));
+	else
+		cli_note("a ring overflowed; record less, as with a lower -F or with --min-sleep");
+}
+
 static void print_line(const struct record_request *request, const struct perfmark_summary *summary,
 		       const struct totals *totals)
 {
 	static struct out err = { .fd = STDERR_FILENO };
 	uint64_t lost_others = summary->lost_samples ?: summary->lost ? 0 : summary->lost_records;
+	bool is_unsure = summary->flags & PERFMARK_SUMMARY_LOST_AT_LEAST;
 
-	recording_check_threads(summary, request->output);
 	out_printf(&err, "perfmark record: %" PRIu64 " mark%s, %" PRIu64 " sample%s, ",
 		   summary->marks, cli_plural(summary->marks), totals->samples,
 		   cli_plural(totals->samples));
@@ -114,10 +183,11 @@ static void print_line(const struct record_request *request, const struct perfma
 		out_printf(&err, "%" PRIu64 " sleep%s (%s), ", totals->sleeps,
 			   cli_plural(totals->sleeps), format_duration(totals->sleep_ns).text);
 	if (summary->lost || lost_others)
-		out_printf(&err,
-			   "lost %" PRIu64 " mark%s and %" PRIu64 " other record%s (raise -m)",
-			   summary->lost, cli_plural(summary->lost), lost_others,
-			   cli_plural(lost_others));
+		out_printf(&err, "lost %s%" PRIu64 " mark%s and %" PRIu64 " other record%s",
+			   is_unsure ? "at least " : "", summary->lost, cli_plural(summary->lost),
+			   lost_others, cli_plural(lost_others));
+	else if (is_unsure || !totals->is_covered)
+		out_str(&err, "losses unknown");
 	else
 		out_str(&err, "0 lost");
 	out_printf(&err, "; next: %s report",
@@ -130,29 +200,42 @@ static void print_line(const struct record_request *request, const struct perfma
 	out_flush(&err);
 }
 
-bool record_conclude(const struct record_request *request, const struct record_outcome *outcome)
+static void tell(const struct record_request *request, const struct record_machine *machine,
+		 struct perfmark_reader *reader, struct totals *totals)
+{
+	const struct perfmark_summary summary = *perfmark_reader_summary(reader);
+
+	record_triggers_check_probes(pm_reader_facts(reader).meta);
+	recording_check_coverage(reader, request->output);
+	totals->is_covered =
+		!(pm_reader_extent(reader)->flags & (PM_EXTENT_NEW_CPU | PM_EXTENT_SALVAGED));
+	if (recording_has_overflowed(&summary))
+		advise_on_rings(machine);
+	if (!summary.marks && !summary.lost && machine->has_module)
+		cause_hint_at_silence();
+	print_line(request, &summary, totals);
+}
+
+int record_sum_up(const struct record_request *request, const struct record_machine *machine,
+		  const struct destination *to)
 {
 	struct pm_recording recording = {
-		.path = request->output, .progress = progress_show, .activity = "counting",
+		.path = to->path, .progress = progress_show, .activity = "counting",
 	};
 	struct totals totals = {};
-	int result = pm_recording_open(&recording, PM_READ_RECORDS | PERFMARK_READ_ALL);
-	struct pm_file *file = result ? NULL : pm_reader_facts(recording.reader).file;
-	bool is_whole = file && !file->is_cut_off;
+	int result, status = 0;
 
-	if (is_whole) {
-		append_extent(file, request, outcome);
+	if (!can_read_back(request, to))
+		return 0;
+	result = pm_recording_open(&recording, PM_READ_RECORDS | PERFMARK_READ_ALL);
+	if (!result)
 		result = count(&recording, &totals);
-		recording.damage = result < 0 ? result : 0;
-		if (!result)
-			record_triggers_check_probes(&file->meta);
-		if (result < 0)
-			is_whole = !recording_report(&recording);
-		else if (result)
-			cli_note("%s is complete; its contents were not counted", request->output);
-		else
-			print_line(request, perfmark_reader_summary(recording.reader), &totals);
-	}
+	if (result < 0)
+		status = recording_failed(&recording, result);
+	else if (result)
+		cli_note("%s is complete; its contents were not counted", request->output);
+	else
+		tell(request, machine, recording.reader, &totals);
 	pm_recording_close(&recording);
-	return is_whole;
+	return status;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The one way to start the perf on PATH. */
-#ifndef PERFMARK_PERF_H
-#define PERFMARK_PERF_H
+#ifndef PERFMARK_RUN_PERF_H
+#define PERFMARK_RUN_PERF_H
 
 #include "child.h"
 

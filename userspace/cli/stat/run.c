@@ -6,9 +6,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "cli/run/descendants.h"
 #include "stat.h"
 
-/* Nothing tells us when another process's thread exits. */
+/* Nothing tells us when another process's thread exits, or a descendant. */
 #define LOOK_EVERY_MS 50
 
 static const struct stat_source *const sources[] = {
@@ -50,7 +51,7 @@ static bool is_over(struct stat_job *job)
 	if (job->quit)
 		return true;
 	if (job->command)
-		return child_has_ended(&job->child);
+		return !descendants_go_on(&job->child);
 	for (size_t i = 0; !cli_stop_signal && i < job->nr_targets; i++)
 		if (is_alive(&job->targets[i]))
 			return false;
@@ -66,7 +67,7 @@ static int serve_once(struct stat_job *job, int child_fd)
 		fds[i].fd = sources[i]->descriptor ? sources[i]->descriptor() : -1;
 		fds[i].events = POLLIN;
 	}
-	if (poll(fds, ARRAY_SIZE(fds), child_fd < 0 ? LOOK_EVERY_MS : -1) < 0 && errno != EINTR)
+	if (poll(fds, ARRAY_SIZE(fds), LOOK_EVERY_MS) < 0 && errno != EINTR)
 		return cli_error("cannot wait: %s", strerror(errno));
 	for (size_t i = 0; !status && i < NR_SOURCES; i++)
 		if (fds[i].revents)
@@ -80,7 +81,7 @@ static int serve(struct stat_job *job)
 	int status = 0;
 
 	while (!status && !is_over(job))
-		status = serve_once(job, child_fd);
+		status = serve_once(job, job->child.ended ? -1 : child_fd);
 	if (child_fd >= 0)
 		close(child_fd);
 	return status;
@@ -97,6 +98,7 @@ static int start(struct stat_job *job)
 	status = child_prepare(&job->child, job->command);
 	if (status)
 		return status;
+	descendants_adopt(&job->child);
 	status = stat_launch_hold(job) ?: EACH_SOURCE(attach, job) ?: stat_launch_release(job);
 	if (status && !job->child.ended) {
 		kill(job->child.pid, SIGKILL);

@@ -47,16 +47,22 @@ int recording_failed(const struct pm_recording *recording, int err)
 			 pm_recording_error(recording, err));
 }
 
+static const char *why_lost(const struct pm_reader_facts *facts,
+			    const struct perfmark_summary *summary)
+{
+	if (facts->meta->has_backward)
+		return "; --overwrite keeps only each CPU's newest records";
+	if (!recording_has_overflowed(summary))
+		return "";
+	return facts->file ? "; a ring overflowed, and perfmark record tells how large a one (-m) you can have" :
+			     "; they came faster than they could be printed";
+}
+
 static void report_losses(const struct pm_reader_facts *facts, const char *name,
 			  const struct perfmark_summary *summary)
 {
-	const char *advice = facts->file ? "; record with a larger ring, such as -m 16M" :
-					   "; they came faster than they could be printed";
+	const char *advice = why_lost(facts, summary);
 
-	if (facts->meta->has_backward)
-		advice = "; --overwrite keeps only each CPU's newest records";
-	else if (summary->flags & PERFMARK_SUMMARY_CUT_OFF && !summary->lost_records)
-		advice = "";
 	if (summary->lost)
 		cli_warn("%s: %s%" PRIu64 " mark%s lost%s", name,
 			 summary->flags & PERFMARK_SUMMARY_LOST_AT_LEAST ? "at least " : "",
@@ -69,8 +75,18 @@ static void report_losses(const struct pm_reader_facts *facts, const char *name,
 			 cli_plural(summary->lost_records), advice);
 }
 
-void recording_check_threads(const struct perfmark_summary *summary, const char *name)
+void recording_check_coverage(struct perfmark_reader *reader, const char *name)
 {
+	const struct perfmark_summary *summary = perfmark_reader_summary(reader);
+	uint64_t flags = pm_reader_extent(reader)->flags;
+
+	if (flags & PM_EXTENT_SALVAGED)
+		cli_warn("%s: perf did not live to finish it, so it ends early and lacks build ids and the names of events",
+			 name);
+	if (flags & PM_EXTENT_NEW_CPU)
+		cli_warn("%s: a CPU came online, and what ran on that one was not recorded", name);
+	else if (flags & PM_EXTENT_MAY_LACK_MORE && !summary->lost)
+		cli_warn("%s: marks may be lost that could not be counted", name);
 	if (summary->flags & PERFMARK_SUMMARY_MISSED_THREADS)
 		cli_warn("%s: its \":S\" group missed the threads and processes that began while it was recorded; attach with -p once they run, or use -a",
 			 name);
@@ -88,7 +104,7 @@ int recording_report(const struct pm_recording *recording)
 	else if (facts.file && facts.file->has_damaged_feature)
 		cli_warn("%s: cut off or damaged in the part that describes its events", name);
 	report_losses(&facts, name, summary);
-	recording_check_threads(summary, name);
+	recording_check_coverage(recording->reader, name);
 	if (summary->damaged)
 		cli_warn("%s: %" PRIu64 " damaged record%s skipped", name, summary->damaged,
 			 cli_plural(summary->damaged));

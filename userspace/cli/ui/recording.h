@@ -18,8 +18,15 @@ int recording_open(struct pm_recording *recording, unsigned int flags);
 int recording_failed(const struct pm_recording *recording, int err);
 /* Call once, after the last pass: reports losses, damage and a cut-off. */
 int recording_report(const struct pm_recording *recording);
-/* The part of that which warns of threads that perf did not follow. */
-void recording_check_threads(const struct perfmark_summary *summary, const char *name);
+
+/* Marks are lost in other ways too, but other records only to a full ring. */
+static inline bool recording_has_overflowed(const struct perfmark_summary *summary)
+{
+	return summary->lost_records || summary->lost_samples;
+}
+
+/* The part of recording_report() that warns of threads, CPUs and times that perf did not follow. */
+void recording_check_coverage(struct perfmark_reader *reader, const char *name);
 
 /*
  * If the way it was recorded kept marks out, gives the command that would have

@@ -96,6 +96,8 @@ static int attach_on_cpu(struct pm_live *live, pid_t tid, int cpu)
 	if (fd < 0)
 		return fd;
 	live->events[live->nr_events++] = fd;
+	if (live->is_covered)
+		live->is_covered[cpu] = true;
 	if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, live->polls[cpu].fd))
 		return -errno;
 	/* Not before: without a ring, marks would vanish uncounted. */
@@ -109,6 +111,35 @@ static int attach(struct pm_live *live, pid_t tid)
 	for (int cpu = 0; !err && cpu < live->nr_cpus; cpu++)
 		err = attach_on_cpu(live, tid, cpu);
 	return err;
+}
+
+void pm_live_follow_cpus(struct pm_live *live)
+{
+	long nr_online = sysconf(_SC_NPROCESSORS_ONLN);
+
+	for (int cpu = 0; nr_online != live->nr_online && cpu < live->nr_cpus; cpu++) {
+		int fd = pm_perf_open(&live->attr, -1, cpu, -1);
+
+		/* The event of a CPU that has gone offline does not come back with it. */
+		if (fd < 0) {
+			live->is_covered[cpu] &= fd != -ENODEV;
+			continue;
+		}
+		close(fd);
+		if (live->is_covered[cpu])
+			continue;
+		live->extent.flags = PM_EXTENT_GAPS_ARE_LOST | PM_EXTENT_MAY_LACK_MORE;
+		if (attach_on_cpu(live, -1, cpu))
+			live->extent.flags |= PM_EXTENT_NEW_CPU;
+	}
+	live->nr_online = nr_online;
+}
+
+static int attach_machine(struct pm_live *live)
+{
+	live->nr_online = sysconf(_SC_NPROCESSORS_ONLN);
+	live->is_covered = calloc(live->nr_cpus, sizeof(bool));
+	return live->is_covered ? attach(live, -1) : -ENOMEM;
 }
 
 /* Returns how many of the process's threads were not in @seen, or a negative errno. */
@@ -208,7 +239,7 @@ static int set_up(struct pm_live *live, pid_t pid)
 		live->polls[i] = (struct pollfd){ .fd = -1, .events = POLLIN };
 	return pm_meta_add_event(&live->meta, &live->attr, sizeof(live->attr), NULL, 0,
 				 live->error) ?:
-	       open_rings(live) ?: (pid < 0 ? attach(live, -1) : attach_process(live, pid));
+	       open_rings(live) ?: (pid < 0 ? attach_machine(live) : attach_process(live, pid));
 }
 
 int pm_live_open(pid_t pid, unsigned int flags, struct pm_error *error, struct pm_live **result)
@@ -219,6 +250,7 @@ int pm_live_open(pid_t pid, unsigned int flags, struct pm_error *error, struct p
 	if (!live)
 		return -ENOMEM;
 	live->error = error;
+	live->flags = flags;
 	live->attr = mark_attr(pid, flags);
 	err = set_up(live, pid);
 	if (err) {
@@ -239,6 +271,7 @@ void pm_live_close(struct pm_live *live)
 	if (live->nr_cpus && live->polls[live->nr_cpus].fd >= 0)
 		close(live->polls[live->nr_cpus].fd);
 	pm_meta_clear(&live->meta);
+	free(live->is_covered);
 	free(live->events);
 	free(live->rings);
 	free(live->polls);

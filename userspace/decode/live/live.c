@@ -22,9 +22,13 @@ void pm_live_stop(struct pm_live *live)
 
 void pm_live_wait(struct pm_live *live)
 {
-	if (!live->is_stopped && poll(live->polls, live->nr_cpus + 1, POLL_MS) > 0 &&
+	int nr_polls = live->nr_cpus + !(live->flags & PM_WATCH_UNTIL_STOPPED);
+
+	if (!live->is_stopped && poll(live->polls, nr_polls, POLL_MS) > 0 &&
 	    live->polls[live->nr_cpus].revents)
 		pm_live_stop(live);
+	if (!live->is_stopped && live->is_covered)
+		pm_live_follow_cpus(live);
 	live->round_start = pm_now(CLOCK_MONOTONIC_RAW);
 	live->next_ring = 0;
 	for (int i = 0; i < live->nr_cpus; i++)

@@ -7,10 +7,16 @@
 #include <sys/types.h>
 
 #include "base/perf.h"
+#include "decode/perfdata/extent.h"
 #include "decode/perfdata/record.h"
+
+/* One more flag for perfmark_reader_watch(): the end of the process does not end the watch. */
+#define PM_WATCH_UNTIL_STOPPED (1U << 29)
 
 struct pm_live {
 	struct pm_meta meta;
+	/* Only its flags are used. */
+	struct pm_extent extent;
 	/* After a round: every record written before this time has been read. */
 	uint64_t horizon;
 	/* After a round: it was the last. */
@@ -19,7 +25,11 @@ struct pm_live {
 	/* The rest is private. */
 	struct pm_error *error;
 	struct perf_event_attr attr;
+	unsigned int flags;
 	int nr_cpus;
+	/* For the whole machine: how many CPUs were online, and which have an event. */
+	long nr_online;
+	bool *is_covered;
 	size_t ring_size;
 	struct pm_ring *rings;
 	/* One for each ring, then one for the watched process. */
@@ -40,6 +50,9 @@ struct pm_live {
 /* See perfmark_reader_watch(). @error must outlive it. */
 int pm_live_open(pid_t pid, unsigned int flags, struct pm_error *error, struct pm_live **result);
 void pm_live_close(struct pm_live *live);
+
+/* Watching the whole machine takes an event on each CPU, which must be online to get one. */
+void pm_live_follow_cpus(struct pm_live *live);
 
 /* Makes the next round the last. That ends with each descriptor's PERF_RECORD_LOST_SAMPLES. */
 void pm_live_stop(struct pm_live *live);

@@ -16,7 +16,8 @@
 #define LIVE_HOLD_NS (35 * NSEC_PER_MSEC)
 
 #define OPEN_FLAGS (PERFMARK_READ_ALL | PM_READ_RECORDS | PM_READ_REWINDABLE)
-#define WATCH_FLAGS (PERFMARK_READ_ALL | PERFMARK_WATCH_DIRECT | PERFMARK_WATCH_ON_EXEC)
+#define WATCH_FLAGS (PERFMARK_READ_ALL | PERFMARK_WATCH_DIRECT | PERFMARK_WATCH_ON_EXEC | \
+		     PM_WATCH_UNTIL_STOPPED)
 
 struct perfmark_reader *perfmark_reader_new(void)
 {
@@ -136,7 +137,7 @@ const struct perfmark_summary *perfmark_reader_summary(struct perfmark_reader *r
 {
 	if (reader->meta)
 		reader->summary = pm_tally_sum(&reader->tally, reader->meta,
-					       reader->threads.missing,
+					       pm_reader_extent(reader), reader->threads.missing,
 					       reader->file && reader->file->is_cut_off);
 	reader->summary.damaged += reader->merge.damaged;
 	return &reader->summary;

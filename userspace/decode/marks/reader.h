@@ -86,6 +86,12 @@ struct pm_reader_facts {
 
 struct pm_reader_facts pm_reader_facts(const struct perfmark_reader *reader);
 
+/* Needs an input. */
+static inline const struct pm_extent *pm_reader_extent(const struct perfmark_reader *reader)
+{
+	return reader->file ? &reader->file->extent : &reader->live->extent;
+}
+
 /* Whether it is this enum perfmark_event. A killed perf's file may not tell. */
 bool pm_event_is(const struct pm_meta *meta, const struct pm_event *event, unsigned int which);
 

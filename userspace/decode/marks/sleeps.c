@@ -409,7 +409,7 @@ static int take_task(struct pm_sleeps *sleeps, const struct pm_record *record, u
 		return found;
 	if (!time) {
 		sleeps->has_list = true;
-		sleeper->is_listed = true;
+		sleeper->is_listed = !(sleeps->extent.flags & PM_EXTENT_LAUNCHED);
 		return 0;
 	}
 	if (record->type == PERF_RECORD_EXIT)
@@ -428,7 +428,7 @@ static int note_time(struct pm_sleeps *sleeps, uint64_t time)
 {
 	if (!sleeps->has_extent) {
 		sleeps->has_extent = true;
-		sleeps->extent = pm_extent_of(sleeps->reader->file);
+		sleeps->extent = *pm_reader_extent(sleeps->reader);
 		sleeps->first_time = sleeps->extent.first_time;
 	}
 	if (time && (!sleeps->first_time || time < sleeps->first_time))

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * A loss is told up to four ways: by the running count in later batches, by the
- * final count that perf reads, by PERF_RECORD_LOST, and by a gap in a thread's
- * sequence. Each event tells it again. None of them may be added to another.
+ * A loss is told up to five ways: by the running count in later batches, by the
+ * final count that perf reads, by PERF_RECORD_LOST, by a gap in a thread's
+ * sequence, and by the extent's count of the marks that were made. Each event
+ * tells it again. None of them may be added to another.
  */
 #include <errno.h>
 #include <linux/perfmark.h>
@@ -126,11 +127,12 @@ static bool misses_threads(const struct pm_tally *tally, const struct pm_meta *m
 }
 
 struct perfmark_summary pm_tally_sum(const struct pm_tally *tally, const struct pm_meta *meta,
-				     uint64_t missing, bool is_cut_off)
+				     const struct pm_extent *extent, uint64_t missing,
+				     bool is_cut_off)
 {
 	struct perfmark_summary sum = tally->counts;
 	bool has_final_count = false, is_sure;
-	uint64_t made = 0, brought = 0;
+	uint64_t made = extent->marks, brought = 0;
 
 	for (size_t i = 0; i < tally->nr_accounts; i++) {
 		const struct perf_event_attr *attr = &meta->events[i]->attr;
@@ -152,10 +154,10 @@ struct perfmark_summary pm_tally_sum(const struct pm_tally *tally, const struct 
 	sum.lost = pm_sub(made, pm_max(brought, sum.marks));
 	/* A gap alone proves nothing: the event may have been switched off, as by a gate. */
 	is_sure = !is_cut_off && !meta->has_backward && (has_final_count || !sum.lost_records);
-	if (!is_sure) {
+	if (!is_sure || extent->flags & PM_EXTENT_GAPS_ARE_LOST)
 		sum.lost = pm_max(sum.lost, missing);
+	if (!is_sure || extent->flags & PM_EXTENT_MAY_LACK_MORE)
 		sum.flags |= PERFMARK_SUMMARY_LOST_AT_LEAST;
-	}
 	if (is_cut_off)
 		sum.flags |= PERFMARK_SUMMARY_CUT_OFF;
 	if (misses_threads(tally, meta))

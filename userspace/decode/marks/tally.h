@@ -5,6 +5,7 @@
 
 #include <perfmark/decode.h>
 
+#include "decode/perfdata/extent.h"
 #include "decode/perfdata/record.h"
 #include "batch.h"
 
@@ -54,7 +55,8 @@ void pm_tally_threads(struct pm_tally *tally, const struct pm_record *record);
 
 /* @missing is what the gaps in the threads' sequences add up to. */
 struct perfmark_summary pm_tally_sum(const struct pm_tally *tally, const struct pm_meta *meta,
-				     uint64_t missing, bool is_cut_off);
+				     const struct pm_extent *extent, uint64_t missing,
+				     bool is_cut_off);
 void pm_tally_clear(struct pm_tally *tally);
 
 #endif

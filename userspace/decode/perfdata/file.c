@@ -110,6 +110,32 @@ static int open_input(struct pm_file *file)
 	return 0;
 }
 
+static bool take_extent(struct pm_file *file, const struct pm_extent_record *record)
+{
+	if (record->header.type != PM_RECORD_EXTENT || record->header.size != sizeof(*record) ||
+	    record->magic != PM_EXTENT_MAGIC)
+		return false;
+	file->extent = record->extent;
+	return true;
+}
+
+/* Sleeps need it from the first record on. */
+static void find_extent(struct pm_file *file)
+{
+	uint64_t end = file->is_pipe_mode ? file->file_size :
+					    file->header.data.offset + file->header.data.size;
+	struct pm_extent_record record;
+	/* Release 0.1 put the times, the flags and the magic number behind all else. */
+	uint64_t old[4];
+
+	if (!pm_read_at(file->fd, &record, sizeof(record), end - sizeof(record)) &&
+	    take_extent(file, &record))
+		return;
+	if (!pm_read_at(file->fd, old, sizeof(old), file->file_size - sizeof(old)) &&
+	    old[3] == PM_EXTENT_MAGIC)
+		file->extent = (struct pm_extent){ old[0], old[1], old[2], 0 };
+}
+
 static int start(struct pm_file *file, unsigned int flags)
 {
 	int err = open_input(file) ?: check_magic(file);
@@ -127,7 +153,10 @@ static int start(struct pm_file *file, unsigned int flags)
 	}
 	if (!err && !file->is_pipe_mode)
 		err = pm_file_read_header(file);
-	return err ?: pm_file_rewind(file);
+	if (err)
+		return err;
+	find_extent(file);
+	return pm_file_rewind(file);
 }
 
 int pm_file_open_fd(int fd, unsigned int flags, struct pm_error *error, struct pm_file **result)
@@ -401,6 +430,8 @@ static int handle_user_record(struct pm_file *file, const struct perf_event_head
 		return pm_unpacker_feed(&file->unpacker,
 					(const char *)pm_window_data(&file->input.window) -
 					body.left, size);
+	case PM_RECORD_EXTENT:
+		return !take_extent(file, (const void *)*header);
 	case PM_RECORD_AUXTRACE:
 		file->tail_left = pm_take_u64(&body);
 		file->tail_is_copied = false;

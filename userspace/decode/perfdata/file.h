@@ -9,6 +9,7 @@
 #ifndef PERFMARK_FILE_H
 #define PERFMARK_FILE_H
 
+#include "extent.h"
 #include "input.h"
 #include "record.h"
 
@@ -37,6 +38,8 @@ struct pm_file {
 	struct pm_file_header header;
 	/* In pipe mode it fills as records are read, and is whole by the first sample. */
 	struct pm_meta meta;
+	/* All zero if it has none. From a pipe it comes only at the end. */
+	struct pm_extent extent;
 	/* Written by "perf record -o -": attributes and features are among the records. */
 	bool is_pipe_mode;
 	bool is_directory;

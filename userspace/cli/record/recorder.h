@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+/* A running perf record. An int result is 0, or an exit status after a message. */
+#ifndef PERFMARK_RECORD_RECORDER_H
+#define PERFMARK_RECORD_RECORDER_H
+
+#include "cli/run/child.h"
+#include "plan.h"
+
+struct recorder {
+	struct child perf;
+	/* perf has said that it goes on without an event that it could not open. */
+	bool has_dropped_event;
+
+	/* The rest is private. A descriptor is -1 once there is no more to read from it. */
+	int ack_fd;
+	int messages_fd;
+	/* The user reads the later answers. */
+	bool shares_acks;
+	bool has_answered;
+	/* The line of perf's that is coming in. */
+	char line[256];
+	size_t line_size;
+};
+
+/*
+ * @line is from record_plan(), and is completed here. @stream_fd is for a recording
+ * that goes to perf's standard output, and else -1.
+ */
+int recorder_start(struct recorder *recorder, const struct record_request *request,
+		   struct argv *line, int stream_fd);
+/* Returns false if perf ends, or a stop signal comes, before it records. */
+bool recorder_await(struct recorder *recorder);
+/* Passes on perf's messages for at most @ms, or until a signal comes or a child ends. */
+void recorder_nap(struct recorder *recorder, int ms);
+/* Has perf finish its file, and waits for that. */
+void recorder_stop(struct recorder *recorder);
+
+#endif
