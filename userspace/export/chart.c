@@ -31,7 +31,7 @@ struct charts {
 };
 
 /* Ends all slices whose names are not within the first @kept bytes. */
-static void close_slices(const struct pm_export *export, struct chart *chart, size_t kept)
+static void close_slices(struct pm_export *export, struct chart *chart, size_t kept)
 {
 	struct strbuf *frames = &chart->frames;
 
@@ -39,12 +39,16 @@ static void close_slices(const struct pm_export *export, struct chart *chart, si
 		const char *separator = memrchr(frames->at, ';', frames->size);
 		size_t start = separator ? separator + 1 - frames->at : 0;
 		uint64_t begin_ns = chart->begins[--chart->depth];
-
-		pm_export_put(export, &(struct pm_moment){
+		uint64_t end_ns = pm_sub(chart->end_ns, chart->depth * PM_EDGE_NS);
+		const struct pm_moment slice = {
 			.kind = PM_MOMENT_SLICE, .category = "stack",
 			.name = frames->at + start, .name_size = frames->size - start,
 			.pid = chart->pid, .tid = PM_STACK_TRACKS + chart->tid,
-			.begin_ns = (int64_t)begin_ns, .duration_ns = chart->end_ns - begin_ns });
+			.begin_ns = (int64_t)begin_ns, .duration_ns = end_ns - begin_ns,
+		};
+
+		if (begin_ns <= end_ns)
+			pm_export_put(export, &slice);
 		frames->size = pm_sub(start, 1);
 	}
 }
@@ -78,7 +82,7 @@ static int open_slices(struct chart *chart, const struct strbuf *frames, uint64_
 		if (pm_reserve(&chart->begins, &chart->capacity, chart->depth + 1,
 			       sizeof(begin_ns)))
 			return -ENOMEM;
-		chart->begins[chart->depth++] = pm_min(begin_ns++, end_ns);
+		chart->begins[chart->depth++] = begin_ns++;
 	}
 	strbuf_add(&chart->frames, frames->at + chart->frames.size,
 		   frames->size - chart->frames.size);
@@ -134,7 +138,7 @@ static struct chart *get_chart(struct charts *charts, const struct pm_stack_note
 	return chart;
 }
 
-static int draw(const struct pm_export *export, struct chart *chart,
+static int draw(struct pm_export *export, struct chart *chart,
 		const struct pm_stack_note *note, const struct strbuf *frames)
 {
 	/* Samples come a little late now and then, which is no gap. */
@@ -144,7 +148,8 @@ static int draw(const struct pm_export *export, struct chart *chart,
 	if (note->end_ns <= chart->end_ns)
 		return 0;
 	close_slices(export, chart, follows ? common_frames(&chart->frames, frames) : 0);
-	return open_slices(chart, frames, follows ? chart->end_ns : note->begin_ns, note->end_ns);
+	return open_slices(chart, frames, pm_max(follows ? 0 : note->begin_ns, chart->end_ns + 1),
+			   note->end_ns);
 }
 
 static int take_stack(void *context, const struct pm_stack_note *note, const struct strbuf *frames)

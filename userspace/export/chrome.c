@@ -15,6 +15,24 @@ static void put_micros(struct out *out, const char *key, int64_t ns)
 	out_bytes(out, fraction, sizeof(fraction));
 }
 
+/* The Firefox profiler takes an event with such a name for Chrome's own, and fails on it. */
+static void put_name(struct out *out, const char *name, size_t size)
+{
+	static const char *const reserved[] = {
+		"Profile ", "ProfileChunk ", "CpuProfile ", "ScriptCatchup ", "Screenshot ",
+		"TracingStartedInBrowser ", "thread_name ", "process_name ", "process_labels ",
+		"thread_sort_index ", "process_sort_index ",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(reserved); i++) {
+		if (strlen(reserved[i]) == size + 1 && !memcmp(reserved[i], name, size)) {
+			json_str(out, "name", reserved[i]);
+			return;
+		}
+	}
+	json_text(out, "name", name, size);
+}
+
 static void open_event(struct out *out, char phase, const struct pm_moment *moment)
 {
 	uint64_t time = moment->begin_ns + (phase == 'e' ? moment->duration_ns : 0);
@@ -29,7 +47,7 @@ static void open_event(struct out *out, char phase, const struct pm_moment *mome
 		json_str(out, "name",
 			 moment->kind == PM_MOMENT_THREAD_NAME ? "thread_name" : "process_name");
 	else
-		json_text(out, "name", moment->name, moment->name_size);
+		put_name(out, moment->name, moment->name_size);
 	json_i64(out, "pid", moment->pid);
 	json_i64(out, "tid", moment->tid);
 	put_micros(out, "ts", (int64_t)time);
@@ -61,8 +79,9 @@ static void put_args(struct out *out, char phase, const struct pm_moment *moment
 		json_text(out, "name", moment->name, moment->name_size);
 	if (phase == 'b' && !pm_span_find_arg(moment->span, "id", strlen("id")))
 		json_id(out, "id", moment->span->id);
+	/* The Firefox profiler fails on an argument "data" that is not an object. */
 	if (moment->span)
-		json_span_args(out, moment->span->args);
+		json_span_args(out, moment->span->args, "data");
 	for (size_t i = 0; i < ARRAY_SIZE(moment->fields); i++)
 		if (moment->fields[i].key)
 			put_field(out, &moment->fields[i]);
@@ -98,9 +117,14 @@ static void begin(struct out *out)
 	json_open(out, "traceEvents", '[');
 }
 
-static void end(struct out *out)
+static void end(struct out *out, int64_t origin_ns)
 {
 	json_close(out, ']');
+	if (origin_ns) {
+		json_open(out, "otherData", '{');
+		json_id(out, "origin_ns", origin_ns);
+		json_close(out, '}');
+	}
 	json_end_line(out);
 }
 

@@ -15,6 +15,11 @@
 
 #define PM_STACK_TRACKS (1LL << 22)
 #define PM_OTHER_TRACKS (1LL << 23)
+/*
+ * Viewers add a slice's begin and duration as doubles, and may round both down. A slice that is to
+ * stay inside another must end this much earlier, and one that follows must begin 1 ns later.
+ */
+#define PM_EDGE_NS 2LL
 
 struct pm_timeline;
 
@@ -36,6 +41,9 @@ struct pm_export {
 	struct pm_tracks tracks;
 	/* That were wanted. */
 	uint64_t nr_samples;
+	/* What a timeline's times are counted from, once it has had one. */
+	int64_t origin_ns;
+	bool has_origin;
 };
 
 /* One pass. A failed write ends it, with ->out->error. */
@@ -47,18 +55,13 @@ int pm_timeline_add_line(struct pm_timeline *timeline, const char *log, uint64_t
 			 const char *text, size_t size, const struct perfmark_instant *when);
 
 /* The rest is for the files of this folder. */
+int pm_export_put(struct pm_export *export, const struct pm_moment *moment);
 int pm_export_profile(struct pm_export *export);
 int pm_export_timeline(struct pm_export *export);
 /* Draws ->stacks, each thread's on a track of its own. */
 int pm_export_charts(struct pm_export *export);
 
-static inline int pm_export_put(const struct pm_export *export, const struct pm_moment *moment)
-{
-	export->format->moment(export->out, moment);
-	return export->out->error;
-}
-
-static inline int pm_export_name(const struct pm_export *export, enum pm_moment_kind kind,
+static inline int pm_export_name(struct pm_export *export, enum pm_moment_kind kind,
 				 int32_t pid, int64_t tid, const char *name, size_t size)
 {
 	return pm_export_put(export, &(struct pm_moment){

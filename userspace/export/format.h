@@ -22,7 +22,7 @@ enum pm_moment_kind {
 	PM_MOMENT_PROCESS_NAME,
 };
 
-/* One thing on a timeline, in the recording's clock. They do not come in time order. */
+/* One thing on a timeline, in the recording's clock less an origin. They come in no order. */
 struct pm_moment {
 	enum pm_moment_kind kind;
 	const char *category;
@@ -34,6 +34,8 @@ struct pm_moment {
 	int64_t tid;
 	int64_t begin_ns;
 	uint64_t duration_ns;
+	/* A slice that began inside it is still open. */
+	bool is_outlived;
 	/* NULL unless it is one. */
 	const struct pm_span *span;
 	/* NULL unless its time was converted from another clock. */
@@ -53,7 +55,7 @@ struct pm_format {
 	const char *name;
 	/* These two may be NULL. ->end() follows ->begin() also after a failure. */
 	void (*begin)(struct out *out);
-	void (*end)(struct out *out);
+	void (*end)(struct out *out, int64_t origin_ns);
 	/* A timeline has this, */
 	void (*moment)(struct out *out, const struct pm_moment *moment);
 	/* and a profile this. @frames are as stacks.h has them. In a large one they may recur. */

@@ -5,10 +5,16 @@
 
 #define MAX_EXACT_IN_JSON (1LL << 53)
 
-void json_span_args(struct out *out, const struct pm_span_arg *args)
+void json_span_args(struct out *out, const struct pm_span_arg *args, const char *reserved)
 {
 	for (const struct pm_span_arg *arg = args; arg; arg = arg->next) {
-		json_text_key(out, arg->key, arg->key_size);
+		char spaced[16];
+
+		if (reserved && arg->key_size == strlen(reserved) &&
+		    !memcmp(arg->key, reserved, arg->key_size))
+			json_text_key(out, spaced, snprintf(spaced, sizeof(spaced), "%s ", reserved));
+		else
+			json_text_key(out, arg->key, arg->key_size);
 		if (arg->text) {
 			json_text(out, NULL, arg->text, arg->text_size);
 		} else if (arg->value >= -MAX_EXACT_IN_JSON && arg->value <= MAX_EXACT_IN_JSON) {

@@ -8,8 +8,11 @@
 #include "analysis/spans.h"
 #include "base/out.h"
 
-/* A span's arguments as an object's members, in which a number beyond 2^53 is a string. */
-void json_span_args(struct out *out, const struct pm_span_arg *args);
+/*
+ * A span's arguments as an object's members, in which a number beyond 2^53 is a string. The key
+ * @reserved, which is short or NULL, is written with a space behind it.
+ */
+void json_span_args(struct out *out, const struct pm_span_arg *args, const char *reserved);
 /* "error_ns", and the keys for its flags. */
 void json_doubts(struct out *out, const struct perfmark_instant *instant);
 

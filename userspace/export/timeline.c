@@ -1,45 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* A timeline. Viewers sort it, so a span is handed over when it ends, and what must wait last. */
-#include "export.h"
+#include "rows.h"
 
-#define MAX_NAMED 65536
 #define MAX_DATA 256
-
-struct track {
-	struct pm_dict_entry entry;
-	int64_t tid;
-};
 
 struct pm_timeline {
 	struct pm_export *export;
-	/* The threads' names that have been handed over, and the named tracks. */
-	struct pm_dict names;
-	struct pm_dict tracks;
-	int64_t nr_tracks;
+	struct pm_rows rows;
 };
-
-static void name_thread(struct pm_timeline *timeline, int32_t pid, int32_t tid)
-{
-	const struct pm_export *export = timeline->export;
-	const char *name = pm_recording_thread_name(export->pass.recording, tid);
-	size_t size = strlen(name);
-
-	if (!size || pm_dict_get(&timeline->names, (uint32_t)tid, name, size))
-		return;
-	if (timeline->names.count == MAX_NAMED)
-		pm_dict_clear(&timeline->names, NULL);
-	pm_dict_add(&timeline->names, (uint32_t)tid, name, size, sizeof(struct pm_dict_entry));
-	pm_export_name(export, PM_MOMENT_THREAD_NAME, pid, tid, name, size);
-	name = pm_recording_thread_name(export->pass.recording, pid);
-	if (*name)
-		pm_export_name(export, PM_MOMENT_PROCESS_NAME, pid, pid, name, strlen(name));
-}
-
-static int put_on_thread(struct pm_timeline *timeline, const struct pm_moment *moment)
-{
-	name_thread(timeline, moment->pid, (int32_t)moment->tid);
-	return pm_export_put(timeline->export, moment);
-}
 
 static struct pm_moment moment_at(enum pm_moment_kind kind, const char *category, const char *name,
 				  int32_t pid, int64_t tid, uint64_t time)
@@ -70,6 +38,17 @@ static struct pm_moment_field cut_off(bool lacks_begin)
 	return string("cut_off", lacks_begin ? "no begin" : "no end");
 }
 
+/*
+ * What is cut off ends with all that is around it, and often where the next slice begins. It is
+ * drawn shorter by an edge for each level, starting from @around.
+ */
+static uint64_t cut_duration(uint64_t duration_ns, const struct pm_span *around)
+{
+	for (; around; around = around->parent)
+		duration_ns = pm_sub(duration_ns, PM_EDGE_NS);
+	return duration_ns;
+}
+
 static bool shows_span(const struct pm_export *export, const struct pm_span *span)
 {
 	const struct pm_spans *spans = &export->pass.spans;
@@ -97,17 +76,22 @@ static int end_span(void *context, struct pm_span *span)
 	moment.span = span;
 	if (span->flags & PM_SPAN_CUT_OFF)
 		moment.fields[0] = cut_off(!(span->flags & PM_SPAN_NO_END));
-	return put_on_thread(timeline, &moment);
+	if (span->flags & PM_SPAN_NO_END && !is_async)
+		moment.duration_ns = cut_duration(moment.duration_ns, span);
+	moment.is_outlived = span->child && span->child->begin_time < span->end_time;
+	return pm_rows_put_on_thread(&timeline->rows, &moment);
 }
 
 static int put_wait(struct pm_timeline *timeline, const struct perfmark_wait *wait,
-		    const struct pm_stack_note *note)
+		    const struct pm_stack_note *note, const struct pm_span *around)
 {
 	static const char *const states[] = { NULL, "interruptible", "uninterruptible", "stopped" };
 	struct pm_moment moment = moment_at(PM_MOMENT_SLICE, "sleep", note->leaf, wait->pid,
 					    wait->tid, note->begin_ns);
 
 	moment.duration_ns = note->end_ns - note->begin_ns;
+	if (wait->flags & (PERFMARK_WAIT_NO_END | PERFMARK_WAIT_AT_MOST) && around)
+		moment.duration_ns = pm_sub(cut_duration(moment.duration_ns, around), PM_EDGE_NS);
 	moment.fields[0] = number("blocked_ns", wait->blocked_ns);
 	moment.fields[1] = number("runnable_ns", wait->runnable_ns);
 	if (wait->state && wait->state < ARRAY_SIZE(states))
@@ -116,7 +100,7 @@ static int put_wait(struct pm_timeline *timeline, const struct perfmark_wait *wa
 		moment.fields[3] = signed_number("waker_tid", wait->waker_tid);
 	if (wait->flags & (PERFMARK_WAIT_NO_END | PERFMARK_WAIT_AT_MOST | PERFMARK_WAIT_NO_BEGIN))
 		moment.fields[4] = cut_off(wait->flags & PERFMARK_WAIT_NO_BEGIN);
-	return put_on_thread(timeline, &moment);
+	return pm_rows_put_on_thread(&timeline->rows, &moment);
 }
 
 static int take_wait(void *context, const struct perfmark_wait *wait,
@@ -141,7 +125,7 @@ static int take_wait(void *context, const struct perfmark_wait *wait,
 		return 0;
 	if (export->kinds & PM_EXPORT_SLEEP && spans->sleeps.stack)
 		err = pm_stacks_add(&export->stacks, note, NULL, spans->sleeps.stack);
-	return err ?: put_wait(timeline, wait, &note);
+	return err ?: put_wait(timeline, wait, &note, thread ? thread->top : NULL);
 }
 
 static int take_mark(struct pm_timeline *timeline, const struct perfmark_mark *mark, bool is_wanted)
@@ -158,15 +142,17 @@ static int take_mark(struct pm_timeline *timeline, const struct perfmark_mark *m
 		moment.kind = PM_MOMENT_COUNTER;
 		moment.category = "counter";
 		moment.fields[0] = signed_number("value", mark->value);
-		return pm_export_put(timeline->export, &moment);
+		return pm_rows_put_on_thread(&timeline->rows, &moment);
 	}
+	if (mark->kind == PERFMARK_KIND_TRACK_SPAN)
+		return pm_rows_add_thread(&timeline->rows, mark->pid, mark->tid);
 	if (mark->kind == PERFMARK_KIND_DATA) {
 		moment.name = "data";
 		moment.name_size = strlen(moment.name);
 		moment.fields[0] = number("type", mark->type);
 		moment.fields[1] = number("size", mark->size);
 		moment.fields[2] = (struct pm_moment_field){
-			"data", PM_BYTES, pm_min(mark->size, MAX_DATA), mark->data };
+			"bytes", PM_BYTES, pm_min(mark->size, MAX_DATA), mark->data };
 	} else if (mark->kind != PERFMARK_KIND_TEXT && mark->kind != PERFMARK_KIND_INSTANT) {
 		return 0;
 	}
@@ -174,13 +160,16 @@ static int take_mark(struct pm_timeline *timeline, const struct perfmark_mark *m
 		moment.fields[3] = number("weight", mark->weight);
 	if (mark->sender_tid)
 		moment.fields[4] = signed_number("sender_tid", mark->sender_tid);
-	return is_wanted ? put_on_thread(timeline, &moment) : 0;
+	return is_wanted ? pm_rows_put_on_thread(&timeline->rows, &moment) : 0;
 }
 
 static int take_record(struct pm_timeline *timeline, const struct pm_record *record, bool is_wanted)
 {
 	struct pm_moment moment;
 
+	if (record->type == PERF_RECORD_COMM)
+		pm_rows_rename_thread(&timeline->rows, record->comm.pid, record->comm.tid,
+				      record->comm.name);
 	if (record->type == PERF_RECORD_LOST) {
 		moment = moment_at(PM_MOMENT_GLOBAL, "loss", "records lost before this",
 				   record->pid, record->tid, record->time);
@@ -193,7 +182,7 @@ static int take_record(struct pm_timeline *timeline, const struct pm_record *rec
 	moment = moment_at(PM_MOMENT_INSTANT, "tracepoint", record->event->name, record->pid,
 			   record->tid, record->time);
 	moment.fields[0] = signed_number("cpu", record->cpu);
-	return put_on_thread(timeline, &moment);
+	return pm_rows_put_on_thread(&timeline->rows, &moment);
 }
 
 static int take_sample(struct pm_timeline *timeline, const struct pm_record *record)
@@ -204,10 +193,10 @@ static int take_sample(struct pm_timeline *timeline, const struct pm_record *rec
 		.pid = record->pid,
 		.tid = record->tid,
 	};
+	int err = pm_rows_add_thread(&timeline->rows, record->pid, record->tid);
 
 	timeline->export->nr_samples++;
-	name_thread(timeline, record->pid, record->tid);
-	return pm_stacks_add(&timeline->export->stacks, note, NULL, record);
+	return err ?: pm_stacks_add(&timeline->export->stacks, note, NULL, record);
 }
 
 static int take_item(void *context, const struct pm_item *item, const struct pm_span_thread *thread)
@@ -226,36 +215,15 @@ static int take_item(void *context, const struct pm_item *item, const struct pm_
 			    take_record(timeline, item->record, is_wanted);
 }
 
-static int put_on_track(struct pm_timeline *timeline, struct pm_moment *moment, const char *name,
-			size_t size)
-{
-	struct track *track = pm_dict_get(&timeline->tracks, (uint32_t)moment->pid, name, size);
-
-	if (!track) {
-		if (timeline->tracks.bytes > 64 * MAX_NAMED)
-			pm_dict_clear(&timeline->tracks, NULL);
-		track = pm_dict_add(&timeline->tracks, (uint32_t)moment->pid, name, size,
-				    sizeof(*track));
-		if (!track)
-			return -ENOMEM;
-		track->tid = PM_OTHER_TRACKS + timeline->nr_tracks++;
-		pm_export_name(timeline->export, PM_MOMENT_THREAD_NAME, moment->pid, track->tid,
-			       name, size);
-	}
-	moment->tid = track->tid;
-	return pm_export_put(timeline->export, moment);
-}
-
 static int put_track_span(void *context, const struct perfmark_mark *mark, int64_t begin_ns,
 			  uint64_t duration_ns)
 {
 	struct pm_moment moment = {
-		.kind = PM_MOMENT_SLICE, .category = "track", .name = mark->name,
-		.name_size = mark->name_size, .pid = mark->pid, .begin_ns = begin_ns,
-		.duration_ns = duration_ns,
+		.kind = PM_MOMENT_SLICE, .name = mark->name, .name_size = mark->name_size,
+		.pid = mark->pid, .begin_ns = begin_ns, .duration_ns = duration_ns,
 	};
 
-	return put_on_track(context, &moment, mark->track, mark->track_size);
+	return pm_rows_put_on_track(context, &moment, mark->track, mark->track_size);
 }
 
 int pm_timeline_add_line(struct pm_timeline *timeline, const char *log, uint64_t line,
@@ -267,11 +235,11 @@ int pm_timeline_add_line(struct pm_timeline *timeline, const char *log, uint64_t
 		.fields[0] = number("line", line),
 	};
 
-	return put_on_track(timeline, &moment, log, strlen(log));
+	return pm_rows_put_on_track(&timeline->rows, &moment, log, strlen(log));
 }
 
 /* What was lost at the very end has left no other trace. */
-static int put_total_loss(const struct pm_export *export)
+static int put_total_loss(struct pm_export *export)
 {
 	const struct perfmark_summary *summary =
 		perfmark_reader_summary(export->pass.recording->reader);
@@ -285,11 +253,11 @@ static int put_total_loss(const struct pm_export *export)
 
 int pm_export_timeline(struct pm_export *export)
 {
-	struct pm_timeline timeline = { .export = export };
+	struct pm_timeline timeline = { .export = export, .rows.export = export };
 	struct pm_consumer consumer = {
 		.end = end_span, .wait = take_wait, .item = take_item, .context = &timeline,
 	};
-	int err;
+	int err, finish_err;
 
 	pm_pass_add(&export->pass, &consumer);
 	pm_tracks_join(&export->tracks, &export->pass);
@@ -305,8 +273,7 @@ int pm_export_timeline(struct pm_export *export)
 	}
 	if (!err)
 		err = pm_tracks_place(&export->tracks, PERFMARK_CLOCK_PERF, put_track_span,
-				      &timeline);
-	pm_dict_clear(&timeline.names, NULL);
-	pm_dict_clear(&timeline.tracks, NULL);
-	return err;
+				      &timeline.rows);
+	finish_err = pm_rows_finish(&timeline.rows);
+	return err ?: finish_err;
 }

@@ -55,7 +55,7 @@ static void put_instance(struct out *out, const struct pm_stats *stats,
 	json_bool(out, "cut_off", span->flags & PM_SPAN_CUT_OFF);
 	put_split(out, pm_stats_has_sleeps(stats) && pm_span_has_split(span), &span->split);
 	json_open(out, "args", '{');
-	json_span_args(out, span->args);
+	json_span_args(out, span->args, NULL);
 	json_close(out, '}');
 	json_open(out, "marks", '[');
 	for (size_t i = 0; notes && i < notes->nr_kept; i++) {
