@@ -59,8 +59,9 @@ test_others_recordings_have_the_shares_that_perf_reports()
 	while read -r file _; do
 		file=$PERFMARK_TEST_DATA/$file
 		# The installed perf may be too old for it.
-		perf report -f -i "$file" --stdio --no-group --no-children -g none -s pid -F period,pid \
-			>report 2>/dev/null && grep -q '^# Samples' report || continue
+		perf report -f -i "$file" --stdio --no-group --no-branch-stack --no-children \
+			-g none -s pid -F period,pid >report 2>/dev/null || continue
+		grep -q '^# Samples' report || continue
 		event=$(perfmark info -i "$file" --format json 2>/dev/null |
 			jq -r 'first(.events[] | select(.samples > 0)).event')
 		awk '/^# Samples/ && found { exit }
