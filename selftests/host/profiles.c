@@ -2,7 +2,7 @@
 /* What samples weigh, which of them are the CPU's, and which records show a recording's ends. */
 #include <unistd.h>
 
-#include "base/util.h"
+#include "decode/perfdata/record.h"
 #include "kselftest_harness.h"
 #include "story.h"
 #include "synth.h"
@@ -180,6 +180,58 @@ TEST_F(profiles, records_that_perf_added_do_not_move_the_ends)
 		     story_run("perfmark report --format json --show threads | jq .blocked_ns"));
 	EXPECT_STREQ("[unknown] 2", FOLDED(""));
 	EXPECT_STREQ("[unknown] 1", FOLDED("--event offcpu-time"));
+}
+
+static void begin_file_with_chains(void)
+{
+	begin_file();
+	synth_event(synth, "cpu-clock",
+		    SAMPLED(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, .sample_max_stack = 5,
+			    .sample_type = SYNTH_SAMPLE_TYPE | PERF_SAMPLE_CALLCHAIN));
+}
+
+#define CHAIN(us, tid, weight, ...) \
+	do { \
+		struct synth_sample fields = at(us, tid); \
+		const uint64_t chain[] = { __VA_ARGS__ }; \
+		\
+		fields.period = (weight); \
+		fields.callchain = chain; \
+		fields.nr_callchain = ARRAY_SIZE(chain); \
+		synth_sample(synth, fields); \
+	} while (0)
+/* Each line as its weight, and an "f" for each frame that has no name. */
+#define SHAPES \
+	story_run("perfmark export --format folded 2>err | " \
+		  "sed -E 's/.unknown.;?/f/g; s/(.*) (.*)/\\2:\\1/' | sort -n | xargs")
+
+TEST_F(profiles, a_stack_that_was_cut_begins_with_a_frame_that_says_so)
+{
+	begin_file_with_chains();
+	CHAIN(10, 1, 1, PERF_CONTEXT_USER, 1, 2, 3, 4);
+	CHAIN(20, 1, 2, PERF_CONTEXT_KERNEL, 1, 2, PERF_CONTEXT_USER, 3, 4, 5);
+	end_file();
+	EXPECT_STREQ("1:ffff 2:[truncated];fffff", SHAPES);
+	EXPECT_SAID("1 stack too deep");
+}
+
+TEST_F(profiles, a_deferred_call_chain_joins_the_samples_that_waited_for_it)
+{
+	const uint64_t rest[] = { 77, 2, 0x10, 0x20 }, other[] = { 88, 4, 1, 2, 3, 4 };
+
+	begin_file_with_chains();
+	CHAIN(10, 1, 1, PERF_CONTEXT_KERNEL, 1, PM_CONTEXT_USER_DEFERRED, 77);
+	CHAIN(11, 2, 10, PERF_CONTEXT_KERNEL, 1, PM_CONTEXT_USER_DEFERRED, 88);
+	CHAIN(12, 3, 100, PERF_CONTEXT_USER, 1);
+	CHAIN(13, 1, 2, PERF_CONTEXT_KERNEL, 1, PM_CONTEXT_USER_DEFERRED, 77);
+	synth_record(synth, PM_RECORD_CALLCHAIN_DEFERRED, 0, rest, sizeof(rest), at(14, 1));
+	synth_record(synth, PM_RECORD_CALLCHAIN_DEFERRED, 0, other, sizeof(other), at(15, 2));
+	/* The rest of the first was lost, and that of the second is another's. */
+	CHAIN(16, 1, 1000, PERF_CONTEXT_KERNEL, 1, PM_CONTEXT_USER_DEFERRED, 78);
+	CHAIN(17, 2, 1000, PERF_CONTEXT_KERNEL, 1, PM_CONTEXT_USER_DEFERRED, 87);
+	synth_record(synth, PM_RECORD_CALLCHAIN_DEFERRED, 0, other, sizeof(other), at(18, 2));
+	end_file();
+	EXPECT_STREQ("3:fff 10:fffff 100:f 2000:[truncated];f", SHAPES);
 }
 
 TEST_HARNESS_MAIN

@@ -240,7 +240,9 @@ TEST_F(spans, filter_never_harms_its_input_nor_leaves_half_a_file)
 	EXPECT_STREQ("perfmark filter: hard: that is the input; name another file\n"
 		     "perfmark filter: soft: that is the input; name another file",
 		     story_run(
-			"for o in hard soft /dev/null; do perfmark filter --span request -o $o; done"));
+			"for o in hard soft; do perfmark filter --span request -o $o; done"));
+	EXPECT_STREQ("0",
+		     story_run("perfmark filter --span request -o /dev/null 2>/dev/null; echo $?"));
 	EXPECT_STREQ(
 		"perfmark filter: perf.data: no span matches 'x'; it has 'parse', 'request'\n1",
 		story_run("perfmark filter --span x -o out.data; echo $?"));

@@ -26,3 +26,26 @@ sleep_share_of()
 	grep -F '[asleep] ' "$1" >"$1.part"
 	echo $((100 * $(weight_of "$1.part" "$2") / $(weight_of "$1.part" .)))
 }
+
+# shellcheck disable=SC2034 # for the tests
+burner=$PERFMARK_PROGS/burner
+
+# share REGEX: the stacks in ./folded that match, in percent of all.
+share()
+{
+	echo $((100 * $(weight_of folded "$1") / $(weight_of folded .)))
+}
+
+# make_other_build: ./other, a build in which hot() is called wrong(). It starts an empty ~/.debug.
+make_other_build()
+{
+	printf '\4\0\0\0\24\0\0\0\3\0\0\0GNU\0%s' "id of another build." >note
+	objcopy --redefine-sym hot=wrong --update-section .note.gnu.build-id=note "$burner" other
+	export HOME=$PWD
+}
+
+# write_folded OPTION...: exports perf.data to ./folded.
+write_folded()
+{
+	perfmark export --format folded "$@" >folded
+}

@@ -4,6 +4,19 @@
 #include "spool.h"
 #include "stacks.h"
 
+#define HELD_BUDGET (16 << 20)
+/* A stack that has this many frames outside any start of a thread has none. */
+#define NO_START 3
+
+/* The arguments of a pm_stacks_add(). Each thread's are a ring, of which the table has the last. */
+struct held {
+	struct held *next;
+	struct pm_stack_note note;
+	size_t sample_size;
+	/* The sample, and then the root. */
+	uint64_t bytes[];
+};
+
 struct pm_naming {
 	pm_stack_handler *handler;
 	void *context;
@@ -15,6 +28,8 @@ struct pm_naming {
 	/* The sample that is being named: its time, and its frames, innermost first. */
 	uint64_t tag;
 	struct strbuf named;
+	/* How many of them lie outside the last that may be a thread's start. */
+	size_t nr_outside_start;
 };
 
 void pm_frames_add(struct strbuf *frames, const char *name, size_t size)
@@ -31,19 +46,88 @@ static int written(const struct pm_stacks *stacks, int err)
 	return err ? pm_temporary_file_failed(&stacks->recording->error, err) : 0;
 }
 
+static int store(struct pm_stacks *stacks, struct pm_stack_note note, const char *root,
+		 const struct pm_record *sample)
+{
+	note.tag = 0;
+	if (sample) {
+		stacks->last_time = pm_max(stacks->last_time + 1, sample->time);
+		stacks->nr_samples++;
+		note.tag = stacks->last_time;
+	}
+	stacks->nr_notes++;
+	fwrite_unlocked(&note, sizeof(note), 1, stacks->notes);
+	if (root)
+		fwrite_unlocked(root, 1, note.root_size, stacks->notes);
+	if (ferror_unlocked(stacks->notes))
+		return written(stacks, -(errno ?: EIO));
+	return sample ? written(stacks, pm_writer_add(stacks->writer, sample, note.tag)) : 0;
+}
+
+static int store_held(struct pm_stacks *stacks, struct held *held, const struct pm_record *rest)
+{
+	const struct pm_meta *meta = stacks->recording->reader->meta;
+	const char *root = (const char *)held->bytes + held->sample_size;
+	struct pm_record sample;
+
+	if (!held->sample_size)
+		return store(stacks, held->note, root, NULL);
+	pm_record_parse(meta, (const void *)held->bytes, &sample);
+	if (pm_chain_is_deferred(&sample)) {
+		held->note.cut = pm_chain_complete(&sample, rest, stacks->edited);
+		pm_record_parse(meta, stacks->edited, &sample);
+	}
+	sample.time = sample.time < PM_MADE_UP_TIME ? sample.time : 0;
+	return store(stacks, held->note, root, &sample);
+}
+
+/* Frees a thread's ring, having stored it unless there is an @err already. */
+static int release(struct pm_stacks *stacks, struct held *last, const struct pm_record *rest,
+		   int err)
+{
+	for (bool has_more = last; has_more;) {
+		struct held *first = last->next;
+
+		has_more = first != last;
+		last->next = first->next;
+		err = err ?: store_held(stacks, first, rest);
+		stacks->held_bytes -= sizeof(*first) + first->sample_size + first->note.root_size;
+		free(first);
+	}
+	return err;
+}
+
+static int release_all(struct pm_stacks *stacks, int err)
+{
+	size_t position = 0;
+	struct held *last;
+
+	while ((last = pm_table_next(&stacks->held, &position)))
+		err = release(stacks, last, NULL, err);
+	pm_table_clear(&stacks->held, NULL);
+	return err;
+}
+
 /* Copies the records that say what is mapped where. */
 static int follow(void *context, const struct pm_item *item, const struct pm_span_thread *thread)
 {
 	struct pm_stacks *stacks = context;
-	uint32_t type = item->record->type;
+	const struct pm_record *record = item->record;
+	uint32_t type = record->type;
+	struct pm_record copy;
 
 	(void)thread;
+	if (type == PM_RECORD_CALLCHAIN_DEFERRED)
+		return release(stacks, pm_table_remove(&stacks->held, (uint32_t)record->tid), record,
+			       0);
 	if (type == PERF_RECORD_SAMPLE || type == PERF_RECORD_SWITCH ||
 	    type == PERF_RECORD_SWITCH_CPU_WIDE || type == PERF_RECORD_LOST ||
 	    type == PERF_RECORD_LOST_SAMPLES)
 		return 0;
-	stacks->last_time = pm_max(stacks->last_time, item->record->time);
-	return written(stacks, pm_writer_add(stacks->writer, item->record, 0));
+	stacks->last_time = pm_max(stacks->last_time, record->time);
+	copy = *record;
+	copy.header = pm_mappings_edit(&stacks->mappings, record, stacks->edited);
+	return written(stacks, pm_writer_add(stacks->writer, &copy, 0));
 }
 
 int pm_stacks_join(struct pm_stacks *stacks, struct pm_pass *pass)
@@ -55,7 +139,8 @@ int pm_stacks_join(struct pm_stacks *stacks, struct pm_pass *pass)
 		err = pm_spool_open(&stacks->notes, &recording->error);
 	if (err)
 		return err;
-	stacks->writer = malloc(sizeof(*stacks->writer));
+	stacks->edited = malloc(PM_RECORD_MAX);
+	stacks->writer = stacks->edited ? malloc(sizeof(*stacks->writer)) : NULL;
 	if (!stacks->writer)
 		return -ENOMEM;
 	stacks->recording = recording;
@@ -68,20 +153,27 @@ int pm_stacks_join(struct pm_stacks *stacks, struct pm_pass *pass)
 int pm_stacks_add(struct pm_stacks *stacks, struct pm_stack_note note, const struct strbuf *root,
 		  const struct pm_record *sample)
 {
+	struct held *last = pm_table_get(&stacks->held, (uint32_t)note.tid), *held;
+	size_t size = sample ? sample->header->size : 0;
+
 	note.root_size = root ? root->size : 0;
-	note.tag = 0;
-	if (sample) {
-		stacks->last_time = pm_max(stacks->last_time + 1, sample->time);
-		stacks->nr_samples++;
-		note.tag = stacks->last_time;
+	note.cut = sample ? pm_chain_cut(sample, stacks->max_stack) : PM_IS_WHOLE;
+	if (!last && !(sample && pm_chain_is_deferred(sample)))
+		return store(stacks, note, root ? root->at : NULL, sample);
+	held = malloc(sizeof(*held) + size + note.root_size);
+	if (!held || pm_table_put(&stacks->held, (uint32_t)note.tid, held)) {
+		free(held);
+		return -ENOMEM;
 	}
-	stacks->nr_notes++;
-	fwrite_unlocked(&note, sizeof(note), 1, stacks->notes);
+	*held = (struct held){ .next = last ? last->next : held, .note = note, .sample_size = size };
+	if (last)
+		last->next = held;
+	if (sample)
+		memcpy(held->bytes, sample->header, size);
 	if (note.root_size)
-		fwrite_unlocked(root->at, 1, note.root_size, stacks->notes);
-	if (ferror_unlocked(stacks->notes))
-		return written(stacks, -(errno ?: EIO));
-	return sample ? written(stacks, pm_writer_add(stacks->writer, sample, note.tag)) : 0;
+		memcpy((char *)held->bytes + size, root->at, note.root_size);
+	stacks->held_bytes += sizeof(*held) + size + note.root_size;
+	return stacks->held_bytes > HELD_BUDGET ? release_all(stacks, 0) : 0;
 }
 
 static void read_note(struct pm_naming *naming, FILE *notes)
@@ -123,7 +215,14 @@ static int deliver(struct pm_stacks *stacks)
 
 	for (; !err && naming->has_note && note->tag <= naming->tag;
 	     read_note(naming, stacks->notes)) {
-		if (note->tag && note->tag == naming->tag && naming->named.size)
+		bool is_named = note->tag && note->tag == naming->tag && naming->named.size;
+		bool is_cut = note->cut == PM_MAY_BE_CUT ? naming->nr_outside_start >= NO_START :
+							   note->cut == PM_IS_CUT;
+
+		stacks->nr_cut += is_named && is_cut;
+		if (is_named && is_cut)
+			pm_frames_add(&naming->frames, "[truncated]", strlen("[truncated]"));
+		if (is_named)
 			add_named_frames(naming);
 		else if (note->tag)
 			pm_frames_add(&naming->frames, "[unknown]", strlen("[unknown]"));
@@ -134,6 +233,7 @@ static int deliver(struct pm_stacks *stacks)
 				      (int)(100 * naming->nr_done++ / stacks->nr_notes));
 	}
 	naming->named.size = 0;
+	naming->nr_outside_start = NO_START;
 	return err;
 }
 
@@ -147,7 +247,15 @@ int pm_stacks_take_sample(struct pm_stacks *stacks, uint64_t time)
 
 void pm_stacks_take_frame(struct pm_stacks *stacks, const char *name, size_t size)
 {
-	pm_frames_add(&stacks->naming->named, name, size);
+	struct pm_naming *naming = stacks->naming;
+
+	naming->nr_outside_start++;
+	if (pm_frame_begins_thread(name, size))
+		naming->nr_outside_start = 0;
+	/* A frame that is known only by its file, as in a stripped program, could be anything. */
+	else if (size && *name == '[' && strncmp(name, "[unknown]", size) != 0)
+		naming->nr_outside_start = pm_min(naming->nr_outside_start, NO_START - 1);
+	pm_frames_add(&naming->named, name, size);
 }
 
 static int finish_writer(struct pm_stacks *stacks)
@@ -163,8 +271,10 @@ int pm_stacks_resolve(struct pm_stacks *stacks, pm_stack_handler *handler, void 
 {
 	struct pm_naming naming = { .handler = handler, .context = context };
 	struct pm_error *error = &stacks->recording->error;
-	int err = written(stacks, finish_writer(stacks));
+	int err = release_all(stacks, 0);
 
+	if (!err)
+		err = written(stacks, finish_writer(stacks));
 	if (!err)
 		err = pm_spool_rewind(stacks->notes, error);
 	if (err)
@@ -186,7 +296,10 @@ int pm_stacks_resolve(struct pm_stacks *stacks, pm_stack_handler *handler, void 
 
 void pm_stacks_clear(struct pm_stacks *stacks)
 {
+	release_all(stacks, -ECANCELED);
 	finish_writer(stacks);
+	pm_dict_clear(&stacks->mappings.builds, NULL);
+	free(stacks->edited);
 	if (stacks->samples)
 		fclose(stacks->samples);
 	if (stacks->notes)

@@ -10,7 +10,9 @@
 #define PERFMARK_STACKS_H
 
 #include "base/strbuf.h"
+#include "chains.h"
 #include "decode/perfdata/writer.h"
+#include "mappings.h"
 #include "pass.h"
 
 struct pm_stack_note {
@@ -21,9 +23,10 @@ struct pm_stack_note {
 	int32_t tid;
 	/* A last frame of ours, or NULL. */
 	const char *leaf;
-	/* These two are set for the caller. The frames begin with that many bytes of its root. */
+	/* These three are set for the caller. The frames begin with that many bytes of its root. */
 	size_t root_size;
 	uint64_t tag;
+	enum pm_cut cut;
 };
 
 struct pm_stacks;
@@ -37,9 +40,15 @@ typedef int pm_stack_namer(struct pm_stacks *stacks, int fd);
 typedef int pm_stack_handler(void *context, const struct pm_stack_note *note,
 			     const struct strbuf *frames);
 
-/* Set ->namer and zero the rest. */
+/* Set ->namer, and the two after it as needed, and zero the rest. */
 struct pm_stacks {
 	pm_stack_namer *namer;
+	/* As for pm_chain_cut(). */
+	uint32_t max_stack;
+	struct pm_mappings mappings;
+
+	/* The stacks that begin with "[truncated]". */
+	uint64_t nr_cut;
 
 	struct pm_recording *recording;
 	struct pm_consumer consumer;
@@ -50,6 +59,11 @@ struct pm_stacks {
 	uint64_t nr_notes;
 	uint64_t nr_samples;
 	struct pm_naming *naming;
+	/* For each thread, what waits for a deferred call chain. */
+	struct pm_table held;
+	size_t held_bytes;
+	/* Room for a record. */
+	void *edited;
 };
 
 /* Before any consumer that adds to it joins. */
@@ -57,7 +71,7 @@ int pm_stacks_join(struct pm_stacks *stacks, struct pm_pass *pass);
 /* @root is frames to put first. It and @sample may be NULL. */
 int pm_stacks_add(struct pm_stacks *stacks, struct pm_stack_note note, const struct strbuf *root,
 		  const struct pm_record *sample);
-/* After the pass: gives @handler all that was added, in that order. */
+/* After the pass: gives @handler all that was added, each thread's in that order. */
 int pm_stacks_resolve(struct pm_stacks *stacks, pm_stack_handler *handler, void *context);
 void pm_stacks_clear(struct pm_stacks *stacks);
 

@@ -173,6 +173,9 @@ static void explain_samples(const struct pm_export *export)
 	if (!samples->name && export->nr_samples && !pm_event_measures_cpu(samples->event))
 		cli_note("it has neither cycles nor a clock, so the stacks are those of %s; --event takes another",
 			 samples->event->name);
+	if (export->stacks.nr_cut)
+		cli_note("%" PRIu64 " stack%s too deep to record whole, under [truncated]; raise kernel.perf_event_max_stack, or the SIZE of --call-graph dwarf,SIZE",
+			 export->stacks.nr_cut, cli_plural(export->stacks.nr_cut));
 	if (samples->nr_throttles)
 		cli_note("the kernel throttled sampling %" PRIu64 " time%s; record with a lower -F",
 			 samples->nr_throttles, cli_plural(samples->nr_throttles));
@@ -231,6 +234,7 @@ static int write_export(struct job *job)
 	status = prepare(job);
 	if (status)
 		return status;
+	perf_script_prepare(&export->stacks, &job->recording);
 	err = pm_export_run(export);
 	/* Whoever finishes the output reports a failed write. */
 	if (err && err != export->out->error)
@@ -259,7 +263,6 @@ int cmd_export(int argc, char **argv)
 		.recording.path = DEFAULT_RECORDING,
 		.export.out = &out_stdout,
 		.export.pass.recording = &job.recording,
-		.export.stacks.namer = perf_script_name_stacks,
 	};
 	int status = parse_options(argc, argv, &job);
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <linux/perfmark.h>
 #include <stdlib.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "cli/run/spelling.h"
@@ -68,6 +69,22 @@ bool record_takes_all_marks(const struct record_request *request)
 	       !record_passes(request, 'D', "--delay");
 }
 
+/* perf's other way is to look at the files when it ends, by which time they may be others. */
+static bool maps_build_ids(const struct record_request *request)
+{
+	struct utsname machine;
+
+	return !record_passes(request, 'B', "--no-buildid") &&
+	       !record_passes(request, 0, "--no-buildid-mmap") &&
+	       !record_passes(request, 0, "--buildid-all") && !uname(&machine) &&
+	       strverscmp(machine.release, "5.12") >= 0;
+}
+
+bool record_caches_builds(const struct record_request *request)
+{
+	return maps_build_ids(request) && !record_passes(request, 'N', "--no-buildid-cache");
+}
+
 static bool has_stacks(const struct record_request *request)
 {
 	return strcmp(request->call_graph, "none");
@@ -121,6 +138,8 @@ static void add_settings(const struct record_request *request, const struct reco
 			 struct argv *line)
 {
 	argv_add(line, "-R");
+	if (maps_build_ids(request))
+		argv_add(line, "--buildid-mmap");
 	if (has_stacks(request))
 		argv_add(line, "--call-graph", request->call_graph);
 	/* They show preemption, and the sleeps that the recording's ends cut through. */

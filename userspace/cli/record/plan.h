@@ -57,6 +57,8 @@ const char *record_value(const struct record_request *request, char letter, cons
 uint64_t record_asked_ring_kb(const struct record_request *request);
 /* No option picks among the marks of the watched threads, so one that is missing is lost. */
 bool record_takes_all_marks(const struct record_request *request);
+/* Whether it is for us to fill the cache of builds; see cache.h. */
+bool record_caches_builds(const struct record_request *request);
 
 /* The first id of a list such as "12,34". *@list moves to the next, or becomes NULL. */
 static inline pid_t record_next_id(const char **list)

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/proc.h"
+#include "cache.h"
 #include "cli/doctor/cause.h"
 #include "cli/run/descendants.h"
 #include "cli/ui/cli.h"
@@ -70,6 +71,8 @@ static enum ending await_end(struct run *run)
 
 	for (;;) {
 		uint64_t elapsed = pm_now(CLOCK_MONOTONIC) - start;
+		/* Short at first, so that we get to see a short program. */
+		uint64_t nap_ms = pm_min(elapsed / NSEC_PER_MSEC / 4 + 5, NAP_MS);
 
 		if (cli_stop_signal || elapsed >= limit)
 			return TOLD_TO_STOP;
@@ -80,9 +83,11 @@ static enum ending await_end(struct run *run)
 		if (minds_disk && !has_room(run))
 			return DISK_IS_FULL;
 		witness_look(&run->witness);
+		if (run->is_launched && record_caches_builds(run->request))
+			cache_keep_running(run->recorder.perf.pid);
 		meter_show(elapsed, run->to->stream_fd < 0 ? run->to->path : NULL);
 		recorder_nap(&run->recorder,
-			     (int)pm_min((limit - elapsed) / NSEC_PER_MSEC + 1, NAP_MS));
+			     (int)pm_min((limit - elapsed) / NSEC_PER_MSEC + 1, nap_ms));
 	}
 }
 

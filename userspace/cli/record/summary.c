@@ -8,6 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "cache.h"
 #include "cli/doctor/cause.h"
 #include "cli/run/child.h"
 #include "cli/ui/cli.h"
@@ -131,18 +132,23 @@ static int count_sleep(const struct perfmark_wait *wait, void *context)
 }
 
 /* Another Ctrl-C gives up the counting. Returns 0, 1 if it did, or a negative errno. */
-static int count(struct pm_recording *recording, struct totals *totals)
+static int count(struct pm_recording *recording, bool caches_builds, struct totals *totals)
 {
 	const struct pm_meta *meta = pm_reader_facts(recording->reader).meta;
 	struct pm_sleeps sleeps = {
 		.reader = recording->reader, .handler = count_sleep, .context = totals,
 	};
+	struct cache cache = {};
 	struct pm_item item;
 	int result = 0;
 
 	cli_stop_signal = 0;
-	while (!result && pm_recording_next(recording, &item))
+	while (!result && pm_recording_next(recording, &item)) {
+		if (caches_builds)
+			cache_follow(&cache, item.record);
 		result = cli_stop_signal ? 1 : pm_sleeps_take(&sleeps, &item);
+	}
+	cache_finish(&cache);
 	progress_clear();
 	result = result ?: recording->damage ?: pm_sleeps_finish(&sleeps);
 	for (size_t i = 0; !result && i < meta->nr_events; i++)
@@ -229,7 +235,7 @@ int record_sum_up(const struct record_request *request, const struct record_mach
 		return 0;
 	result = pm_recording_open(&recording, PM_READ_RECORDS | PERFMARK_READ_ALL);
 	if (!result)
-		result = count(&recording, &totals);
+		result = count(&recording, record_caches_builds(request), &totals);
 	if (result < 0)
 		status = recording_failed(&recording, result);
 	else if (result)

@@ -20,6 +20,8 @@ static _Noreturn void become_perf(const char *path, const char *const *argv, con
 		signal(SIGPIPE, SIG_IGN);
 		signal(SIGXFSZ, SIG_IGN);
 	}
+	/* The user's settings could change what is recorded, or turn the stacks upside down. */
+	setenv("PERF_CONFIG", "/dev/null", 1);
 	prctl(PR_SET_PDEATHSIG, SIGINT);
 	if (getppid() == parent)
 		execvp(path, (char *const *)argv);

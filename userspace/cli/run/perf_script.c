@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "builds.h"
 #include "cli/doctor/cause.h"
 #include "cli/ui/cli.h"
 #include "cli/ui/progress.h"
@@ -73,11 +74,11 @@ static int read_perf(struct pm_stacks *stacks, FILE *output, struct child *perf)
 	return -ECANCELED;
 }
 
-int perf_script_name_stacks(struct pm_stacks *stacks, int fd)
+static int name_stacks(struct pm_stacks *stacks, int fd)
 {
 	static const char *const argv[] = {
 		"perf", "script", "--force", "-i", "/proc/self/fd/0", "-F", "time,ip,sym,dso",
-		"--ns", "--no-inline", "--max-stack", "1024", NULL
+		"--ns", "--no-inline", "--max-stack", "8192", NULL
 	};
 	FILE *output = NULL;
 	struct child perf;
@@ -95,4 +96,18 @@ int perf_script_name_stacks(struct pm_stacks *stacks, int fd)
 	err = err ? -ECANCELED : read_perf(stacks, output, &perf);
 	fclose(output);
 	return err;
+}
+
+void perf_script_prepare(struct pm_stacks *stacks, struct pm_recording *recording)
+{
+	FILE *setting = fopen("/proc/sys/kernel/perf_event_max_stack", "re");
+	char text[16];
+
+	stacks->namer = name_stacks;
+	stacks->mappings.is_replaced = build_is_replaced;
+	stacks->mappings.context = recording;
+	if (setting && fgets(text, sizeof(text), setting))
+		stacks->max_stack = strtoul(text, NULL, 10);
+	if (setting)
+		fclose(setting);
 }

@@ -4,7 +4,7 @@
 
 #include "analysis/stacks.h"
 
-/* The pm_stack_namer that has stock perf unwind and name the stacks. */
-int perf_script_name_stacks(struct pm_stacks *stacks, int fd);
+/* Has stock perf unwind and name these stacks, from this machine's files. */
+void perf_script_prepare(struct pm_stacks *stacks, struct pm_recording *recording);
 
 #endif

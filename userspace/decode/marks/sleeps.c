@@ -424,6 +424,14 @@ static int take_task(struct pm_sleeps *sleeps, const struct pm_record *record, u
 	return is_alive(sleeps, sleeper, time);
 }
 
+/* The thread is leaving the kernel, and this record completes the stack of its sleep. */
+static int take_return(struct pm_sleeps *sleeps, const struct pm_record *record)
+{
+	struct sleeper *sleeper = pm_table_get(&sleeps->threads, (uint32_t)record->tid);
+
+	return sleeper ? release(sleeps, sleeper) : 0;
+}
+
 static int note_time(struct pm_sleeps *sleeps, uint64_t time)
 {
 	if (!sleeps->has_extent) {
@@ -461,6 +469,8 @@ int pm_sleeps_take(struct pm_sleeps *sleeps, const struct pm_item *item)
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
 		return take_task(sleeps, record, time);
+	case PM_RECORD_CALLCHAIN_DEFERRED:
+		return take_return(sleeps, record);
 	case PERF_RECORD_LOST:
 		sleeps->last_loss_time = time;
 		return 0;

@@ -131,6 +131,11 @@ static int parse_os_release(struct pm_meta *meta, struct pm_bytes *bytes)
 	return copy_sized_string(bytes, &meta->os_release);
 }
 
+static int parse_hostname(struct pm_meta *meta, struct pm_bytes *bytes)
+{
+	return copy_sized_string(bytes, &meta->hostname);
+}
+
 static int parse_version(struct pm_meta *meta, struct pm_bytes *bytes)
 {
 	return copy_sized_string(bytes, &meta->perf_version);
@@ -182,6 +187,7 @@ static int parse_clock_data(struct pm_meta *meta, struct pm_bytes *bytes)
 
 static int (*const feature_parsers[])(struct pm_meta *, struct pm_bytes *) = {
 	[PM_FEATURE_TRACING_DATA] = parse_tracing_data,
+	[PM_FEATURE_HOSTNAME] = parse_hostname,
 	[PM_FEATURE_OS_RELEASE] = parse_os_release,
 	[PM_FEATURE_VERSION] = parse_version,
 	[PM_FEATURE_EVENT_DESC] = parse_event_desc,
@@ -214,6 +220,7 @@ void pm_meta_clear(struct pm_meta *meta)
 	free(meta->events);
 	free(meta->perf_version);
 	free(meta->os_release);
+	free(meta->hostname);
 	pm_table_clear(&meta->by_id, NULL);
 	pm_tracing_clear(&meta->tracing);
 	*meta = (struct pm_meta){};

@@ -11,6 +11,8 @@
 /* perf's feature sections, by their bit in the file's header. */
 enum pm_feature {
 	PM_FEATURE_TRACING_DATA = 1,
+	PM_FEATURE_BUILD_ID = 2,
+	PM_FEATURE_HOSTNAME = 3,
 	PM_FEATURE_OS_RELEASE = 4,
 	PM_FEATURE_VERSION = 5,
 	PM_FEATURE_ARCH = 6,
@@ -51,6 +53,7 @@ struct pm_meta {
 	/* NULL if not told. */
 	char *perf_version;
 	char *os_release;
+	char *hostname;
 	/* Samples are timed in @clockid (perf record -k), not in perf's own clock. */
 	bool has_clockid;
 	int32_t clockid;

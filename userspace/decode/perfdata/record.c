@@ -130,6 +130,7 @@ static bool parse_sample(struct pm_bytes bytes, struct pm_record *record)
 		record->sample.raw_size = pm_take_u32(&bytes);
 		record->sample.raw = pm_take(&bytes, record->sample.raw_size);
 	}
+	record->sample.rest = bytes.at;
 	return !bytes.overrun;
 }
 

@@ -19,6 +19,13 @@ enum {
 	PM_RECORD_COMPRESSED2 = 83,
 };
 
+/*
+ * From Linux 6.19. A call chain may end in this marker and a cookie. Its user part then
+ * comes when the thread leaves the kernel, in this record: the cookie, a count and the frames.
+ */
+#define PM_CONTEXT_USER_DEFERRED ((uint64_t)-640)
+#define PM_RECORD_CALLCHAIN_DEFERRED 22
+
 /* PERF_FORMAT_LOST, which is newer than some systems' headers. */
 #define PM_FORMAT_LOST (1U << 4)
 #define PM_RECORD_MAX 65536
@@ -56,6 +63,8 @@ struct pm_record {
 			/* Aligned to 4 only. */
 			const void *raw;
 			uint32_t raw_size;
+			/* Where the fields behind the raw data begin. */
+			const void *rest;
 		} sample;
 		/* PERF_RECORD_COMM */
 		struct {

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+/* Which build of a program a file holds, and whether it is the one that was recorded. */
+#ifndef PERFMARK_BUILDS_H
+#define PERFMARK_BUILDS_H
+
+#include "analysis/mappings.h"
+
+/* Opens @path if it is a regular file. Else returns -1, having disturbed no device. */
+int build_open(const char *path);
+/* Returns its size, or 0 if @fd is no ELF file with a build id. */
+size_t build_id_read(int fd, uint8_t id[PM_BUILD_ID_SIZE]);
+
+/* For pm_mappings.is_replaced. @recording is a struct pm_recording. */
+bool build_is_replaced(void *recording, const struct pm_mapping *mapping, uint64_t time);
+
+#endif
