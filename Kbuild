@@ -6,7 +6,7 @@ obj-m := perfmark.o
 # Each file uses only those before it.
 perfmark-y := $(addprefix module/, \
 	stamp.o probe.o task.o listener.o \
-	emit.o status.o tracepoint.o tick.o \
+	emit.o status.o sandbox.o tick.o \
 	deliver.o drain.o buffer.o send.o \
 	mark.o clock.o gate.o sleep.o \
 	lifecycle.o pmu.o device.o main.o)

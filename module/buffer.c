@@ -79,7 +79,7 @@ static struct perfmark_task_buffer *buffer_alloc(void)
 	if (!buffer)
 		goto err_quota;
 	buffer->shared = alloc_pages_exact(PERFMARK_BUFFER_SIZE,
-					 GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN);
+					   GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN);
 	if (!buffer->shared)
 		goto err_buffer;
 
@@ -126,10 +126,7 @@ static struct perfmark_task_buffer *buffer_of_current(void)
 	buffer = buffer_alloc();
 	if (IS_ERR(buffer))
 		return buffer;
-	raw_spin_lock(&perfmark_lock);
-	WRITE_ONCE(task->buffer, buffer);
-	perfmark_status_set_mode(task);
-	raw_spin_unlock(&perfmark_lock);
+	perfmark_status_set_buffer(task, buffer);
 	return buffer;
 }
 
@@ -139,7 +136,7 @@ void perfmark_buffer_release(struct perfmark_task *task)
 
 	if (!buffer)
 		return;
-	WRITE_ONCE(task->buffer, NULL);
+	perfmark_status_set_buffer(task, NULL);
 	buffer_put(buffer);
 }
 

@@ -6,7 +6,7 @@
 
 int perfmark_buffer_mmap(struct vm_area_struct *vma);
 int perfmark_buffer_flush(void);
-/* The caller holds perfmark_lock, and the thread's program has ended. */
+/* The thread's program has ended. */
 void perfmark_buffer_release(struct perfmark_task *task);
 
 #endif /* PERFMARK_BUFFER_H */

@@ -96,9 +96,16 @@ static u64 clock_tick(struct perfmark_listener *listener)
 	return max_t(s64, READ_ONCE(*due_ns) - now_ns, NSEC_PER_MSEC);
 }
 
+/* perf adds a cgroup's events while the thread that is leaving, an outsider, is current. */
 static void clock_add(struct perfmark_listener *listener)
 {
-	perfmark_tick_within(clock_tick(listener));
+	s64 wait_ns;
+
+	if (perfmark_cgroup_of(listener))
+		wait_ns = READ_ONCE(listener->clock.due_ns) - ktime_get_mono_fast_ns();
+	else
+		wait_ns = clock_tick(listener);
+	perfmark_tick_within(max_t(s64, wait_ns, 0));
 }
 
 /* One at the very end, so that a short program's life lies between two. */

@@ -14,12 +14,15 @@
 #error "perfmark needs a 64-bit kernel."
 #elif !defined(HAVE_SAMPLE_FLAGS)
 #error "perfmark needs Linux 6.1 or later."
+#elif !defined(CONFIG_KPROBES)
+#error "perfmark needs a kernel with CONFIG_KPROBES."
 #endif
 
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
+#include <linux/module.h>
 #include <linux/perf_event.h>
 
 #if !defined(HAVE_SAVE_RAW_DATA)
@@ -86,8 +89,22 @@ static inline void vm_flags_mod(struct vm_area_struct *vma, vm_flags_t set, vm_f
 /*
  * perfmark_inheriting_context() is the context that an event is about to join
  * during fork(). perfmark_lock_context() locks and returns an event's context.
+ * The others keep perf from pointing into an unloaded module.
  */
 #ifdef HAVE_ONE_PERF_CONTEXT
+
+static inline int perfmark_prepare_context(struct task_struct *thread)
+{
+	return 0;
+}
+
+static inline void perfmark_check_context(struct task_struct *thread, bool being_opened)
+{
+}
+
+static inline void perfmark_await_openers(void)
+{
+}
 
 static inline struct perf_event_context *perfmark_inheriting_context(struct perf_event *event)
 {
@@ -102,6 +119,53 @@ static inline struct perf_event_context *perfmark_lock_context(struct perf_event
 }
 
 #else
+
+/*
+ * A context points to the PMU of the event for which it was made, even one that perf
+ * then refuses. It lasts as long as its thread, children copy the pointer, and none
+ * of that holds the module. So let one of the kernel's own events make the context.
+ */
+static inline int perfmark_prepare_context(struct task_struct *thread)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(attr),
+		.config = PERF_COUNT_SW_DUMMY,
+		.disabled = 1,
+	};
+	struct perf_event *event;
+
+	if (rcu_access_pointer(thread->perf_event_ctxp[perf_sw_context]))
+		return 0;
+	event = perf_event_create_kernel_counter(&attr, -1, thread, NULL, NULL);
+	return IS_ERR(event) ? PTR_ERR(event) : perf_event_release_kernel(event);
+}
+
+/*
+ * A set-user-ID exec() drops the prepared context. If an event of ours is
+ * @being_opened just then, it makes the next one, and the module can never go.
+ * Called after each exec(), and when an event that a user has opened goes.
+ */
+static inline void perfmark_check_context(struct task_struct *thread, bool being_opened)
+{
+	struct perf_event_context *ctx;
+
+	rcu_read_lock();
+	ctx = rcu_dereference(thread->perf_event_ctxp[perf_sw_context]);
+	if ((ctx ? READ_ONCE(ctx->pmu)->module == THIS_MODULE : being_opened) &&
+	    try_module_get(THIS_MODULE))
+		pr_notice_once("perf may point into this module; it stays until the next boot\n");
+	rcu_read_unlock();
+}
+
+/* perf forgets a PMU's number after its grace period, so an opener may still have found it. */
+static inline void perfmark_await_openers(void)
+{
+	if (preempt_model_preemptible())
+		synchronize_rcu_tasks();
+	else
+		synchronize_rcu();
+}
 
 /*
  * A task has a hardware and a software context, and a software group moves to

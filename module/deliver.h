@@ -33,4 +33,8 @@ static inline bool perfmark_takes(const struct perfmark_listener *listener,
 void perfmark_deliver(const struct perfmark_record *record);
 void perfmark_deliver_loss(enum perfmark_source source, u64 nr_marks);
 
+void perfmark_tracepoint_init(void);
+int perfmark_tracepoint_enable(void);
+void perfmark_tracepoint_disable(void);
+
 #endif /* PERFMARK_DELIVER_H */

@@ -17,6 +17,7 @@
 #include "gate.h"
 #include "mark.h"
 #include "pmu.h"
+#include "sandbox.h"
 #include "send.h"
 #include "status.h"
 
@@ -165,7 +166,8 @@ static int ioctl_query(const struct request *request)
 		.record_version = PERFMARK_BATCH_VERSION,
 		.features = PERFMARK_FEATURE_TRACEPOINT | PERFMARK_FEATURE_CLOCK |
 			    PERFMARK_FEATURE_BUFFER | PERFMARK_FEATURE_GATE |
-			    PERFMARK_FEATURE_SLEEP | PERFMARK_FEATURE_SEND,
+			    PERFMARK_FEATURE_SLEEP | PERFMARK_FEATURE_SEND |
+			    PERFMARK_FEATURE_MAILBOX,
 		.pmu_type = perfmark_pmu_type(),
 		.max_payload = PERFMARK_MAX_PAYLOAD,
 		.max_tracepoint_payload = PERFMARK_MAX_TRACEPOINT_PAYLOAD,
@@ -200,7 +202,10 @@ static int ioctl_mark(const struct request *request)
 	if (stamps && request_put(request, &args, sizeof(args)))
 		return -EFAULT;
 
-	err = payload_copy(&payload, &args) ?: payload_submit(&payload, &args);
+	err = payload_copy(&payload, &args);
+	if (err)
+		return err;
+	err = payload_submit(&payload, &args);
 	return !err && stamps ? request_put(request, &args, sizeof(args)) : err;
 }
 
@@ -221,7 +226,10 @@ static int ioctl_clock(const struct request *request)
 		return -EBADF;
 	if (record && request_put(request, &args, sizeof(args)))
 		return -EFAULT;
-	return perfmark_clock_read(&args.now, record) ?: request_put(request, &args, sizeof(args));
+	err = perfmark_clock_read(&args.now, record);
+	if (err)
+		return err;
+	return request_put(request, &args, sizeof(args));
 }
 
 static int ioctl_gate(const struct request *request)
@@ -286,6 +294,8 @@ static int device_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	if (vma->vm_pgoff == PERFMARK_MMAP_STATUS >> PAGE_SHIFT)
 		return perfmark_status_mmap(vma);
+	if (vma->vm_pgoff == PERFMARK_MMAP_MAILBOX >> PAGE_SHIFT)
+		return perfmark_mailbox_mmap(vma);
 	if (vma->vm_pgoff == PERFMARK_MMAP_BUFFER >> PAGE_SHIFT)
 		return perfmark_buffer_mmap(vma);
 	return -EINVAL;

@@ -214,6 +214,33 @@ static bool drain_slots(struct perfmark_task *task, u32 head, const struct perfm
 	return valid;
 }
 
+/* Delivers a count of marks that a program had to drop, and returns it. */
+static u32 drain_losses(u32 *lost)
+{
+	u32 nr_marks = unlikely(READ_ONCE(*lost)) ? xchg(lost, 0) : 0;
+
+	if (nr_marks)
+		perfmark_deliver_loss(PERFMARK_SOURCE_DIRECT, nr_marks);
+	return nr_marks;
+}
+
+/* The slots up to @head are gone, and none that comes later is older than @now_ns. */
+static void drain_finish(struct perfmark_task *task, u32 head, u64 now_ns)
+{
+	struct perfmark_task_buffer *buffer = task->buffer;
+	struct perfmark_buffer *shared = buffer->shared;
+
+	task->seq += drain_losses(&shared->lost);
+	/* A thread that may not call for a flush has no other way to get its room back. */
+	if (head && (READ_ONCE(shared->flags) & PERFMARK_BUFFER_REWIND) &&
+	    !READ_ONCE(shared->busy)) {
+		head = 0;
+		WRITE_ONCE(shared->head, 0);
+	}
+	buffer->tail = head;
+	buffer->floor_ns = now_ns;
+}
+
 void perfmark_drain_at(struct perfmark_task *task, const struct perfmark_stamp *now)
 {
 	struct perfmark_task_buffer *buffer = task->buffer;
@@ -227,8 +254,7 @@ void perfmark_drain_at(struct perfmark_task *task, const struct perfmark_stamp *
 		task->seq++;
 		perfmark_deliver_loss(PERFMARK_SOURCE_BUFFER, 1);
 	}
-	buffer->tail = head;
-	buffer->floor_ns = now->raw_ns;
+	drain_finish(task, head, now->raw_ns);
 }
 
 void perfmark_drain(struct perfmark_task *task)
@@ -243,11 +269,31 @@ void perfmark_drain(struct perfmark_task *task)
 	local_irq_save(flags);
 	/* Most context switches find it empty, and need only one clock. */
 	if (READ_ONCE(buffer->shared->head) == buffer->tail) {
-		buffer->floor_ns = ktime_get_raw_fast_ns();
+		drain_finish(task, buffer->tail, ktime_get_raw_fast_ns());
 	} else {
 		perfmark_stamp(&now);
 		perfmark_drain_at(task, &now);
 	}
+	local_irq_restore(flags);
+}
+
+void perfmark_drain_all(struct perfmark_task *task)
+{
+	struct perfmark_process *process;
+	struct perfmark_mailbox *mailbox;
+	unsigned long flags;
+
+	if (task)
+		perfmark_drain(task);
+	process = task ? READ_ONCE(task->process) : perfmark_process_find(current->signal);
+	mailbox = process ? READ_ONCE(process->mailbox) : NULL;
+	if (!mailbox)
+		return;
+
+	local_irq_save(flags);
+	/* If nobody listens here, the count is for those who watch another thread. */
+	if (!hlist_empty(this_cpu_ptr(&perfmark_active[PERFMARK_EVENT_MARK])))
+		drain_losses(&mailbox->lost);
 	local_irq_restore(flags);
 }
 

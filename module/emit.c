@@ -6,9 +6,20 @@
  * of its own PID namespace.
  */
 
+#include <linux/irq_work.h>
 #include <linux/sched/task_stack.h>
 
 #include "emit.h"
+
+/* A small sample takes about as long as copying this much. */
+#define LEAST_COST	SZ_1K
+
+/*
+ * What a CPU has written since its interrupts were last known to be on. When half of
+ * the budget is spent it interrupts itself, and that starts the count again.
+ */
+static DEFINE_PER_CPU(unsigned long, spent);
+static DEFINE_PER_CPU(struct irq_work, renewals);
 
 /* All that comes before the data. */
 struct head {
@@ -129,14 +140,40 @@ static bool output_raw(struct perfmark_listener *listener, const struct perfmark
 	return head.written;
 }
 
-/* A sample's size has 16 bits, and perf trims only the user stack to fit them. */
-static bool sample_fits(const struct perf_event *event, u32 size)
+static void budget_renew(struct irq_work *work)
 {
+	this_cpu_write(spent, 0);
+}
+
+bool perfmark_emit_has_room(void)
+{
+	return this_cpu_read(spent) <= PERFMARK_EMIT_BUDGET / 2;
+}
+
+/* Charges the most that a sample with @size bytes of data can be, if it may be written. */
+static bool budget_charge(const struct perf_event *event, u64 size)
+{
+	const struct perf_event_attr *attr = &event->attr;
+	unsigned long sum;
+
 	size += sizeof(struct head) + event->header_size + event->id_header_size;
-	if (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
-		size += event->attr.sample_max_stack * sizeof(u64);
-	/* The rest is for registers, context markers and the like. */
-	return size <= SZ_64K - SZ_4K;
+	if (attr->sample_type & PERF_SAMPLE_CALLCHAIN)
+		size += attr->sample_max_stack * sizeof(u64);
+	/*
+	 * A sample's size has 16 bits, and perf trims only the next two to fit them.
+	 * The margin is for registers, context markers and the like.
+	 */
+	if (size > SZ_64K - SZ_4K)
+		return false;
+	if (attr->sample_type & PERF_SAMPLE_STACK_USER)
+		size += attr->sample_stack_user;
+	if (attr->sample_type & PERF_SAMPLE_AUX)
+		size += attr->aux_sample_size;
+
+	sum = this_cpu_add_return(spent, min_t(u64, size + LEAST_COST, SZ_64K));
+	if (unlikely(sum > PERFMARK_EMIT_BUDGET / 2))
+		irq_work_queue(this_cpu_ptr(&renewals));
+	return sum <= PERFMARK_EMIT_BUDGET;
 }
 
 static bool clock_is_usable(const struct perf_event *event)
@@ -152,7 +189,8 @@ static void emit(struct perfmark_listener *listener, const struct perfmark_recor
 	struct perf_event *event = listener->event;
 	struct perf_sample_data sample __uninitialized;
 
-	if (event->hw.state || !sample_fits(event, record->size) || !clock_is_usable(event)) {
+	if (event->hw.state || listener->surplus || !clock_is_usable(event) ||
+	    !budget_charge(event, record->size)) {
 		perfmark_emit_lost(listener, record->nr_marks);
 		return;
 	}
@@ -180,13 +218,38 @@ static noinline void emit_as_kernel(struct perfmark_listener *listener,
 	emit(listener, record, &regs);
 }
 
+/*
+ * An exiting thread gives up its memory before its events, and may then run on another
+ * process's page tables. Older kernels would follow its registers into those, and given
+ * kernel registers they fetch the thread's own. So perf gets ones that lead nowhere.
+ */
+static noinline void emit_without_memory(struct perfmark_listener *listener,
+					 const struct perfmark_record *record)
+{
+	struct pt_regs regs = {};
+
+#ifdef CONFIG_X86
+	regs.cs = __USER_CS;
+#endif
+	if (user_mode(&regs))
+		emit(listener, record, &regs);
+	else
+		perfmark_emit_lost(listener, record->nr_marks);
+}
+
 void perfmark_emit(struct perfmark_listener *listener, const struct perfmark_record *record)
 {
+	u64 wants_user = listener->event->attr.sample_type &
+			 (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
+	bool is_kthread = current->flags & PF_KTHREAD;
+
 	if (!is_sampling_event(listener->event))
 		return;
-	if (record->regs)
+	if (unlikely(!current->mm) && !is_kthread && (!record->regs || wants_user))
+		emit_without_memory(listener, record);
+	else if (record->regs)
 		emit(listener, record, record->regs);
-	else if (!(current->flags & PF_KTHREAD) && user_mode(task_pt_regs(current)))
+	else if (!is_kthread && user_mode(task_pt_regs(current)))
 		emit(listener, record, task_pt_regs(current));
 	else
 		emit_as_kernel(listener, record);
@@ -258,4 +321,21 @@ void perfmark_emit_detach(struct perfmark_listener *listener)
 		remove_wait_queue(&listener->event->waitq, &listener->wakeups);
 	else
 		perfmark_emit_settle(listener);
+}
+
+/* The module loader would not relocate the function in a per-CPU initializer. */
+void __init perfmark_emit_init(void)
+{
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu)
+		per_cpu(renewals, cpu) = IRQ_WORK_INIT_HARD(budget_renew);
+}
+
+void perfmark_emit_exit(void)
+{
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu)
+		irq_work_sync(per_cpu_ptr(&renewals, cpu));
 }

@@ -6,6 +6,12 @@
 #include "listener.h"
 #include "stamp.h"
 
+/*
+ * The most bytes of samples that a CPU writes while its interrupts stay off; the marks
+ * of any more count as lost. Half of it holds one record for the most listeners.
+ */
+#define PERFMARK_EMIT_BUDGET	(2 * 2 * PERFMARK_MAX_WRITERS * SZ_64K)
+
 /* Who sent a mark to another thread, and when. */
 struct perfmark_postmark {
 	u64 raw_ns;
@@ -42,12 +48,17 @@ struct perfmark_record {
 
 /* Writes one sample as the current thread. Interrupts are off; an NMI will do. */
 void perfmark_emit(struct perfmark_listener *listener, const struct perfmark_record *record);
+/* Whether one more record is sure to be within the budget, for all its listeners. */
+bool perfmark_emit_has_room(void);
 
 void perfmark_emit_lost(struct perfmark_listener *listener, u64 nr_marks);
 void perfmark_emit_waiting(struct perfmark_listener *listener, s64 nr_marks);
 void perfmark_emit_settle(struct perfmark_listener *listener);
 void perfmark_emit_attach(struct perfmark_listener *listener);
 void perfmark_emit_detach(struct perfmark_listener *listener);
+
+void perfmark_emit_init(void);
+void perfmark_emit_exit(void);
 
 /* The current thread as it sees itself. */
 static inline void perfmark_own_ids(u32 *pid, u32 *tid, u32 *pidns)

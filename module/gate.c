@@ -10,7 +10,8 @@
  *	    the context mutex of an inherited event's root
  *	      the event's own context mutex, inside perf_event_enable()
  *
- * perf holds context mutexes around init and destroy, which thus take none of these.
+ * perf holds context mutexes around destroy and an inherited event's init, which thus
+ * take none of these.
  */
 
 #include <linux/cgroup.h>
@@ -18,8 +19,8 @@
 #include <linux/irq_work.h>
 #include <linux/nospec.h>
 #include <linux/wait.h>
-#include <linux/workqueue.h>
 
+#include "defer.h"
 #include "gate.h"
 
 /* perf uses the subclasses 0 and 1 of a context's mutex. */
@@ -27,11 +28,12 @@
 
 #define ANY_GATE	U64_MAX
 
-/* Both under perfmark_lock; the holders are read under RCU. */
-static LIST_HEAD(cpu_gates);
+/* Under perfmark_lock, and read under RCU. */
 static HLIST_HEAD(holders);
 
-/* Serializes the switching of cpu_gates, so that the last to look has the last word. */
+static atomic_t nr_cpu_gates;
+
+/* Serializes the switching of CPUs' gates, so that the last to look has the last word. */
 static DEFINE_MUTEX(cpu_gates_mutex);
 
 static DECLARE_WAIT_QUEUE_HEAD(unclaimed);
@@ -42,10 +44,9 @@ static u64 gate_bit(const struct perfmark_listener *listener)
 		       PERFMARK_CONFIG_ID_SHIFT);
 }
 
-static bool in_event_cgroup(const struct perf_event *event, struct pid *pid)
+static bool in_cgroup(const struct perf_cgroup *cgroup, struct pid *pid)
 {
 #ifdef CONFIG_CGROUP_PERF
-	struct perf_cgroup *cgroup = READ_ONCE(event->cgrp);
 	struct task_struct *thread = pid_task(pid, PIDTYPE_PID);
 
 	if (cgroup)
@@ -55,35 +56,54 @@ static bool in_event_cgroup(const struct perf_event *event, struct pid *pid)
 	return true;
 }
 
-static bool obeys(const struct perfmark_listener *listener, const struct perfmark_gates *gates)
+/*
+ * Any number of programs may hold a CPU's gate, which is too many to ask at a context
+ * switch. So they are asked here, under cpu_gates_mutex, and add goes by the answer.
+ */
+static void cpu_gate_update(struct perfmark_listener *listener)
 {
-	return (perfmark_listener_has(listener, PERFMARK_CONFIG_ANY_USER) ||
-		uid_eq(gates->uid, listener->gate.uid)) &&
-	       in_event_cgroup(listener->event, gates->pid);
-}
-
-static bool cpu_gate_is_open(const struct perfmark_listener *listener)
-{
+	bool any_user = perfmark_listener_has(listener, PERFMARK_CONFIG_ANY_USER);
+	const struct perf_cgroup *cgroup = NULL;
 	struct perfmark_gates *gates;
 	bool open = false;
 
 	rcu_read_lock();
+	/* The cgroup lasts for a grace period after the event has left its context. */
+	if (perfmark_is_installed(listener))
+		cgroup = perfmark_cgroup_of(listener);
 	hlist_for_each_entry_rcu(gates, &holders, holder) {
-		open = (READ_ONCE(gates->open) & gate_bit(listener)) && obeys(listener, gates);
+		open = (READ_ONCE(gates->open) & gate_bit(listener)) &&
+		       (any_user || uid_eq(gates->uid, listener->uid)) &&
+		       in_cgroup(cgroup, gates->pid);
 		if (open)
 			break;
 	}
 	rcu_read_unlock();
-	return open;
+
+	WRITE_ONCE(listener->gate.open, open);
+	/* Pairs with cpu_gate_is_known(). */
+	smp_store_release(&listener->gate.knows_cgroup, cgroup);
+	/* Pairs with gate_add(): it sees the answer, or the switch sees it armed. */
+	smp_mb();
 }
 
+static bool cpu_gate_is_known(const struct perfmark_listener *listener)
+{
+	/* Pairs with cpu_gate_update(). */
+	return READ_ONCE(listener->gate.counted) &&
+	       (!perfmark_cgroup_of(listener) || smp_load_acquire(&listener->gate.knows_cgroup));
+}
+
+/* For a listener that has disabled its event, the gate is closed. */
 static bool gate_is_open(const struct perfmark_listener *listener)
 {
 	struct perfmark_task *task = listener->task;
 	struct perfmark_process *process;
 
+	if (READ_ONCE(listener->root->gate.disabled))
+		return false;
 	if (!task)
-		return cpu_gate_is_open(listener);
+		return cpu_gate_is_known(listener) && READ_ONCE(listener->gate.open);
 	/* Pairs with perfmark_task_join_locked(). */
 	process = smp_load_acquire(&task->process);
 	return (READ_ONCE(task->gates.open) | (process ? READ_ONCE(process->gates.open) : 0)) &
@@ -93,8 +113,7 @@ static bool gate_is_open(const struct perfmark_listener *listener)
 /* Not while perf is still building the event, nor before its listener enables it. */
 static bool is_ours_to_switch(const struct perfmark_listener *listener)
 {
-	return READ_ONCE(listener->root->gate.armed) &&
-	       (READ_ONCE(listener->event->attach_state) & PERF_ATTACH_CONTEXT);
+	return READ_ONCE(listener->root->gate.armed) && perfmark_is_installed(listener);
 }
 
 /*
@@ -120,6 +139,11 @@ static void listener_switch(struct perfmark_listener *listener)
 	struct perf_event *event = listener->event;
 	bool was_off;
 
+	if (!listener->task)
+		cpu_gate_update(listener);
+	/* Until then its listener wants it off. A gate that is open lasts through exec(). */
+	if (listener->root->gate.awaits_exec && !READ_ONCE(listener->root->gate.armed))
+		event->attr.enable_on_exec = gate_is_open(listener);
 	if (!is_ours_to_switch(listener))
 		return;
 	if (!gate_is_open(listener)) {
@@ -148,14 +172,14 @@ static struct perfmark_listener *claim_next(struct list_head *list, u64 gates,
 
 	raw_spin_lock(&perfmark_lock);
 	list_for_each_entry_continue(listener, list, node) {
-		if (listener->kind == &perfmark_gate_kind && !listener->gate.dying &&
+		if (listener->kind == &perfmark_gate_kind && listener->gate.live &&
 		    (gate_bit(listener) & gates)) {
 			next = listener;
 			next->gate.users++;
 			break;
 		}
 	}
-	awaited = prev && !--prev->gate.users && prev->gate.dying;
+	awaited = prev && !--prev->gate.users && !prev->gate.live;
 	raw_spin_unlock(&perfmark_lock);
 
 	if (awaited)
@@ -173,10 +197,10 @@ static void switch_list(struct list_head *list, u64 gates)
 
 static void switch_cpu_gates(u64 gates)
 {
-	if (list_empty(&cpu_gates))
+	if (!atomic_read(&nr_cpu_gates))
 		return;
 	mutex_lock(&cpu_gates_mutex);
-	switch_list(&cpu_gates, gates);
+	switch_list(&perfmark_cpu_listeners, gates);
 	mutex_unlock(&cpu_gates_mutex);
 }
 
@@ -220,14 +244,15 @@ static void gates_flip(struct perfmark_gates *gates, u64 gate, struct pid *owner
 	}
 	WRITE_ONCE(gates->open, gates->open ^ gate);
 	raw_spin_unlock(&perfmark_lock);
-	/* Pairs with gate_add(): it sees the gate, or the switch sees it armed. */
+	/* Pairs with cpu_gate_count() and gate_add(): they see the gate, or the switch sees them. */
 	smp_mb();
 }
 
-static int gate_switch_locked(struct perfmark_task *task, unsigned int id, bool whole_process,
-			      bool open)
+/* A new process may not have joined @task yet. It has once gates_flip() has had the lock. */
+static int gate_switch_locked(struct perfmark_task *task, struct perfmark_gates *gates,
+			      unsigned int id, bool open)
 {
-	struct perfmark_gates *gates = whole_process ? &task->process->gates : &task->gates;
+	bool whole_process = gates != &task->gates;
 	u32 *depth = &gates->depth[array_index_nospec(id, PERFMARK_NR_GATES)];
 
 	if (*depth == (open ? U32_MAX : 0))
@@ -254,11 +279,11 @@ int perfmark_gate_switch(unsigned int id, bool whole_process, bool open)
 
 	if (whole_process) {
 		down_write(&process->switching);
-		err = gate_switch_locked(task, id, true, open);
+		err = gate_switch_locked(task, &process->gates, id, open);
 		up_write(&process->switching);
 	} else {
 		down_read(&process->switching);
-		err = gate_switch_locked(task, id, false, open);
+		err = gate_switch_locked(task, &task->gates, id, open);
 		up_read(&process->switching);
 	}
 	return err;
@@ -283,28 +308,50 @@ void perfmark_gates_inherit(struct perfmark_task *task)
 	}
 }
 
-static void close_abandoned(struct work_struct *work)
+void perfmark_gates_exec(struct perfmark_task *task)
+{
+	struct perfmark_listener *listener;
+
+	list_for_each_entry_rcu(listener, &task->listeners, node)
+		if (listener->kind == &perfmark_gate_kind && listener->root->gate.awaits_exec)
+			WRITE_ONCE(listener->root->gate.armed, true);
+}
+
+static void catch_up(struct work_struct *work)
 {
 	switch_cpu_gates(ANY_GATE);
 }
 
-static DECLARE_WORK(abandoned_work, close_abandoned);
+/* Switches the CPUs' gates after a change in a context that cannot sleep. */
+static struct perfmark_deferred catching_up = PERFMARK_DEFERRED_INIT(catching_up, catch_up);
 
 void perfmark_gates_abandon(struct perfmark_gates *gates)
 {
 	if (!gates->pid)
 		return;
 	hlist_del_rcu(&gates->holder);
-	if (gates->open && !list_empty(&cpu_gates))
-		schedule_work(&abandoned_work);
+	/* Pairs with cpu_gate_count(). */
+	smp_mb();
+	if (gates->open && atomic_read(&nr_cpu_gates))
+		perfmark_defer(&catching_up);
 }
 
 void perfmark_gate_exit(void)
 {
-	cancel_work_sync(&abandoned_work);
+	perfmark_deferred_cancel(&catching_up);
 }
 
-static int gate_init(struct perfmark_listener *listener)
+static void cpu_gate_count(struct perfmark_listener *listener)
+{
+	if (listener->gate.counted)
+		return;
+	WRITE_ONCE(listener->gate.counted, true);
+	atomic_inc(&nr_cpu_gates);
+	/* Pairs with gates_flip() and perfmark_gates_abandon(). */
+	smp_mb__after_atomic();
+}
+
+static int gate_init_root(struct perfmark_listener *listener)
 {
 	struct perf_event *event = listener->event;
 
@@ -314,19 +361,30 @@ static int gate_init(struct perfmark_listener *listener)
 	/* An early PREEMPT_RT kernel leaves a veto to a thread, which may be long in coming. */
 	if (IS_ENABLED(CONFIG_PREEMPT_RT) && !irq_work_is_hard(&event->pending_disable_irq))
 		return -EOPNOTSUPP;
-	if (event->parent)
-		return 0;
-
-	listener->gate.uid = current_euid();
 	/* exec() would only enable it to be vetoed, and some kernel time would count. */
 	if (event->attr.enable_on_exec && listener->task && !gate_is_open(listener)) {
 		event->attr.enable_on_exec = 0;
-		listener->gate.armed = true;
+		listener->gate.awaits_exec = true;
 	}
-	if (!listener->task) {
-		raw_spin_lock(&perfmark_lock);
-		list_add_tail(&listener->node, &cpu_gates);
-		raw_spin_unlock(&perfmark_lock);
+	return perfmark_listener_follow(listener);
+}
+
+static int gate_init(struct perfmark_listener *listener)
+{
+	int err = listener->root == listener ? gate_init_root(listener) : 0;
+
+	if (err)
+		return err;
+	raw_spin_lock(&perfmark_lock);
+	listener->gate.live = true;
+	raw_spin_unlock(&perfmark_lock);
+
+	/* perf may yet refuse an ordinary user's, which therefore waits for its first add. */
+	if (!listener->task && listener->privileged) {
+		cpu_gate_count(listener);
+		mutex_lock(&cpu_gates_mutex);
+		cpu_gate_update(listener);
+		mutex_unlock(&cpu_gates_mutex);
 	}
 	return 0;
 }
@@ -337,10 +395,8 @@ static bool gate_retire(struct perfmark_listener *listener)
 	bool unused;
 
 	raw_spin_lock(&perfmark_lock);
-	listener->gate.dying = true;
+	listener->gate.live = false;
 	unused = !listener->gate.users;
-	if (unused && !listener->task)
-		list_del(&listener->node);
 	raw_spin_unlock(&perfmark_lock);
 	return unused;
 }
@@ -348,6 +404,10 @@ static bool gate_retire(struct perfmark_listener *listener)
 static void gate_destroy(struct perfmark_listener *listener)
 {
 	wait_event(unclaimed, gate_retire(listener));
+	if (listener->root == listener)
+		perfmark_listener_forget(listener);
+	if (listener->gate.counted)
+		atomic_dec(&nr_cpu_gates);
 }
 
 /*
@@ -361,10 +421,14 @@ static void gate_add(struct perfmark_listener *listener)
 
 	if (!READ_ONCE(listener->root->gate.armed))
 		WRITE_ONCE(listener->root->gate.armed, true);
-	/* Pairs with gates_flip(). */
+	/* Pairs with gates_flip() and cpu_gate_update(). */
 	smp_mb();
 	if (gate_is_open(listener))
 		return;
+	if (!listener->task && !cpu_gate_is_known(listener)) {
+		cpu_gate_count(listener);
+		perfmark_defer(&catching_up);
+	}
 
 	WRITE_ONCE(listener->gate.vetoed, true);
 	event->pending_disable = 1;

@@ -11,6 +11,8 @@ int perfmark_gate_switch(unsigned int id, bool whole_process, bool open);
 
 /* The caller holds the RCU read lock. @task is complete, and has not run yet. */
 void perfmark_gates_inherit(struct perfmark_task *task);
+/* The caller holds the RCU read lock, and @task has called exec(). */
+void perfmark_gates_exec(struct perfmark_task *task);
 /* The caller holds perfmark_lock, and the gates' owner has exited. */
 void perfmark_gates_abandon(struct perfmark_gates *gates);
 

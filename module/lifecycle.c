@@ -5,12 +5,12 @@
 
 #include <linux/binfmts.h>
 #include <linux/sched/signal.h>
-#include <linux/tracepoint.h>
 
 #include "buffer.h"
 #include "gate.h"
 #include "lifecycle.h"
 #include "probe.h"
+#include "sandbox.h"
 
 static void process_end_locked(struct perfmark_process *process)
 {
@@ -49,20 +49,37 @@ static void newtask_probe(void *unused, PERFMARK_NEWTASK_ARGS)
 	rcu_read_unlock();
 }
 
-/* The new program must not share a buffer with whoever still maps the old one. */
+/* Whether perf has yet to give one of the events that are bound to @task a context. */
+static bool is_being_opened(struct perfmark_task *task)
+{
+	struct perfmark_listener *listener;
+	bool found = false;
+
+	raw_spin_lock_irq(&task->lock);
+	list_for_each_entry(listener, &task->listeners, node)
+		found |= listener->prepared && !READ_ONCE(listener->event->ctx);
+	raw_spin_unlock_irq(&task->lock);
+	return found;
+}
+
+/* The new program must not share a page with whoever still maps the old one's. */
 static void exec_probe(void *unused, struct task_struct *thread, pid_t old_pid,
 		       struct linux_binprm *bprm)
 {
+	struct perfmark_process *process;
 	struct perfmark_task *task;
 
 	rcu_read_lock();
 	task = perfmark_task_find(thread);
-	if (task && task->buffer) {
-		perfmark_drain(task);
-		raw_spin_lock(&perfmark_lock);
+	perfmark_check_context(thread, task && is_being_opened(task));
+	perfmark_drain_all(task);
+	if (task) {
 		perfmark_buffer_release(task);
-		raw_spin_unlock(&perfmark_lock);
+		perfmark_gates_exec(task);
 	}
+	process = perfmark_process_find(thread->signal);
+	if (process)
+		perfmark_mailbox_retire(process);
 	rcu_read_unlock();
 }
 
@@ -78,8 +95,7 @@ static void exit_probe(void *unused, PERFMARK_EXIT_ARGS)
 	if (!atomic_read(&thread->signal->live))
 		process = perfmark_process_find(thread->signal);
 	/* In newer kernels the thread's events are still there. */
-	if (task)
-		perfmark_drain(task);
+	perfmark_drain_all(task);
 	if (task || process) {
 		raw_spin_lock(&perfmark_lock);
 		if (task)
@@ -95,23 +111,13 @@ int __init perfmark_lifecycle_init(void)
 {
 	int err;
 
-	err = perfmark_probe_get(PERFMARK_PROBE_EXIT, exit_probe);
+	err = perfmark_probe_keep(PERFMARK_PROBE_EXIT, exit_probe);
 	if (err)
 		return err;
-	err = perfmark_probe_get(PERFMARK_PROBE_EXEC, exec_probe);
+	err = perfmark_probe_keep(PERFMARK_PROBE_EXEC, exec_probe);
 	if (err)
-		goto err_exit;
-	err = perfmark_probe_get(PERFMARK_PROBE_NEWTASK, newtask_probe);
-	if (err)
-		goto err_exec;
-	return 0;
-
-err_exec:
-	perfmark_probe_put(PERFMARK_PROBE_EXEC);
-err_exit:
-	perfmark_probe_put(PERFMARK_PROBE_EXIT);
-	tracepoint_synchronize_unregister();
-	return err;
+		return err;
+	return perfmark_probe_keep(PERFMARK_PROBE_NEWTASK, newtask_probe);
 }
 
 void perfmark_lifecycle_exit(void)
@@ -121,11 +127,6 @@ void perfmark_lifecycle_exit(void)
 	struct hlist_node *next;
 	unsigned int i;
 
-	perfmark_probe_put(PERFMARK_PROBE_NEWTASK);
-	perfmark_probe_put(PERFMARK_PROBE_EXEC);
-	perfmark_probe_put(PERFMARK_PROBE_EXIT);
-	tracepoint_synchronize_unregister();
-
 	/* What is left is of threads that have closed the device, and live on. */
 	raw_spin_lock(&perfmark_lock);
 	hash_for_each_safe(perfmark_tasks, i, next, task, hash)
@@ -133,7 +134,4 @@ void perfmark_lifecycle_exit(void)
 	hash_for_each_safe(perfmark_processes, i, next, process, hash)
 		process_end_locked(process);
 	raw_spin_unlock(&perfmark_lock);
-
-	perfmark_gate_exit();
-	rcu_barrier();
 }

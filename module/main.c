@@ -2,21 +2,40 @@
 
 #include <linux/module.h>
 
+#include "deliver.h"
 #include "device.h"
 #include "drain.h"
+#include "gate.h"
 #include "lifecycle.h"
+#include "mark.h"
 #include "pmu.h"
 #include "probe.h"
+#include "sandbox.h"
 #include "send.h"
+#include "status.h"
 #include "tick.h"
-#include "tracepoint.h"
+
+/* With no event and no open file left, takes back every other pointer into the module. */
+static void wind_down(void)
+{
+	perfmark_mark_exit();
+	perfmark_probe_exit();
+	perfmark_lifecycle_exit();
+	perfmark_gate_exit();
+	perfmark_send_exit();
+	perfmark_tick_exit();
+	perfmark_status_exit();
+	perfmark_emit_exit();
+	rcu_barrier();
+}
 
 static int __init perfmark_init(void)
 {
 	int err;
 
-	perfmark_tracepoint_init();
 	perfmark_probe_init();
+	perfmark_emit_init();
+	perfmark_tracepoint_init();
 	perfmark_send_init();
 	err = perfmark_drain_init();
 	if (err)
@@ -26,10 +45,13 @@ static int __init perfmark_init(void)
 		goto err_drain;
 	err = perfmark_lifecycle_init();
 	if (err)
-		goto err_tick;
+		goto err_wind_down;
+	err = perfmark_sandbox_init();
+	if (err)
+		goto err_wind_down;
 	err = perfmark_pmu_init();
 	if (err)
-		goto err_lifecycle;
+		goto err_wind_down;
 	err = perfmark_device_init();
 	if (err)
 		goto err_pmu;
@@ -37,10 +59,8 @@ static int __init perfmark_init(void)
 
 err_pmu:
 	perfmark_pmu_exit();
-err_lifecycle:
-	perfmark_lifecycle_exit();
-err_tick:
-	perfmark_tick_exit();
+err_wind_down:
+	wind_down();
 err_drain:
 	perfmark_drain_exit();
 	return err;
@@ -51,9 +71,7 @@ static void __exit perfmark_exit(void)
 {
 	perfmark_device_exit();
 	perfmark_pmu_exit();
-	perfmark_send_exit();
-	perfmark_lifecycle_exit();
-	perfmark_tick_exit();
+	wind_down();
 	perfmark_drain_exit();
 }
 

@@ -5,9 +5,11 @@
 
 #include <linux/module.h>
 
+#include "defer.h"
 #include "drain.h"
 #include "mark.h"
 #include "perfmark_kernel.h"
+#include "probe.h"
 #include "send.h"
 #include "status.h"
 #include "tick.h"
@@ -59,31 +61,78 @@ int perfmark_kernel_write(u32 type, const void *data, size_t size)
 }
 EXPORT_SYMBOL_GPL(perfmark_kernel_write);
 
+static struct perfmark_task *task_on_cpu(const struct perfmark_listener *listener)
+{
+	return listener->task ?: perfmark_task_find(current);
+}
+
 static u64 mark_tick(struct perfmark_listener *listener)
 {
-	if (!perfmark_is_buffered(listener))
-		return U64_MAX;
-	perfmark_drain(listener->task);
-	return DRAIN_INTERVAL_NS;
+	struct perfmark_task *task = task_on_cpu(listener);
+
+	perfmark_drain_all(task);
+	if (task)
+		perfmark_queue_deliver(task);
+	return perfmark_is_buffered(listener) ? DRAIN_INTERVAL_NS : U64_MAX;
 }
 
-static void mark_listen(struct perfmark_listener *listener, int delta)
+/* CPU-wide listeners get no call when a thread leaves, which may have dropped marks. */
+static void switch_probe(void *unused, bool preempt, struct task_struct *prev,
+			 struct task_struct *next, unsigned int prev_state)
 {
-	if (perfmark_takes(listener, PERFMARK_SOURCE_DIRECT))
-		perfmark_status_listen(listener->task, perfmark_is_buffered(listener), delta);
+	if (READ_ONCE(perfmark_nr_global))
+		perfmark_drain_all(perfmark_task_find(prev));
 }
 
+static void keep_switch_probe(struct work_struct *work)
+{
+	perfmark_probe_keep(PERFMARK_PROBE_SWITCH_OUT, switch_probe);
+}
+
+static struct perfmark_deferred probing = PERFMARK_DEFERRED_INIT(probing, keep_switch_probe);
+
+void perfmark_mark_exit(void)
+{
+	perfmark_deferred_cancel(&probing);
+}
+
+static void mark_announce(struct perfmark_listener *listener, bool present)
+{
+	int delta = present ? 1 : -1;
+
+	if (listener->mark.announced == present || !perfmark_takes(listener, PERFMARK_SOURCE_DIRECT))
+		return;
+	listener->mark.announced = present;
+	if (listener->task)
+		perfmark_status_listen(listener->task, perfmark_is_buffered(listener), delta);
+	else
+		perfmark_status_listen_to_all(delta);
+}
+
+/*
+ * Programs are told of a listener at its first add, when perf has accepted it and before
+ * its thread runs. Telling all of them takes a moment, so that is done here already
+ * for a user whom perf will not turn away.
+ */
 static int mark_init(struct perfmark_listener *listener)
 {
-	mark_listen(listener, 1);
-	return 0;
+	int err;
+
+	if (listener->task || !listener->privileged)
+		return 0;
+	err = perfmark_probe_get(PERFMARK_PROBE_SWITCH_OUT, switch_probe);
+	if (!err)
+		mark_announce(listener, true);
+	return err;
 }
 
 static void mark_destroy(struct perfmark_listener *listener)
 {
-	mark_listen(listener, -1);
+	mark_announce(listener, false);
 	if (listener->task)
 		perfmark_queue_discard(listener->task);
+	else if (listener->privileged)
+		perfmark_probe_put(PERFMARK_PROBE_SWITCH_OUT);
 }
 
 /*
@@ -93,18 +142,21 @@ static void mark_destroy(struct perfmark_listener *listener)
  */
 static void mark_add(struct perfmark_listener *listener)
 {
-	if (perfmark_is_buffered(listener)) {
-		perfmark_drain(listener->task);
+	if (!listener->task && !listener->privileged && !listener->mark.announced &&
+	    perfmark_takes(listener, PERFMARK_SOURCE_DIRECT))
+		perfmark_defer(&probing);
+	mark_announce(listener, true);
+	if (!listener->task)
+		return;
+	perfmark_drain(listener->task);
+	perfmark_queue_deliver_soon(listener->task);
+	if (perfmark_is_buffered(listener))
 		perfmark_tick_within(DRAIN_INTERVAL_NS);
-	}
-	if (listener->task)
-		perfmark_queue_deliver_soon(listener->task);
 }
 
 static void mark_del(struct perfmark_listener *listener)
 {
-	if (perfmark_is_buffered(listener))
-		perfmark_drain(listener->task);
+	perfmark_drain_all(task_on_cpu(listener));
 	if (listener->task)
 		perfmark_queue_deliver(listener->task);
 }

@@ -9,4 +9,6 @@ extern const struct perfmark_kind perfmark_mark_kind;
 /* Stamps, numbers and delivers a mark of the calling thread. It may sleep. */
 int perfmark_mark_direct(struct perfmark_record *record);
 
+void perfmark_mark_exit(void);
+
 #endif /* PERFMARK_MARK_H */

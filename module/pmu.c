@@ -4,8 +4,11 @@
  * event's struct perfmark_kind.
  */
 
+#include <linux/capability.h>
+#include <linux/cred.h>
 #include <linux/module.h>
 #include <linux/slab.h>
+#include <linux/user_namespace.h>
 
 #include "clock.h"
 #include "emit.h"
@@ -29,6 +32,9 @@ static int event_check(struct perf_event *event)
 
 	if (attr->type != event->pmu->type && attr->type != PERFMARK_PERF_TYPE)
 		return -ENOENT;
+	/* A load that fails frees the module, whatever holds it. */
+	if (READ_ONCE(THIS_MODULE->state) != MODULE_STATE_LIVE)
+		return -ENODEV;
 	if (perfmark_event_of(event) >= ARRAY_SIZE(kinds))
 		return -EINVAL;
 
@@ -60,11 +66,44 @@ static void pmu_event_destroy(struct perf_event *event)
 	if (listener->kind->destroy)
 		listener->kind->destroy(listener);
 	perfmark_emit_detach(listener);
-	if (listener->task) {
-		perfmark_listener_unlink(listener);
+	if (listener->task && !event->parent)
+		perfmark_check_context(event->hw.target, false);
+	perfmark_listener_unlink(listener);
+	if (listener->task)
 		perfmark_task_put(listener->task);
-	}
 	kfree_rcu(listener, rcu);
+}
+
+static struct perfmark_listener *listener_alloc(struct perf_event *event)
+{
+	struct perfmark_listener *listener = kzalloc(sizeof(*listener), GFP_KERNEL_ACCOUNT);
+
+	if (!listener)
+		return NULL;
+	listener->event = event;
+	listener->kind = kinds[perfmark_event_of(event)];
+	if (event->parent) {
+		listener->root = event->parent->pmu_private;
+	} else {
+		listener->root = listener;
+		listener->uid = current_euid();
+		listener->privileged = ns_capable_noaudit(&init_user_ns, CAP_PERFMON) ||
+				       ns_capable_noaudit(&init_user_ns, CAP_SYS_ADMIN);
+	}
+	return listener;
+}
+
+/* An exec() that undoes the first call either sees the flag, or comes before the second. */
+static int listener_prepare(struct perfmark_listener *listener)
+{
+	int err = perfmark_prepare_context(listener->task->thread);
+
+	if (err)
+		return err;
+	raw_spin_lock_irq(&listener->task->lock);
+	listener->prepared = true;
+	raw_spin_unlock_irq(&listener->task->lock);
+	return perfmark_prepare_context(listener->task->thread);
 }
 
 static int pmu_event_init(struct perf_event *event)
@@ -75,13 +114,9 @@ static int pmu_event_init(struct perf_event *event)
 	err = event_check(event);
 	if (err)
 		return err;
-
-	listener = kzalloc(sizeof(*listener), GFP_KERNEL_ACCOUNT);
+	listener = listener_alloc(event);
 	if (!listener)
 		return -ENOMEM;
-	listener->event = event;
-	listener->kind = kinds[perfmark_event_of(event)];
-	listener->root = event->parent ? event->parent->pmu_private : listener;
 
 	if (event->attach_state & PERF_ATTACH_TASK) {
 		listener->task = perfmark_task_get(event->hw.target, event->parent);
@@ -89,12 +124,15 @@ static int pmu_event_init(struct perf_event *event)
 		if (err)
 			goto err_free;
 	}
-	err = listener->kind->init ? listener->kind->init(listener) : 0;
+	err = perfmark_listener_link(listener);
 	if (err)
 		goto err_task;
-	err = listener->task ? perfmark_listener_link(listener) : 0;
+	err = listener->task && !event->parent ? listener_prepare(listener) : 0;
 	if (err)
-		goto err_kind;
+		goto err_unlink;
+	err = listener->kind->init ? listener->kind->init(listener) : 0;
+	if (err)
+		goto err_unlink;
 
 	perfmark_emit_attach(listener);
 	event_sample_all(event);
@@ -102,14 +140,13 @@ static int pmu_event_init(struct perf_event *event)
 	event->destroy = pmu_event_destroy;
 	return 0;
 
-err_kind:
-	if (listener->kind->destroy)
-		listener->kind->destroy(listener);
+err_unlink:
+	perfmark_listener_unlink(listener);
 err_task:
 	if (listener->task)
 		perfmark_task_put(listener->task);
 err_free:
-	kfree(listener);
+	kfree_rcu(listener, rcu);
 	return err;
 }
 
@@ -130,8 +167,7 @@ static int pmu_add(struct perf_event *event, int flags)
 	event->hw.state = flags & PERF_EF_START ? 0 : PERF_HES_STOPPED;
 	if (listener->kind->add)
 		listener->kind->add(listener);
-	hlist_add_head_rcu(&listener->active,
-			   this_cpu_ptr(&perfmark_active[perfmark_event_of(event)]));
+	perfmark_listener_activate(listener);
 	return 0;
 }
 
@@ -141,7 +177,7 @@ static void pmu_del(struct perf_event *event, int flags)
 
 	if (listener->kind->del)
 		listener->kind->del(listener);
-	hlist_del_init_rcu(&listener->active);
+	perfmark_listener_deactivate(listener);
 	perfmark_emit_settle(listener);
 }
 
@@ -220,4 +256,5 @@ int __init perfmark_pmu_init(void)
 void perfmark_pmu_exit(void)
 {
 	perf_pmu_unregister(&perfmark_pmu);
+	perfmark_await_openers();
 }

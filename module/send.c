@@ -13,10 +13,14 @@
 #include "deliver.h"
 #include "probe.h"
 #include "send.h"
-#include "status.h"
+#include "tick.h"
+
+/* The pause before the next part of a queue that was too much for one go. */
+#define REST_NS		(100 * NSEC_PER_USEC)
 
 struct letter {
 	struct perfmark_postmark postmark;
+	u64 seq;
 	u64 weight;
 	bool weighted;
 	u32 type;
@@ -25,17 +29,17 @@ struct letter {
 };
 
 /**
- * struct perfmark_queue - what waits for one thread
- * @lock: guards the rest; taken under the runqueue's lock, and around delivery
- * @nr_marks: in @letters
+ * struct perfmark_queue - what waits for one thread, under its task's lock
+ * @nr_marks: those of @letters that have yet to be delivered
+ * @first: the offset of the first of them
  * @used: the bytes of @letters
  * @nr_refused: marks that found no room
- * @seq: the first mark's place in the sequence of those sent to the thread
+ * @seq: the next mark's place in the sequence of those sent to the thread
  * @letters: allocated ahead, because delivery cannot free
  */
 struct perfmark_queue {
-	raw_spinlock_t lock;
 	u32 nr_marks;
+	u32 first;
 	u32 used;
 	u64 nr_refused;
 	u64 seq;
@@ -43,10 +47,6 @@ struct perfmark_queue {
 };
 
 static DEFINE_PER_CPU(struct irq_work, deliveries);
-
-/* Guards switch_probed. */
-static DEFINE_MUTEX(switch_probe_mutex);
-static bool switch_probed;
 
 static size_t letter_size(u32 size)
 {
@@ -66,13 +66,25 @@ static bool takes_sent_marks(const struct perfmark_listener *listener)
 	       perfmark_takes(listener, PERFMARK_SOURCE_SENT);
 }
 
+/* A thread that has slept since its recording began has not been told of that yet. */
+static bool is_watched(struct perfmark_task *task)
+{
+	struct perfmark_listener *listener;
+
+	lockdep_assert_held(&task->lock);
+	list_for_each_entry(listener, &task->listeners, node)
+		if (takes_sent_marks(listener) && perfmark_is_installed(listener))
+			return true;
+	return READ_ONCE(perfmark_nr_global);
+}
+
 /* Whether the listener would get a mark, if its thread ran on @cpu now. */
 static bool awaits(const struct perfmark_listener *listener, int cpu)
 {
 	const struct perf_event *event = listener->event;
 
 	return takes_sent_marks(listener) && (event->cpu < 0 || event->cpu == cpu) &&
-	       (READ_ONCE(event->attach_state) & PERF_ATTACH_CONTEXT) &&
+	       perfmark_is_installed(listener) &&
 	       READ_ONCE(event->state) > PERF_EVENT_STATE_OFF &&
 	       READ_ONCE(READ_ONCE(event->group_leader)->state) > PERF_EVENT_STATE_OFF;
 }
@@ -83,14 +95,12 @@ static void count_as_waiting(struct perfmark_task *task)
 	struct perfmark_listener *listener;
 	int cpu = task_cpu(task->thread);
 
-	rcu_read_lock();
-	list_for_each_entry_rcu(listener, &task->listeners, node) {
+	list_for_each_entry(listener, &task->listeners, node) {
 		if (awaits(listener, cpu)) {
 			listener->mark.waiting++;
 			perfmark_emit_waiting(listener, 1);
 		}
 	}
-	rcu_read_unlock();
 }
 
 /* The listener is active; or it is for another CPU, and its recorder's event for this one is. */
@@ -103,22 +113,21 @@ static bool was_served(const struct perfmark_listener *listener)
 	return awaits(listener, cpu);
 }
 
-static void count_as_delivered(struct perfmark_task *task)
+/* All but the last @nr_left marks have been delivered. */
+static void count_as_delivered(struct perfmark_task *task, u32 nr_left)
 {
 	struct perfmark_listener *listener;
 
-	rcu_read_lock();
-	list_for_each_entry_rcu(listener, &task->listeners, node) {
-		if (!takes_sent_marks(listener) || !listener->mark.waiting)
+	list_for_each_entry(listener, &task->listeners, node) {
+		if (!takes_sent_marks(listener) || listener->mark.waiting <= nr_left)
 			continue;
 		if (was_served(listener))
-			perfmark_emit_waiting(listener, -listener->mark.waiting);
-		listener->mark.waiting = 0;
+			perfmark_emit_waiting(listener, nr_left - listener->mark.waiting);
+		listener->mark.waiting = nr_left;
 	}
-	rcu_read_unlock();
 }
 
-static void letter_deliver(const struct letter *letter, u64 seq)
+static void letter_deliver(const struct letter *letter)
 {
 	struct perfmark_record record = {
 		.source = PERFMARK_SOURCE_SENT,
@@ -126,7 +135,7 @@ static void letter_deliver(const struct letter *letter, u64 seq)
 		.type = letter->type,
 		.size = letter->size,
 		.data = letter->data,
-		.seq = seq,
+		.seq = letter->seq,
 		.weight = letter->weight,
 		.weighted = letter->weighted,
 		.postmark = &letter->postmark,
@@ -138,8 +147,8 @@ static void letter_deliver(const struct letter *letter, u64 seq)
 
 static void queue_empty(struct perfmark_queue *queue)
 {
-	queue->seq += queue->nr_refused;
 	queue->nr_refused = 0;
+	queue->first = 0;
 	queue->used = 0;
 	WRITE_ONCE(queue->nr_marks, 0);
 }
@@ -148,33 +157,38 @@ void perfmark_queue_deliver(struct perfmark_task *task)
 {
 	struct perfmark_queue *queue;
 	const struct letter *letter;
-	u32 offset;
 
 	if (!has_mail(task))
 		return;
 
 	queue = task->queue;
-	raw_spin_lock(&queue->lock);
+	raw_spin_lock(&task->lock);
 	/* First, so that these marks' own records tell of the loss. */
 	if (queue->nr_refused)
 		perfmark_deliver_loss(PERFMARK_SOURCE_SENT, queue->nr_refused);
-	for (offset = 0; offset < queue->used; offset += letter_size(letter->size)) {
-		letter = (const void *)queue->letters + offset;
-		letter_deliver(letter, queue->seq++);
+	queue->nr_refused = 0;
+	while (queue->nr_marks && perfmark_emit_has_room()) {
+		letter = (const void *)queue->letters + queue->first;
+		letter_deliver(letter);
+		queue->first += letter_size(letter->size);
+		WRITE_ONCE(queue->nr_marks, queue->nr_marks - 1);
 	}
-	queue_empty(queue);
-	count_as_delivered(task);
-	raw_spin_unlock(&queue->lock);
+	count_as_delivered(task, queue->nr_marks);
+	if (queue->nr_marks)
+		perfmark_tick_within(REST_NS);
+	else
+		queue_empty(queue);
+	raw_spin_unlock(&task->lock);
 }
 
 void perfmark_queue_discard(struct perfmark_task *task)
 {
 	if (!has_mail(task))
 		return;
-	raw_spin_lock_irq(&task->queue->lock);
-	if (!perfmark_status_is_watched(task))
+	raw_spin_lock_irq(&task->lock);
+	if (!is_watched(task))
 		queue_empty(task->queue);
-	raw_spin_unlock_irq(&task->queue->lock);
+	raw_spin_unlock_irq(&task->lock);
 }
 
 static void deliver_to_current(void *unused)
@@ -210,22 +224,6 @@ static void switch_probe(void *unused, bool preempt, struct task_struct *prev,
 		perfmark_queue_deliver_soon(task);
 }
 
-/* It stays until the module goes: our own tracepoint's callbacks could not remove it. */
-static int switch_probe_attach(void)
-{
-	int err = 0;
-
-	if (!READ_ONCE(perfmark_nr_global) || READ_ONCE(switch_probed))
-		return 0;
-	mutex_lock(&switch_probe_mutex);
-	if (!switch_probed) {
-		err = perfmark_probe_get(PERFMARK_PROBE_SWITCH, switch_probe);
-		WRITE_ONCE(switch_probed, !err);
-	}
-	mutex_unlock(&switch_probe_mutex);
-	return err;
-}
-
 static struct perfmark_queue *queue_of(struct perfmark_task *task)
 {
 	struct perfmark_queue *queue = READ_ONCE(task->queue), *fresh;
@@ -235,7 +233,6 @@ static struct perfmark_queue *queue_of(struct perfmark_task *task)
 	fresh = kvzalloc(sizeof(*fresh), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	if (!fresh)
 		return NULL;
-	raw_spin_lock_init(&fresh->lock);
 
 	queue = cmpxchg(&task->queue, NULL, fresh);
 	if (queue)
@@ -243,14 +240,17 @@ static struct perfmark_queue *queue_of(struct perfmark_task *task)
 	return queue ?: fresh;
 }
 
-static int queue_add(struct perfmark_task *task, struct perfmark_queue *queue,
-		     const struct perfmark_record *record)
+static int queue_add(struct perfmark_task *task, const struct perfmark_record *record)
 {
+	struct perfmark_queue *queue = queue_of(task);
 	size_t size = letter_size(record->size);
 	struct letter *letter;
 	int err = 0;
 
-	raw_spin_lock_irq(&queue->lock);
+	if (!queue)
+		return -ENOMEM;
+
+	raw_spin_lock_irq(&task->lock);
 	count_as_waiting(task);
 	if (queue->nr_marks == PERFMARK_QUEUE_MARKS ||
 	    size > sizeof(queue->letters) - queue->used) {
@@ -260,6 +260,7 @@ static int queue_add(struct perfmark_task *task, struct perfmark_queue *queue,
 		letter = (void *)queue->letters + queue->used;
 		letter->postmark.raw_ns = record->stamp.raw_ns;
 		perfmark_ids_of_current(&letter->postmark.ids);
+		letter->seq = queue->seq;
 		letter->weight = record->weight;
 		letter->weighted = record->weighted;
 		letter->type = record->type;
@@ -268,23 +269,32 @@ static int queue_add(struct perfmark_task *task, struct perfmark_queue *queue,
 		queue->used += size;
 		WRITE_ONCE(queue->nr_marks, queue->nr_marks + 1);
 	}
-	raw_spin_unlock_irq(&queue->lock);
+	queue->seq++;
+	raw_spin_unlock_irq(&task->lock);
 	return err;
 }
 
 static int post(struct perfmark_task *task, const struct perfmark_record *record)
 {
-	struct perfmark_queue *queue;
+	bool watched;
 	int err;
 
-	if (!perfmark_status_is_watched(task))
+	raw_spin_lock_irq(&task->lock);
+	watched = is_watched(task);
+	raw_spin_unlock_irq(&task->lock);
+	if (!watched)
 		return 0;
-	err = switch_probe_attach() ?: perfmark_task_keep(task);
+
+	/* It is kept, because our own tracepoint's callbacks could not remove it. */
+	if (READ_ONCE(perfmark_nr_global)) {
+		err = perfmark_probe_keep(PERFMARK_PROBE_SWITCH_IN, switch_probe);
+		if (err)
+			return err;
+	}
+	err = perfmark_task_keep(task);
 	if (err)
 		return err;
-
-	queue = queue_of(task);
-	err = queue ? queue_add(task, queue, record) : -ENOMEM;
+	err = queue_add(task, record);
 	if (err)
 		return err;
 
@@ -358,8 +368,6 @@ void perfmark_send_exit(void)
 {
 	unsigned int cpu;
 
-	if (switch_probed)
-		perfmark_probe_put(PERFMARK_PROBE_SWITCH);
 	for_each_possible_cpu(cpu)
 		irq_work_sync(per_cpu_ptr(&deliveries, cpu));
 }

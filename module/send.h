@@ -12,7 +12,10 @@
 /* Stamps @record, and queues it for the thread that the caller knows as @tid. */
 int perfmark_send(pid_t tid, struct perfmark_record *record);
 
-/* With interrupts off, for the current thread: now, or once they are on again. */
+/*
+ * With interrupts off, for the current thread: now, or once they are on again. What is
+ * too much for one go is left for the next tick.
+ */
 void perfmark_queue_deliver(struct perfmark_task *task);
 void perfmark_queue_deliver_soon(struct perfmark_task *task);
 

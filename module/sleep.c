@@ -4,9 +4,6 @@
  * thread leaves the CPU and add as it returns, on the stack that it slept on.
  */
 
-#include <linux/capability.h>
-#include <linux/user_namespace.h>
-
 #include "emit.h"
 #include "probe.h"
 #include "sleep.h"
@@ -153,7 +150,7 @@ static void describe(struct perfmark_sleep *sleep, const struct perfmark_listene
 		.state = sleeper->preempted ? PERFMARK_SLEEP_PREEMPTED : sleeper->state,
 		.flags = sleeper->flags,
 	};
-	if (!sleeper->preempted && (sleeper->by_sibling || root->sleep.privileged))
+	if (!sleeper->preempted && (sleeper->by_sibling || root->privileged))
 		perfmark_ids_in(&sleeper->waker, root->event->ns, &sleep->waker_pid,
 				&sleep->waker_tid);
 }
@@ -202,8 +199,8 @@ static void report_last(struct perfmark_listener *listener)
 	struct perfmark_listener *other;
 	struct perfmark_stamp now;
 
-	rcu_read_lock();
-	list_for_each_entry_rcu(other, &listener->task->listeners, node) {
+	raw_spin_lock(&listener->task->lock);
+	list_for_each_entry(other, &listener->task->listeners, node) {
 		if (!is_twin(listener, other))
 			continue;
 		listener->sleep.skipped_ns += other->sleep.skipped_ns;
@@ -211,7 +208,7 @@ static void report_last(struct perfmark_listener *listener)
 		other->sleep.skipped_ns = 0;
 		other->sleep.nr_skipped = 0;
 	}
-	rcu_read_unlock();
+	raw_spin_unlock(&listener->task->lock);
 
 	perfmark_stamp(&now);
 	report_skipped(listener, &now);
@@ -239,8 +236,6 @@ static int sleep_init(struct perfmark_listener *listener)
 		return 0;
 	listener->sleep.since_ns = listener->sleep.reported_ns;
 	listener->sleep.opener = task_tgid_nr(current);
-	listener->sleep.privileged = ns_capable_noaudit(&init_user_ns, CAP_PERFMON) ||
-				     ns_capable_noaudit(&init_user_ns, CAP_SYS_ADMIN);
 	return perfmark_probe_get(PERFMARK_PROBE_WAKING, waking_probe);
 }
 

@@ -5,9 +5,10 @@
  * program costs the others nothing, and shows them nothing.
  */
 
+#include "defer.h"
 #include "status.h"
 
-void perfmark_status_set_mode(struct perfmark_task *task)
+static void set_mode(struct perfmark_task *task)
 {
 	enum perfmark_mode mode = PERFMARK_MODE_OFF;
 
@@ -19,60 +20,95 @@ void perfmark_status_set_mode(struct perfmark_task *task)
 		WRITE_ONCE(task->buffer->shared->mode, mode);
 }
 
+void perfmark_status_set_buffer(struct perfmark_task *task, struct perfmark_task_buffer *buffer)
+{
+	raw_spin_lock_irq(&perfmark_status_lock);
+	WRITE_ONCE(task->buffer, buffer);
+	set_mode(task);
+	raw_spin_unlock_irq(&perfmark_status_lock);
+}
+
 static void audience_add(struct perfmark_audience *audience, bool buffered, int delta)
 {
-	unsigned int *count = buffered ? &audience->buffered : &audience->direct;
-
-	WRITE_ONCE(*count, *count + delta);
-}
-
-static void listen_to_task(struct perfmark_task *task, bool buffered, int delta)
-{
-	audience_add(&task->audience, buffered, delta);
-	perfmark_status_set_mode(task);
-	if (task->process) {
-		audience_add(&task->process->audience, buffered, delta);
-		perfmark_process_publish(task->process);
-	}
-}
-
-static void listen_to_all(int delta)
-{
-	bool before = perfmark_nr_global;
-	struct perfmark_process *process;
-	struct perfmark_task *task;
-	unsigned int i;
-
-	WRITE_ONCE(perfmark_nr_global, perfmark_nr_global + delta);
-	if (before && perfmark_nr_global)
-		return;
-	hash_for_each(perfmark_tasks, i, task, hash)
-		perfmark_status_set_mode(task);
-	hash_for_each(perfmark_processes, i, process, hash)
-		perfmark_process_publish(process);
+	if (buffered)
+		audience->buffered += delta;
+	else
+		audience->direct += delta;
 }
 
 void perfmark_status_listen(struct perfmark_task *task, bool buffered, int delta)
 {
-	raw_spin_lock(&perfmark_lock);
-	if (task)
-		listen_to_task(task, buffered, delta);
-	else
-		listen_to_all(delta);
-	raw_spin_unlock(&perfmark_lock);
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&perfmark_status_lock, flags);
+	audience_add(&task->audience, buffered, delta);
+	set_mode(task);
+	if (task->process) {
+		audience_add(&task->process->audience, buffered, delta);
+		perfmark_process_publish(task->process);
+	}
+	raw_spin_unlock_irqrestore(&perfmark_status_lock, flags);
+}
+
+/* Users decide how long the tables are, so interrupts are off for one entry at a time. */
+static void publish_to_all(struct work_struct *unused)
+{
+	struct perfmark_process *process;
+	struct perfmark_task *task;
+	unsigned int i;
+
+	rcu_read_lock();
+	hash_for_each_rcu(perfmark_tasks, i, task, hash) {
+		raw_spin_lock_irq(&perfmark_status_lock);
+		set_mode(task);
+		raw_spin_unlock_irq(&perfmark_status_lock);
+	}
+	hash_for_each_rcu(perfmark_processes, i, process, hash) {
+		raw_spin_lock_irq(&perfmark_status_lock);
+		perfmark_process_publish(process);
+		raw_spin_unlock_irq(&perfmark_status_lock);
+	}
+	rcu_read_unlock();
+}
+
+static struct perfmark_deferred publishing = PERFMARK_DEFERRED_INIT(publishing, publish_to_all);
+
+void perfmark_status_listen_to_all(int delta)
+{
+	unsigned long flags;
+	bool changed;
+
+	raw_spin_lock_irqsave(&perfmark_status_lock, flags);
+	changed = !perfmark_nr_global || !(perfmark_nr_global + delta);
+	WRITE_ONCE(perfmark_nr_global, perfmark_nr_global + delta);
+	raw_spin_unlock_irqrestore(&perfmark_status_lock, flags);
+
+	if (changed && irqs_disabled())
+		perfmark_defer(&publishing);
+	else if (changed)
+		publish_to_all(NULL);
+}
+
+void perfmark_status_exit(void)
+{
+	perfmark_deferred_cancel(&publishing);
 }
 
 /*
  * fork() leaves the page tables of such a mapping empty, so the child faults,
  * and gets its own page however it was made.
  */
+struct perfmark_process *perfmark_faulting_process(const struct vm_fault *vmf)
+{
+	if (vmf->vma->vm_mm != current->mm || (current->flags & PF_KTHREAD))
+		return ERR_PTR(-EFAULT);
+	return perfmark_process_current();
+}
+
 static vm_fault_t status_fault(struct vm_fault *vmf)
 {
-	struct perfmark_process *process;
+	struct perfmark_process *process = perfmark_faulting_process(vmf);
 
-	if (vmf->vma->vm_mm != current->mm || (current->flags & (PF_KTHREAD | PF_EXITING)))
-		return VM_FAULT_SIGBUS;
-	process = perfmark_process_current();
 	if (IS_ERR(process))
 		return vmf_error(PTR_ERR(process));
 

@@ -4,18 +4,18 @@
 
 #include "task.h"
 
-/* A listener to @task's marks, or with NULL to everyone's, comes (+1) or goes (-1). */
+/* A listener to @task's marks comes (+1) or goes (-1). Not from an NMI. */
 void perfmark_status_listen(struct perfmark_task *task, bool buffered, int delta);
+/* One to everyone's does. With interrupts off, programs learn of it a moment later. */
+void perfmark_status_listen_to_all(int delta);
 
-static inline bool perfmark_status_is_watched(const struct perfmark_task *task)
-{
-	return READ_ONCE(perfmark_nr_global) || READ_ONCE(task->audience.direct) ||
-	       READ_ONCE(task->audience.buffered);
-}
+/* Gives @task a buffer, or with NULL takes it away. */
+void perfmark_status_set_buffer(struct perfmark_task *task, struct perfmark_task_buffer *buffer);
 
+/* The process whose page the fault is to get, or an ERR_PTR(). */
+struct perfmark_process *perfmark_faulting_process(const struct vm_fault *vmf);
 int perfmark_status_mmap(struct vm_area_struct *vma);
 
-/* The caller holds perfmark_lock, and has given @task a new buffer. */
-void perfmark_status_set_mode(struct perfmark_task *task);
+void perfmark_status_exit(void);
 
 #endif /* PERFMARK_STATUS_H */

@@ -12,6 +12,7 @@
 #include "task.h"
 
 DEFINE_RAW_SPINLOCK(perfmark_lock);
+DEFINE_RAW_SPINLOCK(perfmark_status_lock);
 typeof(perfmark_tasks) perfmark_tasks;
 typeof(perfmark_processes) perfmark_processes;
 unsigned int perfmark_nr_global __read_mostly;
@@ -22,8 +23,12 @@ void perfmark_process_publish(struct perfmark_process *process)
 	bool listening = perfmark_nr_global || audience->direct || audience->buffered;
 	struct perfmark_status *status = process->status;
 
-	if (listening && !status->listening)
+	if (listening && !status->listening) {
 		WRITE_ONCE(status->epoch, status->epoch + 1);
+		/* What is left there was dropped as the last recording ended. */
+		if (process->mailbox)
+			WRITE_ONCE(process->mailbox->lost, 0);
+	}
 	WRITE_ONCE(status->buffering, !!audience->buffered);
 	/* A program that sees this sees the new epoch. */
 	smp_store_release(&status->listening, listening);
@@ -46,6 +51,8 @@ static void process_free(struct rcu_head *rcu)
 
 	put_pid(process->gates.pid);
 	free_page((unsigned long)process->status);
+	free_page((unsigned long)process->mailbox);
+	free_page((unsigned long)process->old_mailbox);
 	kfree(process);
 }
 
@@ -67,11 +74,14 @@ void perfmark_task_join_locked(struct perfmark_task *task)
 	get_task_struct(task->thread);
 	process->refs++;
 	list_add_tail(&task->sibling, &process->tasks);
+
+	raw_spin_lock_irq(&perfmark_status_lock);
 	/* Gates follow this pointer from the scheduler. */
 	smp_store_release(&task->process, process);
 	process->audience.direct += task->audience.direct;
 	process->audience.buffered += task->audience.buffered;
 	perfmark_process_publish(process);
+	raw_spin_unlock_irq(&perfmark_status_lock);
 }
 
 static void process_insert_locked(struct perfmark_process *process)
@@ -80,7 +90,9 @@ static void process_insert_locked(struct perfmark_process *process)
 	struct task_struct *thread;
 
 	hash_add_rcu(perfmark_processes, &process->hash, (unsigned long)process->signal);
+	raw_spin_lock_irq(&perfmark_status_lock);
 	perfmark_process_publish(process);
+	raw_spin_unlock_irq(&perfmark_status_lock);
 
 	rcu_read_lock();
 	/* for_each_thread() names tasklist_lock to lockdep, and that is not exported. */
@@ -185,6 +197,7 @@ static struct perfmark_task *task_get_or_insert(struct task_struct *thread,
 	if (!task && fresh) {
 		task = fresh;
 		task->thread = thread;
+		raw_spin_lock_init(&task->lock);
 		INIT_LIST_HEAD(&task->listeners);
 		hash_add_rcu(perfmark_tasks, &task->hash, (unsigned long)thread);
 		if (!forking)

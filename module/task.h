@@ -6,17 +6,26 @@
 #include <linux/perfmark.h>
 #include <linux/refcount.h>
 #include <linux/rwsem.h>
+#include <linux/sizes.h>
 #include <linux/spinlock.h>
 
 #include "ids.h"
 
 /*
- * Guards the tables of tasks and processes, their reference counts and lists,
- * the counts of listeners and all that is published from them. It is raw because
- * tracepoint probes take it, and a leaf. Interrupts, the scheduler and the path of
- * a mark never take it: they read under RCU.
+ * Guards the tables of tasks and processes, their reference counts and their lists.
+ * It is raw because tracepoint probes take it. Interrupts, the scheduler and the path
+ * of a mark never take it: they read under RCU.
  */
 extern raw_spinlock_t perfmark_lock;
+
+/*
+ * Guards the counts of listeners, all that is published from them, and the pointers
+ * to the pages that it is published in. It is a leaf, taken with interrupts off
+ * inside perfmark_lock or the runqueue's lock.
+ */
+extern raw_spinlock_t perfmark_status_lock;
+
+#define PERFMARK_BUFFER_SIZE	PAGE_ALIGN(SZ_32K)
 
 /* The listeners to marks, by how they take them. */
 struct perfmark_audience {
@@ -102,7 +111,10 @@ struct perfmark_task_buffer {
  * @alive: until its last thread exits
  * @tasks: those of its threads that have a struct perfmark_task
  * @audience: the sum over @tasks
- * @status: the page that it maps
+ * @status: the page that it maps to read
+ * @mailbox: the page that it maps to write, or NULL; nothing in it is trusted
+ * @old_mailbox: that of its program before exec(), until it can be freed
+ * @fatal_calls: what that one had as fatal
  * @gates: its process gates
  * @switching: held for writing to switch those, and for reading to switch a thread's
  * @rcu: frees it
@@ -115,6 +127,9 @@ struct perfmark_process {
 	struct list_head tasks;
 	struct perfmark_audience audience;
 	struct perfmark_status *status;
+	struct perfmark_mailbox *mailbox;
+	struct perfmark_mailbox *old_mailbox;
+	u32 fatal_calls;
 	struct perfmark_gates gates;
 	struct rw_semaphore switching;
 	struct rcu_head rcu;
@@ -129,7 +144,10 @@ struct perfmark_process {
  * @kept: until the thread exits
  * @process: set once, as soon as both exist and the thread's fork() is complete
  * @sibling: in @process->tasks
- * @listeners: the perf events that are bound to the thread
+ * @lock: guards @queue's contents, and is held besides perfmark_lock to change
+ *	@listeners. It is taken with interrupts off, also inside the runqueue's lock.
+ * @listeners: the perf events that are bound to the thread. RCU keeps a listener,
+ *	but only a lock keeps its event: perf frees one that it refuses at once.
  * @audience: those of them that take marks
  * @buffer: its buffer; changed only by the thread
  * @queue: marks sent to it; set once
@@ -145,6 +163,7 @@ struct perfmark_task {
 	bool kept;
 	struct perfmark_process *process;
 	struct list_head sibling;
+	raw_spinlock_t lock;
 	struct list_head listeners;
 	struct perfmark_audience audience;
 	struct perfmark_task_buffer *buffer;
@@ -188,6 +207,8 @@ struct perfmark_task *perfmark_process_next_task(struct perfmark_process *proces
 void perfmark_task_join_locked(struct perfmark_task *task);
 void perfmark_task_put_locked(struct perfmark_task *task);
 void perfmark_process_put_locked(struct perfmark_process *process);
+
+/* The caller holds perfmark_status_lock. */
 void perfmark_process_publish(struct perfmark_process *process);
 
 #endif /* PERFMARK_TASK_H */

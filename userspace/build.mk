@@ -104,8 +104,19 @@ objects_of = $(foreach layer,$(1),$(call objects,userspace/$(layer)))
 base := $(out)/obj/base.a
 $(base): $(call objects_of,base)
 
+# The shared library's thread-local variables are in static TLS, since any other may
+# allocate at its first use, which a signal handler must not. The archive's are not: a
+# process has little static TLS to spare, and may load many plug-ins that link it. In an
+# executable the linker moves them there itself.
+shared_objects := $(patsubst %.o,%.shared.o,$(call objects_of,lib))
+$(shared_objects): includes = -iquote $(call view,lib) -Iuserspace/lib/include
+$(shared_objects): $(out)/obj/%.shared.o: %.c $(out)/obj/%.o
+	$(call step,CC) $(CC) $(cppflags) $(cflags) $(object_flags) -ftls-model=initial-exec \
+		-DPERFMARK_SHARED -c -o $@ $<
+
 $(out)/lib/libperfmark.a: $(call objects_of,lib counters base)
-$(out)/lib/libperfmark.so.$(abi): $(call objects_of,lib counters) $(base) userspace/lib/libperfmark.map
+$(out)/lib/libperfmark.so.$(abi): $(shared_objects) $(call objects_of,counters) $(base) \
+	userspace/lib/libperfmark.map
 # Threads that have marked run its destructors, even after dlclose(); and lazy
 # binding has no place in a signal handler.
 $(out)/lib/libperfmark.so.$(abi): private libs = -Wl,-z,nodelete,-z,now
@@ -146,12 +157,14 @@ for_this_arch = $(if $(1),$(filter-out $(shell grep -lP 'build-arch: (?!$(arch))
 programs = $(addprefix $(out)/,$(basename \
 	$(call for_this_arch,$(wildcard $(1)/*.c $(1)/*.cc $(1)/*.S))))
 
-# There is no 32-bit library to link, so such a program takes in its sources.
+# There is no 32-bit library to link, so such a program takes in its sources. A plug-in,
+# with -shared, takes in the archives.
 libs_32 = $(foreach layer,lib counters base,$(call sources,userspace/$(layer))) \
 	-iquote userspace -idirafter /usr/include/x86_64-linux-gnu
 libs_native = -L$(out)/lib -Wl,-rpath,$(abspath $(out)/lib) $(libraries:lib%=-l%)
 with_libs = $(if $(filter -nostdlib,$(1)),$<, \
-	$(if $(filter -m32,$(1)),$(libs_32) $<,$< $(libs_native))) $(1)
+	$(if $(filter -m32,$(1)),$(libs_32) $<, \
+	$< $(if $(filter -shared,$(1)),$(archives),$(libs_native)))) $(1)
 program = $(cppflags) $(ldflags) $(depend) -o $@ $(call with_libs,$(call tag,build-flags,$<))
 
 $(out)/%: %.c $(shared) $(archives) | $(out)/obj

@@ -23,6 +23,8 @@ test_each_missing_feature_is_one_sentence()
 		'"perfmark needs a 64-bit kernel."'
 	assert_eq "$(refusal CONFIG_PERF_EVENTS CONFIG_EVENT_TRACING CONFIG_64BIT)" \
 		'"perfmark needs Linux 6.1 or later."'
+	assert_eq "$(refusal CONFIG_PERF_EVENTS CONFIG_EVENT_TRACING CONFIG_64BIT HAVE_SAMPLE_FLAGS)" \
+		'"perfmark needs a kernel with CONFIG_KPROBES."'
 }
 
 test_only_compat_h_knows_one_kernel_from_another()

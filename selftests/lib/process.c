@@ -10,7 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -34,6 +37,18 @@ int device_open(void)
 int device_ioctl(int fd, unsigned long request, void *argument)
 {
 	return ioctl(fd, request, argument) ? -errno : 0;
+}
+
+struct perfmark_buffer *buffer_map(int fd)
+{
+	struct perfmark_query query;
+	void *buffer;
+
+	MUST(!device_ioctl(fd, PERFMARK_IOC_QUERY, &query));
+	buffer = mmap(NULL, query.buffer_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd,
+		      PERFMARK_MMAP_BUFFER);
+	MUST(buffer != MAP_FAILED);
+	return buffer;
 }
 
 int device_mark(int fd, uint32_t type, const void *data, uint32_t size)
@@ -73,6 +88,21 @@ void become(uid_t uid)
 	MUST(!setgroups(0, NULL) && !setresgid(uid, uid, uid) && !setresuid(uid, uid, uid));
 	/* As after exec(); otherwise the user could not watch this process. */
 	MUST(!prctl(PR_SET_DUMPABLE, 1));
+}
+
+int cgroup_make(void)
+{
+	MUST(!unshare(CLONE_NEWNS) && !mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL));
+	MUST(!mount("none", "/tmp", "cgroup2", 0, NULL));
+	/* Until some controller is enabled, new cgroups do not get perf's either. */
+	MUST(write(open("/tmp/cgroup.subtree_control", O_WRONLY), "+memory", 7) == 7);
+	MUST(!mkdir("/tmp/perfmark-test", 0755) || errno == EEXIST);
+	return open("/tmp/perfmark-test", O_RDONLY);
+}
+
+void cgroup_enter(void)
+{
+	MUST(write(open("/tmp/perfmark-test/cgroup.procs", O_WRONLY), "0", 1) == 1);
 }
 
 #define ALLOW(number) \

@@ -25,6 +25,9 @@ void stress_fail_allocations(void)
 {
 	int fd = open("/proc/self/make-it-fail", O_WRONLY | O_CLOEXEC);
 
+	/* Only the debug kernel can. */
+	if (fd < 0 && errno == ENOENT)
+		return;
 	MUST(fd >= 0 && write(fd, "1", 1) == 1);
 	close(fd);
 }
@@ -54,13 +57,14 @@ static void write_mark(uint32_t index, size_t size, bool gated, pid_t target)
 	err = target ? perfmark_send(target, size, STRESS_TYPE, payload, size) :
 	      mark.number % 128 ? perfmark_write(STRESS_TYPE, payload, size) :
 	      perfmark_write_weighted(size, STRESS_TYPE, payload, size);
-	if (err == -ENOMEM) {
-		writer->begun--;
+	if (err == -ENOMEM)
 		STRESS_COUNT(nr_failed_calls);
+	if (err == -ENOMEM && target) {
+		writer->begun--;
 		return;
 	}
-	/* A full queue counts as a loss. */
-	MUST(!err || (target && (err == -ESRCH || err == -ENOBUFS)));
+	/* A full queue counts as a loss, and so does a thread's own mark that finds no memory. */
+	MUST(!err || err == -ENOMEM || (target && (err == -ESRCH || err == -ENOBUFS)));
 	writer->doubtful += err == -ESRCH;
 	writer->gated += gated;
 	writer->accepted++;

@@ -18,11 +18,17 @@ struct sample {
 	uint8_t raw[];
 };
 
-int event_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group)
+static int open_with(struct perf_event_attr *attr, pid_t pid, int cpu, int group, bool cgroup)
 {
-	int fd = syscall(SYS_perf_event_open, attr, pid, cpu, group, PERF_FLAG_FD_CLOEXEC);
+	int fd = syscall(SYS_perf_event_open, attr, pid, cpu, group,
+			 PERF_FLAG_FD_CLOEXEC | (cgroup ? PERF_FLAG_PID_CGROUP : 0));
 
 	return fd < 0 ? -errno : fd;
+}
+
+int event_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group)
+{
+	return open_with(attr, pid, cpu, group, false);
 }
 
 struct perf_event_attr event_attr(uint64_t config)
@@ -49,7 +55,7 @@ static int ring_open(struct watch *watch, struct watch_ring *ring, int cpu)
 	attr.exclude_kernel = !watch->kernel;
 	attr.disabled = 1;
 	if (watch->leader) {
-		ring->leader_fd = event_open(&attr, watch->pid, cpu, -1);
+		ring->leader_fd = open_with(&attr, watch->pid, cpu, -1, watch->cgroup);
 		if (ring->leader_fd < 0)
 			return ring->leader_fd;
 		attr.disabled = 0;
@@ -63,7 +69,7 @@ static int ring_open(struct watch *watch, struct watch_ring *ring, int cpu)
 	attr.read_format = PERF_FORMAT_LOST;
 	if (watch->tune)
 		watch->tune(&attr);
-	ring->fd = event_open(&attr, watch->pid, cpu, ring->leader_fd);
+	ring->fd = open_with(&attr, watch->pid, cpu, ring->leader_fd, watch->cgroup);
 	if (ring->fd < 0)
 		return ring->fd;
 	ring->page = mmap(NULL, ring_size(watch), PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
@@ -72,7 +78,7 @@ static int ring_open(struct watch *watch, struct watch_ring *ring, int cpu)
 
 int watch_open(struct watch *watch)
 {
-	bool per_cpu = watch->inherit || watch->pid == EVERYONE;
+	bool per_cpu = watch->inherit || watch->cgroup || watch->pid == EVERYONE;
 	long nr_cpus = per_cpu ? sysconf(_SC_NPROCESSORS_CONF) : 1;
 	int cpu, err = 0;
 

@@ -45,6 +45,8 @@ struct watch {
 	uint64_t config, config1;
 	pid_t pid;
 	bool inherit, kernel;
+	/* @pid is the descriptor of a cgroup. */
+	bool cgroup;
 	unsigned int pages;
 	/* If not 0, the config of a leader that the event goes behind. */
 	uint64_t leader;
@@ -81,12 +83,17 @@ struct perf_event_attr event_attr(uint64_t config);
 int device_open(void);
 /* ioctl() with a negative errno. */
 int device_ioctl(int fd, unsigned long request, void *argument);
+/* Maps the calling thread's buffer, without the library. */
+struct perfmark_buffer *buffer_map(int fd);
 int device_mark(int fd, uint32_t type, const void *data, uint32_t size);
 
 uint64_t now_ns(clockid_t clock);
 void spin_ns(uint64_t ns);
 void pin_to_cpu(int cpu);
 void become(uid_t uid);
+/* Returns the descriptor of an empty cgroup, which cgroup_enter() moves the caller into. */
+int cgroup_make(void);
+void cgroup_enter(void);
 /* Any system call but write(), read() and exit_group() is fatal from here on. */
 void forbid_system_calls(void);
 /* Returns once the thread is asleep. */

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <perfmark.h>
 #include <sched.h>
+#include <sys/mman.h>
 
 #include "kselftest_harness.h"
 #include "watch.h"
@@ -124,6 +125,74 @@ TEST(a_short_program_lies_between_two_snapshots)
 	EXPECT_EQ(0, watch_collect(&watch));
 	ASSERT_EQ(0, child_finish(&child));
 	EXPECT_EQ(2, watch_collect(&watch));
+}
+
+static void spin_for_ever(void)
+{
+	for (;;)
+		asm volatile("");
+}
+
+static void doze_in_the_cgroup(void)
+{
+	cgroup_enter();
+	for (int i = 0; i < 20; i++) {
+		usleep(5000);
+		spin_ns(MS);
+	}
+}
+
+TEST(a_cgroups_snapshots_are_of_its_own_threads)
+{
+	struct watch watch = {
+		.config = PERFMARK_EVENT_CLOCK, .config1 = 1, .pid = cgroup_make(), .cgroup = true,
+	};
+	struct child outside, inside;
+
+	pin_to_cpu(0);
+	outside = child_hold(spin_for_ever);
+	inside = child_hold(doze_in_the_cgroup);
+	ASSERT_EQ(0, watch_open(&watch));
+	child_release(&outside);
+	EXPECT_EQ(0, child_finish(&inside));
+	kill(outside.pid, SIGKILL);
+
+	EXPECT_LE(10, watch_collect(&watch));
+	for (size_t i = 0; i < watch.nr_marks; i++)
+		ASSERT_EQ(inside.pid, watch.marks[i].tid);
+}
+
+/* Its memory takes a while to free, when it is no longer the thread's. */
+static void exit_slowly(void)
+{
+	MUST(mmap(NULL, 32 << 20, PROT_READ | PROT_WRITE,
+		  MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) != MAP_FAILED);
+}
+
+static void dump_the_stack(struct perf_event_attr *attr)
+{
+	attr->sample_type |= PERF_SAMPLE_STACK_USER;
+	attr->sample_stack_user = 64;
+}
+
+TEST(a_thread_that_has_no_memory_left_has_no_registers_either)
+{
+	struct watch watch = {
+		.config = PERFMARK_EVENT_CLOCK, .config1 = 1, .pid = EVERYONE,
+		.tune = dump_the_stack,
+	};
+	bool found = false;
+
+	ASSERT_EQ(0, watch_open(&watch));
+	for (int tries = 0; tries < 10 && !found; tries++) {
+		struct child child = child_hold(exit_slowly);
+
+		ASSERT_EQ(0, child_finish(&child));
+		watch_read(&watch);
+		for (size_t i = 0; i < watch.nr_marks; i++)
+			found |= watch.marks[i].tid == (uint32_t)child.pid && !watch.marks[i].ip;
+	}
+	EXPECT_TRUE(found);
 }
 
 TEST(raw_time_counts_clock_monotonic_raw)

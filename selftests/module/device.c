@@ -46,7 +46,7 @@ TEST_F(device, query_states_features_and_limits)
 	ASSERT_EQ(1, fscanf(sysfs, "%u", &type));
 	ASSERT_EQ(0, device_ioctl(self->fd, PERFMARK_IOC_QUERY, &query));
 	EXPECT_EQ(PERFMARK_ABI_VERSION, query.abi_version);
-	EXPECT_EQ(0x3f, query.features);
+	EXPECT_EQ(0x7f, query.features);
 	EXPECT_EQ(type, query.pmu_type);
 	EXPECT_EQ(32768, query.max_payload);
 	EXPECT_EQ(64, query.nr_gates);
@@ -243,7 +243,7 @@ static int try_map(int fd, size_t size, int protection, int flags, off_t offset)
 	return mmap(NULL, size, protection, flags, fd, offset) == MAP_FAILED ? -errno : 0;
 }
 
-TEST_F(device, only_the_two_mappings_exist)
+TEST_F(device, only_the_three_mappings_exist)
 {
 	const int both = PROT_READ | PROT_WRITE;
 	size_t page = getpagesize();
@@ -253,6 +253,9 @@ TEST_F(device, only_the_two_mappings_exist)
 	EXPECT_EQ(-ENXIO, device_ioctl(self->fd, PERFMARK_IOC_FLUSH, NULL));
 	EXPECT_EQ(-EINVAL, try_map(self->fd, 2 * page, PROT_READ, MAP_SHARED, 0));
 	EXPECT_EQ(-EINVAL, try_map(self->fd, page, PROT_READ, MAP_SHARED, page));
+	EXPECT_EQ(-EINVAL, try_map(self->fd, 2 * page, both, MAP_SHARED, PERFMARK_MMAP_MAILBOX));
+	EXPECT_EQ(-EINVAL, try_map(self->fd, page, both, MAP_PRIVATE, PERFMARK_MMAP_MAILBOX));
+	EXPECT_EQ(0, try_map(self->fd, page, both, MAP_SHARED, PERFMARK_MMAP_MAILBOX));
 	EXPECT_EQ(-EINVAL, try_map(self->fd, query.buffer_size + page, both, MAP_SHARED,
 				   PERFMARK_MMAP_BUFFER));
 	EXPECT_EQ(-EINVAL, try_map(self->fd, query.buffer_size, both, MAP_PRIVATE,

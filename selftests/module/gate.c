@@ -5,10 +5,8 @@
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
-#include <sys/mman.h>
-#include <sys/mount.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
 
 #include "kselftest_harness.h"
 #include "watch.h"
@@ -263,6 +261,22 @@ TEST(a_gate_that_is_open_counts_from_the_attach)
 	EXPECT_EQ(3, watch_count(&watch));
 }
 
+TEST(a_gate_that_waits_for_exec_stays_off_until_then)
+{
+	struct perf_event_attr leader = event_attr(GATE(0)), marks = event_attr(0);
+	uint64_t count;
+	int fd;
+
+	leader.disabled = 1;
+	leader.enable_on_exec = 1;
+	fd = event_open(&marks, 0, -1, event_open(&leader, 0, -1, -1));
+	region(0, PERFMARK_THREAD, 0);
+	ASSERT_EQ(0, perfmark_gate_open(0, PERFMARK_THREAD));
+	ASSERT_EQ(0, device_mark(device_open(), 0, "early", 6));
+	ASSERT_EQ(sizeof(count), read(fd, &count, sizeof(count)));
+	EXPECT_EQ(0, count);
+}
+
 TEST(a_closed_gate_leaves_nothing_to_scale)
 {
 	struct perf_event_attr attr = event_attr(GATE(0));
@@ -328,40 +342,102 @@ TEST(a_program_that_exits_closes_its_gates)
 	} while (watch_count(&watch) != before);
 }
 
-static int cgroup_event(uint64_t config, int cgroup, int group)
-{
-	struct perf_event_attr attr = event_attr(config);
-	int fd = syscall(SYS_perf_event_open, &attr, cgroup, 0, group, PERF_FLAG_PID_CGROUP);
-
-	MUST(fd >= 0);
-	return fd;
-}
-
 static void work_in_the_cgroup(void)
 {
-	MUST(write(open("/tmp/gate/cgroup.procs", O_WRONLY), "0", 1) == 1);
+	cgroup_enter();
 	work(100);
 	region(0, PERFMARK_THREAD, 5);
 }
 
 TEST(a_cgroups_group_obeys_only_programs_in_it)
 {
-	int cgroup, member;
-	uint64_t count;
+	struct watch before = { .leader = GATE(0), .pid = cgroup_make(), .cgroup = true };
+	struct watch after = before;
 
-	pin_to_cpu(0);
-	ASSERT_EQ(0, unshare(CLONE_NEWNS) || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) ||
-		  mount("none", "/tmp", "cgroup2", 0, NULL));
-	/* Until some controller is enabled, new cgroups do not get perf's either. */
-	ASSERT_EQ(7, write(open("/tmp/cgroup.subtree_control", O_WRONLY), "+memory", 7));
-	ASSERT_EQ(0, mkdir("/tmp/gate", 0755));
-	cgroup = open("/tmp/gate", O_RDONLY);
-	member = cgroup_event(PERFMARK_EVENT_MARK, cgroup, cgroup_event(GATE(0), cgroup, -1));
+	ASSERT_EQ(0, watch_open(&before));
 	ASSERT_EQ(0, perfmark_gate_open(0, PERFMARK_PROCESS));
+	ASSERT_EQ(0, watch_open(&after));
 	EXPECT_EQ(0, child_run(work_in_the_cgroup));
-	EXPECT_EQ(sizeof(count), read(member, &count, sizeof(count)));
-	EXPECT_EQ(5, count);
-	rmdir("/tmp/gate");
+	EXPECT_EQ(5, watch_count(&before));
+	EXPECT_EQ(5, watch_count(&after));
+}
+
+TEST(a_system_wide_gate_that_is_open_counts_from_the_attach)
+{
+	struct watch watch = { .leader = GATE(1), .pid = EVERYONE };
+
+	ASSERT_EQ(0, perfmark_gate_open(1, PERFMARK_PROCESS) ?: watch_open(&watch));
+	work(3);
+	EXPECT_EQ(3, watch_count(&watch));
+}
+
+FIXTURE(disabled) {
+	struct watch watch;
+};
+
+FIXTURE_VARIANT(disabled) {
+	pid_t pid;
+};
+
+FIXTURE_VARIANT_ADD(disabled, per_task) { 0 };
+FIXTURE_VARIANT_ADD(disabled, system_wide) { EVERYONE };
+
+FIXTURE_SETUP(disabled)
+{
+	self->watch = (struct watch) {
+		.leader = GATE(0), .pid = variant->pid, .inherit = !variant->pid, .pages = 16,
+	};
+	ASSERT_EQ(0, watch_open(&self->watch));
+	region(0, PERFMARK_THREAD, 1);
+}
+
+FIXTURE_TEARDOWN(disabled)
+{
+	watch_close(&self->watch);
+}
+
+TEST_F(disabled, while_the_gate_is_open_it_stays_off)
+{
+	ASSERT_EQ(0, perfmark_gate_open(0, PERFMARK_PROCESS));
+	watch_ioctl(&self->watch, PERF_EVENT_IOC_DISABLE);
+	ASSERT_EQ(0, child_run(region_as_nobody));
+	work(10);
+	region(0, PERFMARK_THREAD, 10);
+	pthread_join(start(work_10, NULL), NULL);
+	EXPECT_EQ(1, watch_count(&self->watch));
+
+	watch_ioctl(&self->watch, PERF_EVENT_IOC_ENABLE);
+	work(2);
+	EXPECT_EQ(3, watch_count(&self->watch));
+}
+
+TEST_F(disabled, while_the_gate_is_closed_it_stays_off)
+{
+	watch_ioctl(&self->watch, PERF_EVENT_IOC_DISABLE);
+	region(0, PERFMARK_PROCESS, 10);
+	ASSERT_EQ(0, child_run(region_of_7));
+	watch_ioctl(&self->watch, PERF_EVENT_IOC_ENABLE);
+	region(0, PERFMARK_PROCESS, 2);
+	EXPECT_EQ(3, watch_count(&self->watch));
+}
+
+TEST_F(disabled, through_a_member_or_by_prctl_it_stays_off)
+{
+	for (unsigned int i = 0; i < self->watch.nr_rings; i++)
+		ASSERT_EQ(0, ioctl(self->watch.rings[i].fd, PERF_EVENT_IOC_DISABLE,
+				   PERF_IOC_FLAG_GROUP));
+	for (unsigned int i = 0; i < self->watch.nr_rings; i++)
+		ASSERT_EQ(0, ioctl(self->watch.rings[i].fd, PERF_EVENT_IOC_ENABLE, 0));
+	region(0, PERFMARK_THREAD, 10);
+	ASSERT_EQ(0, prctl(PR_TASK_PERF_EVENTS_ENABLE));
+	region(0, PERFMARK_THREAD, 2);
+	EXPECT_EQ(3, watch_count(&self->watch));
+
+	ASSERT_EQ(0, prctl(PR_TASK_PERF_EVENTS_DISABLE));
+	for (unsigned int i = 0; i < self->watch.nr_rings; i++)
+		ASSERT_EQ(0, ioctl(self->watch.rings[i].fd, PERF_EVENT_IOC_ENABLE, 0));
+	region(0, PERFMARK_THREAD, 10);
+	EXPECT_EQ(3, watch_count(&self->watch));
 }
 
 TEST_HARNESS_MAIN

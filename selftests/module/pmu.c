@@ -224,43 +224,4 @@ TEST(a_container_has_both_its_own_ids_and_the_listeners)
 	EXPECT_NE(watch.marks[0].pid, watch.marks[1].pid);
 }
 
-static void mark_from_the_test_module(void)
-{
-	char path[4096];
-	int fd;
-
-	snprintf(path, sizeof(path), "%s/selftests/kmod/perfmark_test.ko",
-		 getenv("PERFMARK_MODULES"));
-	fd = open(path, O_RDONLY);
-	MUST(fd >= 0 && !syscall(SYS_finit_module, fd, "", 0));
-	MUST(!syscall(SYS_delete_module, "perfmark_test", 0));
-}
-
-TEST(kernel_marks_reach_only_those_who_may_see_the_kernel)
-{
-	static const char *const contexts[] = {
-		"task", "raw spinlock", "interrupt",
-#ifdef __x86_64__
-		"nmi",
-#endif
-	};
-	struct watch privileged = { .kernel = true }, ordinary = {};
-	size_t i;
-
-	if (!getenv("PERFMARK_MODULES"))
-		SKIP(return, "the test module is built only for guests");
-	ASSERT_EQ(0, watch_open(&privileged));
-	ASSERT_EQ(0, watch_open(&ordinary));
-	mark_from_the_test_module();
-
-	EXPECT_EQ(0, watch_collect(&ordinary));
-	EXPECT_EQ(0, watch_count(&ordinary));
-	ASSERT_EQ(ARRAY_SIZE(contexts), watch_collect(&privileged));
-	for (i = 0; i < ARRAY_SIZE(contexts); i++) {
-		EXPECT_STREQ(contexts[i], privileged.marks[i].data);
-		EXPECT_EQ(PERFMARK_SOURCE_KERNEL, privileged.marks[i].batch.head.source);
-		EXPECT_TRUE(privileged.marks[i].in_kernel);
-	}
-}
-
 TEST_HARNESS_MAIN

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Each claim of Documentation/security.md, tried as an ordinary user. */
+/*
+ * The claims of Documentation/security.md, tried as an ordinary user. Those about cost
+ * are in limits.c, and those about sleeps in sleep.c.
+ */
 #include <fcntl.h>
 #include <perfmark.h>
 #include <pthread.h>
@@ -7,6 +10,7 @@
 #include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "kselftest_harness.h"
 #include "lib/thread.h"
@@ -47,6 +51,98 @@ TEST(nobody_reads_another_users_marks_or_the_kernels)
 	EXPECT_EQ(-EACCES, event_open(&attr, victim.pid, -1, -1));
 	EXPECT_EQ(-1, open("/sys/kernel/tracing/events/perfmark/mark/enable", O_WRONLY));
 	EXPECT_EQ(0, child_finish(&victim));
+}
+
+static void mark_from_the_test_module(void)
+{
+	char path[4096];
+	int fd;
+
+	snprintf(path, sizeof(path), "%s/selftests/kmod/perfmark_test.ko",
+		 getenv("PERFMARK_MODULES"));
+	fd = open(path, O_RDONLY);
+	MUST(fd >= 0 && !syscall(SYS_finit_module, fd, "", 0));
+	MUST(!syscall(SYS_delete_module, "perfmark_test", 0));
+}
+
+TEST(kernel_marks_reach_only_those_who_may_see_the_kernel)
+{
+	static const char *const contexts[] = {
+		"task", "raw spinlock", "interrupt",
+#ifdef __x86_64__
+		"nmi",
+#endif
+	};
+	struct watch privileged = { .kernel = true }, ordinary = {};
+	size_t i;
+
+	if (!getenv("PERFMARK_MODULES"))
+		SKIP(return, "the test module is built only for guests");
+	ASSERT_EQ(0, watch_open(&privileged));
+	/* Without its privileges for this one call, since the test must load a module. */
+	ASSERT_EQ(0, seteuid(NOBODY));
+	ASSERT_EQ(0, watch_open(&ordinary));
+	ASSERT_EQ(0, seteuid(0));
+	mark_from_the_test_module();
+
+	EXPECT_EQ(0, watch_collect(&ordinary));
+	EXPECT_EQ(0, watch_count(&ordinary));
+	ASSERT_EQ(ARRAY_SIZE(contexts), watch_collect(&privileged));
+	for (i = 0; i < ARRAY_SIZE(contexts); i++) {
+		EXPECT_STREQ(contexts[i], privileged.marks[i].data);
+		EXPECT_EQ(PERFMARK_SOURCE_KERNEL, privileged.marks[i].batch.head.source);
+		EXPECT_TRUE(privileged.marks[i].in_kernel);
+	}
+}
+
+static void open_in_vain(void)
+{
+	struct perf_event_attr attr = event_attr(PERFMARK_EVENT_MARK);
+
+	become(NOBODY);
+	for (int i = 0; i < 20; i++) {
+		MUST(event_open(&attr, getppid(), -1, -1) == -EACCES);
+		MUST(event_open(&attr, -1, 0, -1) == -EACCES);
+	}
+}
+
+TEST(an_open_that_perf_refuses_tells_no_program_to_mark)
+{
+	uint64_t epoch = perfmark_status->epoch;
+
+	ASSERT_EQ(0, child_run(open_in_vain));
+	EXPECT_EQ(epoch, perfmark_status->epoch);
+}
+
+static void set_paranoia(const char *level)
+{
+	int fd = open("/proc/sys/kernel/perf_event_paranoid", O_WRONLY);
+
+	MUST(write(fd, level, 1) == 1 && !close(fd));
+}
+
+static void listen_to_everyone(void)
+{
+	struct watch watch = { .pid = EVERYONE }, gated = { .pid = EVERYONE, .leader = GATE(0) };
+
+	become(NOBODY);
+	MUST(!watch_open(&watch));
+	/* A worker tells the programs. If it never does, the alarm ends this. */
+	alarm(20);
+	while (!perfmark_enabled())
+		usleep(1000);
+	MUST(!perfmark_text("heard") && watch_collect(&watch) == 1);
+
+	MUST(!perfmark_gate_open(0, PERFMARK_PROCESS) && !watch_open(&gated));
+	while (!watch_count(&gated))
+		MUST(!perfmark_text("behind the gate") && !usleep(1000));
+}
+
+TEST(one_that_perf_allows_an_ordinary_user_does)
+{
+	set_paranoia("0");
+	EXPECT_EQ(0, child_run(listen_to_everyone));
+	set_paranoia("2");
 }
 
 static void forge(void)
@@ -117,16 +213,71 @@ TEST(the_tracepoint_cannot_be_turned_on)
 	EXPECT_EQ(0, perfmark_enabled());
 }
 
-TEST(a_thread_has_at_most_16_listeners_of_a_kind)
+static void mark_behind_a_gate(void)
 {
-	struct perf_event_attr attr = event_attr(PERFMARK_EVENT_SLEEP);
-	int i;
+	become(NOBODY);
+	MUST(!perfmark_gate_open(0, PERFMARK_PROCESS) && !perfmark_text("behind the gate"));
+}
+
+TEST(another_users_system_wide_group_cannot_be_switched)
+{
+	struct watch watch = { .leader = GATE(0), .pid = EVERYONE };
+
+	ASSERT_EQ(0, watch_open(&watch));
+	ASSERT_EQ(0, child_run(mark_behind_a_gate));
+	EXPECT_EQ(0, watch_count(&watch));
+}
+
+static __attribute__((noinline, section("sending"))) int send_from_here(int fd, pid_t tid)
+{
+	struct perfmark_mark_args args = { .type = 256, .flags = PERFMARK_MARK_SEND, .tid = tid };
+
+	return perfmark_sys_ioctl(fd, PERFMARK_IOC_MARK, &args);
+}
+
+extern const char __start_sending[], __stop_sending[];
+
+TEST(a_sent_mark_has_nothing_of_its_senders_registers)
+{
+	struct watch own = {}, target = {};
+	struct child child;
 
 	become(NOBODY);
-	for (i = 0; i < 16; i++)
-		ASSERT_LE(0, event_open(&attr, 0, -1, -1));
-	EXPECT_EQ(-EBUSY, event_open(&attr, 0, -1, -1));
-	EXPECT_LE(0, event_open(&attr, 0, 0, -1));
+	child = child_hold(do_nothing);
+	target.pid = child.pid;
+	await_sleep(child.pid);
+	ASSERT_EQ(0, watch_open(&own) ?: watch_open(&target));
+	ASSERT_EQ(0, send_from_here(device_open(), child.pid));
+	ASSERT_EQ(0, child_finish(&child));
+
+	EXPECT_EQ(0, watch_collect(&own));
+	ASSERT_EQ(1, watch_collect(&target));
+	EXPECT_EQ(child.pid, target.marks->tid);
+	EXPECT_FALSE(target.marks->in_kernel);
+	EXPECT_FALSE(target.marks->ip >= (uintptr_t)__start_sending &&
+		     target.marks->ip < (uintptr_t)__stop_sending);
+}
+
+TEST(padding_has_nothing_of_earlier_records)
+{
+	struct watch watch = { .config = BUFFERED, .pages = 4 };
+	static char ones[4096];
+
+	become(NOBODY);
+	memset(ones, 0xff, sizeof(ones));
+	ASSERT_EQ(0, watch_open(&watch));
+	/* These fill the ring, the thread's buffer and the module's own with ones. */
+	for (size_t size = sizeof(ones); size > sizeof(ones) - 8; size--) {
+		ASSERT_EQ(0, perfmark_write(256, ones, size) ?: device_mark(device_open(), 0, "", 1));
+		watch_read(&watch);
+	}
+	for (size_t size = 1; size <= 16; size++) {
+		ASSERT_EQ(0, perfmark_write(256, ones, size));
+		ASSERT_EQ(0, device_mark(device_open(), 256, ones, size));
+	}
+	ASSERT_EQ(48, watch_collect(&watch));
+	for (size_t i = 0; i < watch.nr_marks; i++)
+		EXPECT_TRUE(watch.marks[i].clean_padding);
 }
 
 TEST(a_user_can_send_to_their_own_threads)

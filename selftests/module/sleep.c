@@ -120,8 +120,11 @@ TEST_F(sleep, names_another_process_only_to_a_privileged_listener)
 TEST_F(sleep, the_kernel_stack_is_for_those_who_may_see_the_kernel)
 {
 	self->watch.config |= PERFMARK_CONFIG_KSTACK;
+	ASSERT_EQ(0, seteuid(NOBODY));
 	EXPECT_EQ(-EACCES, watch_open(&self->watch));
 	self->watch.kernel = true;
+	EXPECT_EQ(-EACCES, watch_open(&self->watch));
+	ASSERT_EQ(0, seteuid(0));
 	ASSERT_EQ(0, watch_open(&self->watch));
 	usleep(50000);
 	ASSERT_LE(1, watch_collect(&self->watch));

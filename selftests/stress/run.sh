@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 #
-# In the debug guest, as root: 20 rounds of round.c, or PERFMARK_TEST_ROUNDS, with
-# the module reloaded between them. Allocations fail for the tasks that ask for it.
+# In a guest, as root: 20 rounds of round.c, or PERFMARK_TEST_ROUNDS, with the module
+# reloaded between them. On the debug kernel, allocations fail for the tasks that ask for it.
 
 set -euo pipefail
 
@@ -24,30 +24,22 @@ inject_faults()
 	echo "$2" >"$dir/probability"
 }
 
-# The last thread of a killed process may hold the device a moment longer.
-unload()
-{
-	local tries
-
-	for ((tries = 0; tries < 100; tries++)); do
-		! rmmod perfmark 2>/dev/null || return 0
-		sleep 0.1
-	done
-	rmmod perfmark
-}
-
-# The module goes while it remembers a thread that has marked.
+# The module goes while it remembers a thread that has marked, and while processes live on
+# that it has watched. The last thread of a killed process may hold it a moment longer.
 reload()
 {
 	echo "load $((loads += 1))" >/dev/perfmark
-	unload
+	timeout 120 "$programs/survivors" 'until rmmod perfmark 2>/dev/null; do sleep 0.1; done'
 	insmod "$programs/perfmark.ko"
 }
 
-inject_faults failslab 5
-inject_faults fail_page_alloc 30
+if [[ $PERFMARK_KERNEL == debug ]]; then
+	inject_faults failslab 5
+	inject_faults fail_page_alloc 30
+fi
 # Out of the host's file system, which is slow to start a program from.
-cp "$PERFMARK_BUILD/selftests/stress/round" "$PERFMARK_MODULES/perfmark.ko" "$programs"
+cp "$PERFMARK_BUILD"/selftests/{stress/round,progs/survivors} "$PERFMARK_MODULES/perfmark.ko" \
+	"$programs"
 
 for ((round = 1; round <= rounds; round++)); do
 	result=$("$programs/round" $((SEED + round)) $marks_a_round) || {

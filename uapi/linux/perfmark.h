@@ -55,6 +55,7 @@ enum perfmark_event {
 #define PERFMARK_FEATURE_GATE		(1ULL << 3)
 #define PERFMARK_FEATURE_SLEEP		(1ULL << 4)
 #define PERFMARK_FEATURE_SEND		(1ULL << 5)
+#define PERFMARK_FEATURE_MAILBOX	(1ULL << 6)
 
 /**
  * struct perfmark_query - what this module can do
@@ -165,6 +166,7 @@ struct perfmark_gate_args {
 /* mmap() offsets */
 
 #define PERFMARK_MMAP_STATUS	0x00000000
+#define PERFMARK_MMAP_MAILBOX	0x60000000
 #define PERFMARK_MMAP_BUFFER	0x70000000
 
 /**
@@ -184,6 +186,44 @@ struct perfmark_status {
 	__u64 process;
 };
 
+/* The system calls that a program needs to mark and to count, in groups. */
+#define PERFMARK_CALL_CLOCK	(1U << 0)	/* clock_gettime */
+#define PERFMARK_CALL_IOCTL	(1U << 1)	/* ioctl */
+#define PERFMARK_CALL_MAP	(1U << 2)	/* mmap, munmap, fstat, newfstatat */
+#define PERFMARK_CALL_OPEN	(1U << 3)	/* openat, fcntl, close */
+#define PERFMARK_CALL_READ	(1U << 4)	/* read */
+#define PERFMARK_CALL_PERF	(1U << 5)	/* perf_event_open */
+/* write, brk, mprotect, madvise, rt_sigprocmask, prctl, getpid, gettid */
+#define PERFMARK_CALL_OTHER	(1U << 6)
+
+/**
+ * struct perfmark_mailbox - for a process that cannot always make system calls
+ * @abi_version: as in struct perfmark_query, for a program that may not call ioctl()
+ * @buffer_size: likewise
+ * @forbidden: from the module: the PERFMARK_CALL_* that a seccomp filter of this
+ *	process may not allow. A bit is set before the filter takes effect.
+ * @fatal: from the module: those of them for which a filter is sure to kill. They
+ *	stay forbidden after exec().
+ * @nr_filters: from the module: the most filters that one of its threads has
+ * @lost: from the process: the marks that threads without a buffer had to drop.
+ *	Add to it atomically; the module takes the count for the listeners.
+ * @reserved: ignored
+ *
+ * One shared, writable page, of which the rest is the process's own. A child of fork()
+ * finds a new one at the same address, in which all is forbidden if a filter has come
+ * since the page was mapped. With no more filters than its parent, it may copy the
+ * parent's @forbidden and @fatal.
+ */
+struct perfmark_mailbox {
+	__u32 abi_version;
+	__u32 buffer_size;
+	__u32 forbidden;
+	__u32 fatal;
+	__u32 nr_filters;
+	__u32 lost;
+	__u64 reserved[5];
+};
+
 /* What a thread does with its next mark. Treat unknown values as DIRECT. */
 enum perfmark_mode {
 	PERFMARK_MODE_OFF	= 0,
@@ -197,8 +237,12 @@ enum perfmark_mode {
  * @capacity: from the module: the bytes in @slots
  * @head: from the thread: the bytes of @slots that are complete
  * @busy: the thread's own, to keep signal handlers out
- * @reserved: ignored
- * @slots: struct perfmark_slot, one after the other
+ * @lost: from the thread: the marks that it had to drop after the last slot. Add to
+ *	it atomically; the module takes the count for the listeners.
+ * @flags: from the thread: PERFMARK_BUFFER_*
+ * @reserved: the rest is ignored
+ * @slots: struct perfmark_slot, one after the other. After their @capacity bytes
+ *	come PERFMARK_BUFFER_OWN_BYTES that are the thread's own.
  *
  * A shared mapping that belongs to the thread that made it, and that fork() does
  * not copy. The thread writes a slot at @head and then advances @head; when the
@@ -211,9 +255,20 @@ struct perfmark_buffer {
 	__u32 capacity;
 	__u32 head;
 	__u32 busy;
-	__u64 reserved[6];
+	union {
+		__u64 reserved[6];
+		struct {
+			__u32 lost;
+			__u32 flags;
+		};
+	};
 	__u64 slots[];
 };
+
+/* The module may set head to 0 after it has taken the slots, unless busy is set. */
+#define PERFMARK_BUFFER_REWIND		(1U << 0)
+
+#define PERFMARK_BUFFER_OWN_BYTES	512
 
 #define PERFMARK_MAX_BUFFERED_PAYLOAD	4096
 

@@ -70,6 +70,9 @@ static inline uint64_t pm_now(clockid_t clock)
 	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
 }
 
+/* PERFMARK=off: the library is to do nothing at all. */
+bool pm_is_switched_off(void);
+
 /* The cause of a failure in words, for the command to print. */
 struct pm_error {
 	char text[512];

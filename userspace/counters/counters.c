@@ -103,9 +103,12 @@ static void warm_up(int set, struct counters *counters)
 static int open_set(const char *list, const struct perfmark_counters_options *options,
 		    struct pm_error *error)
 {
-	struct counters *counters = calloc(1, sizeof(*counters));
+	struct counters *counters;
 	int set;
 
+	if (pm_is_switched_off())
+		return pm_fail(error, -ECANCELED, "PERFMARK=off is in the environment");
+	counters = calloc(1, sizeof(*counters));
 	if (!counters)
 		return pm_fail(error, -ENOMEM, "out of memory");
 	set = set_up(counters, list, options, error) ?: install(counters, error);

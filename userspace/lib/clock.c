@@ -55,8 +55,12 @@ int perfmark_do_clock_read(struct perfmark_clocks *now, int record)
 	if (now ? now->size < sizeof(*now) : !record)
 		return -EINVAL;
 	err = perfmark_device_ioctl(PERFMARK_IOC_CLOCK, &args);
-	if (!now || (err && err != -ENODEV))
-		return err == -ENODEV ? 0 : err;
+	if (err && err != -ENODEV && err != -ENOTCONN)
+		return err;
+	if (err == -ENOTCONN && record && perfmark_status->listening)
+		perfmark_emit_loss();
+	if (!now)
+		return 0;
 	if (err)
 		args.now = read_without_module();
 	*now = (struct perfmark_clocks){

@@ -13,11 +13,17 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/single_threaded.h>
 
 #include "counted_spans.h"
+#include "device.h"
 
 #define NR_BUCKETS 512
 #define CALIBRATION_RUNS 8
+
+/* Reading counters takes these; opening or closing them, and a new row, may take any. */
+#define READING_CALLS	(PERFMARK_CALL_READ | PERFMARK_CALL_CLOCK)
+#define ALL_CALLS	UINT32_MAX
 
 enum edge { BEGIN, END, NR_EDGES };
 
@@ -59,7 +65,7 @@ static struct {
 	pthread_key_t key;
 } process;
 
-static __thread struct pmc_thread *current __attribute__((tls_model("initial-exec")));
+static __thread struct pmc_thread *current;
 
 static struct frame *frame_at(struct pmc_thread *thread, unsigned int depth)
 {
@@ -80,7 +86,8 @@ static void set_busy(struct pmc_thread *thread, bool busy)
 
 static void give_up(struct pmc_thread *thread, int err)
 {
-	pmc_set_close(thread->set);
+	if (!perfmark_forbids(ALL_CALLS))
+		pmc_set_close(thread->set);
 	thread->set = NULL;
 	process.ledger->error = err;
 }
@@ -105,13 +112,14 @@ static void recover(struct pmc_thread *thread, int err)
 		frame->row = NULL;
 	}
 	give_up(thread, err);
-	if (err == -EBADF)
+	if (err == -EBADF && !perfmark_forbids(ALL_CALLS))
 		open_counters(thread);
 }
 
 static bool read_counters(struct pmc_thread *thread, struct pmc_reading *readings)
 {
-	int saved_errno = errno, err = pmc_set_read(thread->set, readings);
+	int saved_errno = errno;
+	int err = perfmark_forbids(READING_CALLS) ? -EPERM : pmc_set_read(thread->set, readings);
 
 	if (err) {
 		recover(thread, err);
@@ -161,6 +169,8 @@ static void stop_thread(void *data)
 
 	current = NULL;
 	atomic_signal_fence(memory_order_seq_cst);
+	if (perfmark_forbids(ALL_CALLS))
+		return;
 	pmc_set_close(thread->set);
 	munmap(thread, process.thread_size);
 }
@@ -225,6 +235,10 @@ static __attribute__((noinline, cold)) struct pmc_thread *start_thread(void)
 	int saved_errno = errno;
 	sigset_t all, old;
 
+	if (perfmark_forbids(ALL_CALLS)) {
+		process.ledger->error = -EPERM;
+		return NULL;
+	}
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &old);
 	if (!current || !current->started)
@@ -275,9 +289,14 @@ static struct pmc_row *find_row(struct pmc_row *row, const char *name, size_t si
 static struct pmc_row *add_row(struct pmc_thread *thread, struct pmc_row **bucket,
 			       const char *name, size_t size)
 {
-	struct pmc_row *row = pmc_ledger_add(process.ledger, process.ledger_size,
-					     process.nr_events, name, size);
+	struct pmc_row *row;
 
+	if (perfmark_forbids(~PERFMARK_CALL_PERF)) {
+		process.ledger->error = -EPERM;
+		lose(PMC_LOST_THREAD);
+		return NULL;
+	}
+	row = pmc_ledger_add(process.ledger, process.ledger_size, process.nr_events, name, size);
 	if (row) {
 		row->next = (uintptr_t)*bucket;
 		*bucket = row;
@@ -375,4 +394,12 @@ int pmc_spans_start(const struct pmc_plan *plan, struct pmc_ledger *ledger, size
 			     2 * plan->events.nr * sizeof(struct pmc_reading);
 	process.thread_size = sizeof(struct pmc_thread) + PMC_MAX_DEPTH * process.frame_size;
 	return -pthread_key_create(&process.key, stop_thread);
+}
+
+bool pmc_spans_stop(void)
+{
+	pthread_key_delete(process.key);
+	if (current)
+		stop_thread(current);
+	return __libc_single_threaded && !perfmark_forbids(ALL_CALLS);
 }

@@ -8,6 +8,12 @@
 /* From now on spans are counted into @size bytes of @ledger. Once, before any span. */
 int pmc_spans_start(const struct pmc_plan *plan, struct pmc_ledger *ledger, size_t size);
 
+/*
+ * The library is going, perhaps because of exit(), during which other threads go on. So it
+ * frees only what the calling thread has. Returns true if the ledger may be unmapped too.
+ */
+bool pmc_spans_stop(void);
+
 /* Has pmc_spans_start() been called? The environment decides, before main(). */
 extern bool pmc_counting __attribute__((visibility("hidden")));
 

@@ -2,11 +2,26 @@
 
 #include "emit.h"
 
+int perfmark_emit_loss(void)
+{
+	struct perfmark_buffer *buffer = perfmark_thread()->buffer;
+
+	__atomic_fetch_add(buffer ? &buffer->lost : &perfmark_common.mailbox.lost, 1,
+			   __ATOMIC_RELAXED);
+	return 0;
+}
+
+static bool is_callers_fault(int err)
+{
+	return err == -EINVAL || err == -EMSGSIZE || err == -EFAULT;
+}
+
 int perfmark_emit_direct(struct perfmark_mark_args args, const struct perfmark_piece *pieces,
 			 unsigned int nr)
 {
 	struct perfmark_part parts[PERFMARK_MAX_PARTS];
 	unsigned int i;
+	int err;
 
 	if (nr == 1) {
 		if (pieces->size > PERFMARK_MAX_PAYLOAD)
@@ -22,7 +37,11 @@ int perfmark_emit_direct(struct perfmark_mark_args args, const struct perfmark_p
 		args.data = (uintptr_t)parts;
 		args.size = nr;
 	}
-	return perfmark_device_ioctl(PERFMARK_IOC_MARK, &args);
+	err = perfmark_device_ioctl(PERFMARK_IOC_MARK, &args);
+	if (!err || args.flags & PERFMARK_MARK_SEND || is_callers_fault(err))
+		return err;
+	perfmark_emit_loss();
+	return err == -ENOMEM ? err : 0;
 }
 
 static bool is_nearly_full(const struct perfmark_buffer *buffer)
@@ -34,7 +53,7 @@ static bool append_or_flush(struct perfmark_buffer *buffer, uint32_t type,
 			    const struct perfmark_piece *pieces, unsigned int nr)
 {
 	/* A flush would move the head from under the mark that this handler interrupted. */
-	if (buffer->busy)
+	if (buffer->busy || buffer->lost)
 		return false;
 	if (is_nearly_full(buffer) && perfmark_device_ioctl(PERFMARK_IOC_FLUSH, NULL))
 		return false;

@@ -21,6 +21,9 @@ struct perfmark_piece {
 };
 
 int perfmark_emit_slowly(uint32_t type, const struct perfmark_piece *pieces, unsigned int nr);
+/* Counts a mark as lost, and returns 0: a program need not know of its recorder's troubles. */
+int perfmark_emit_loss(void);
+/* Counts the mark as lost if it is sound and yet fails, unless it is for another thread. */
 int perfmark_emit_direct(struct perfmark_mark_args args, const struct perfmark_piece *pieces,
 			 unsigned int nr);
 
@@ -46,7 +49,10 @@ static inline __attribute__((always_inline)) void perfmark_copy(char *to, const 
 	}
 }
 
-/* Returns false if the mark does not fit, or this is a signal handler that interrupted one. */
+/*
+ * Returns false if the mark does not fit, if this is a signal handler that interrupted
+ * one, or if the module has yet to learn of a loss that comes before it.
+ */
 static inline __attribute__((always_inline)) bool
 perfmark_buffer_append(struct perfmark_buffer *buffer, uint32_t type,
 		       const struct perfmark_piece *pieces, unsigned int nr)
@@ -64,7 +70,8 @@ perfmark_buffer_append(struct perfmark_buffer *buffer, uint32_t type,
 		all |= pieces[i].size;
 	}
 	/* A piece so large that the sum wraps shows in the bits of all. */
-	if (size > PERFMARK_MAX_BUFFERED_PAYLOAD || all > UINT16_MAX || buffer->busy)
+	if (size > PERFMARK_MAX_BUFFERED_PAYLOAD || all > UINT16_MAX ||
+	    (buffer->busy | buffer->lost) || perfmark_forbids(PERFMARK_CALL_CLOCK))
 		return false;
 
 	buffer->busy = 1;

@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "counters/totals.h"
@@ -20,6 +21,9 @@
 bool pmc_counting;
 
 static struct pmc_plan plan;
+
+/* What the ledger lies in. */
+static struct iovec mapping;
 
 static struct {
 	/* NULL unless a report is due. */
@@ -32,7 +36,7 @@ static const char *variable(const char *name)
 {
 	const char *value = secure_getenv(name);
 
-	return value && *value ? value : NULL;
+	return value && *value && !pm_is_switched_off() ? value : NULL;
 }
 
 static void say(const char *subject, const char *text)
@@ -61,6 +65,7 @@ static int map_ledger_file(int fd, size_t size)
 	}
 	/* Else a core dump would fill in the whole file. */
 	madvise((void *)file, size, MADV_DONTDUMP);
+	mapping = (struct iovec) { (void *)file, size };
 	return pmc_spans_start(&file->plan, (struct pmc_ledger *)((char *)file + PMC_LEDGER_OFFSET),
 			       size - PMC_LEDGER_OFFSET);
 }
@@ -128,6 +133,7 @@ static int count_alone(const char *list, struct pm_error *error)
 		return pm_fail(error, -ENOMEM, "out of memory");
 	/* Merging its pages would unmap them for a moment, and so cause faults. */
 	madvise(ledger, PMC_LEDGER_SIZE, MADV_NOHUGEPAGE);
+	mapping = (struct iovec) { ledger, PMC_LEDGER_SIZE };
 	report.ledger = ledger;
 	report.pid = getpid();
 	pmc_counting = true;
@@ -141,12 +147,17 @@ static __attribute__((constructor(101))) void read_environment(void)
 	int saved_errno = errno;
 	struct pm_error error;
 
+	if (!address && !list)
+		return;
+	/* A plug-in may be loaded into a sandbox, of which only the device can tell. */
+	perfmark_device_always_enter();
+	perfmark_device_start();
+	if (perfmark_forbids(UINT32_MAX))
+		return;
 	if (address)
 		join_observer(address);
 	if (list && !pmc_counting && count_alone(list, &error))
 		say("PERFMARK_EVENTS: nothing is counted", error.text);
-	if (pmc_counting)
-		perfmark_device_always_enter();
 	errno = saved_errno;
 }
 
@@ -163,14 +174,13 @@ static void say_what_is_missing(const struct pmc_totals *totals)
 			say("PERFMARK_EVENTS", words.text);
 }
 
-static __attribute__((destructor(101))) void write_report(void)
+static void write_report(void)
 {
 	struct pmc_totals totals = { .events = &plan.events, .per_thread = true };
 	struct pm_error error;
 
 	/* A child of fork() that has run no span has nothing to say. */
-	if (!report.ledger ||
-	    (getpid() != report.pid && !report.ledger->used && !report.ledger->error))
+	if (getpid() != report.pid && !report.ledger->used && !report.ledger->error)
 		return;
 	if (pmc_ledger_collect(report.ledger, PMC_LEDGER_SIZE, &totals))
 		say("PERFMARK_EVENTS", "out of memory; some spans are left out");
@@ -181,4 +191,14 @@ static __attribute__((destructor(101))) void write_report(void)
 		say("PERFMARK_OUTPUT", error.text);
 	say_what_is_missing(&totals);
 	pmc_totals_free(&totals);
+}
+
+static __attribute__((destructor(101))) void finish(void)
+{
+	if (report.ledger && !perfmark_forbids(~PERFMARK_CALL_PERF))
+		write_report();
+	if (pmc_counting && perfmark_is_in_plugin() && pmc_spans_stop()) {
+		pmc_counting = false;
+		munmap(mapping.iov_base, mapping.iov_len);
+	}
 }

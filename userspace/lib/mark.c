@@ -77,6 +77,8 @@ write_long_text(size_t size, const char *format, va_list args)
 
 	if (size > PERFMARK_MAX_PAYLOAD)
 		return -EMSGSIZE;
+	if (perfmark_forbids(PERFMARK_CALL_MAP | PERFMARK_CALL_OTHER))
+		return perfmark_emit_loss();
 	text = calloc(1, size);
 	if (!text)
 		return -ENOMEM;

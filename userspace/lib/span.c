@@ -9,21 +9,21 @@
 #include "counted_spans.h"
 #include "emit.h"
 
-static uint32_t innermost_id(const struct perfmark_thread *thread)
+static uint32_t innermost_id(const struct perfmark_spans *spans)
 {
-	uint32_t level = thread->depth - 1;
+	uint32_t level = spans->depth - 1;
 
-	return level < PERFMARK_SPAN_IDS ? thread->ids[level] : 0;
+	return level < PERFMARK_SPAN_IDS ? spans->ids[level] : 0;
 }
 
-static struct perfmark_span_begin span_push(struct perfmark_thread *thread)
+static struct perfmark_span_begin span_push(struct perfmark_spans *spans)
 {
-	struct perfmark_span_begin span = { .depth = ++thread->depth };
+	struct perfmark_span_begin span = { .depth = ++spans->depth };
 
 	perfmark_barrier();
 	if (span.depth <= PERFMARK_SPAN_IDS) {
-		span.id = ++thread->last_id ?: ++thread->last_id;
-		thread->ids[span.depth - 1] = span.id;
+		span.id = ++spans->last_id ?: ++spans->last_id;
+		spans->ids[span.depth - 1] = span.id;
 	}
 	return span;
 }
@@ -32,7 +32,7 @@ static inline __attribute__((always_inline)) int mark_begin(const char *name, si
 {
 	struct perfmark_thread *thread = perfmark_thread();
 	/* Even one that cannot be written, because its end will come. */
-	const struct perfmark_span_begin span = span_push(thread);
+	const struct perfmark_span_begin span = span_push(thread->spans);
 	const struct perfmark_piece pieces[] = { { &span, sizeof(span) }, { name, size } };
 
 	return name ? perfmark_emit(thread, PERFMARK_TYPE_BEGIN, pieces, 2) : -EINVAL;
@@ -41,13 +41,13 @@ static inline __attribute__((always_inline)) int mark_begin(const char *name, si
 static inline __attribute__((always_inline)) int mark_end(void)
 {
 	struct perfmark_thread *thread = perfmark_thread();
-	const struct perfmark_span_end span = { .id = innermost_id(thread) };
+	const struct perfmark_span_end span = { .id = innermost_id(thread->spans) };
 	const struct perfmark_piece payload = { &span, sizeof(span) };
 	int err = perfmark_emit(thread, PERFMARK_TYPE_END, &payload, 1);
 
 	perfmark_barrier();
-	if (thread->depth)
-		thread->depth--;
+	if (thread->spans->depth)
+		thread->spans->depth--;
 	return err;
 }
 
@@ -95,7 +95,7 @@ int perfmark_do_arg(uint32_t type, const char *key, size_t key_size, const void 
 {
 	struct perfmark_thread *thread = perfmark_thread();
 	const struct perfmark_span_arg arg = {
-		.id = innermost_id(thread),
+		.id = innermost_id(thread->spans),
 		.key_size = (uint32_t)key_size,
 	};
 	const struct perfmark_piece pieces[] = {

@@ -6,9 +6,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "mappings.h"
 #include "thread.h"
 
-__thread struct perfmark_thread perfmark_this_thread __attribute__((tls_model("initial-exec")));
+_Static_assert(sizeof(struct perfmark_spans) <= PERFMARK_BUFFER_OWN_BYTES, "no room for spans");
+
+__thread struct perfmark_thread perfmark_this_thread;
 
 static pthread_key_t exit_key;
 static bool have_exit_key;
@@ -20,6 +23,8 @@ static bool have_exit_key;
 void perfmark_thread_renew(struct perfmark_thread *thread)
 {
 	const struct perfmark_status *status = perfmark_status;
+	struct perfmark_spans *spans = &thread->spare_spans;
+	uint64_t epoch = status->epoch;
 
 	/* The parent's buffer is not mapped here. */
 	if (thread->process != status->process) {
@@ -28,9 +33,20 @@ void perfmark_thread_renew(struct perfmark_thread *thread)
 		thread->process = status->process;
 	}
 	thread->unbuffered = false;
-	thread->depth = 0;
+	if (__atomic_load_n(&status->listening, __ATOMIC_RELAXED))
+		perfmark_thread_map_buffer(thread);
+
+	if (thread->buffer)
+		spans = (void *)((char *)thread->buffer->slots + thread->buffer->capacity);
+	/* Another copy of the library may have been here first. */
+	if (spans->epoch != epoch) {
+		spans->depth = 0;
+		perfmark_barrier();
+		spans->epoch = epoch;
+	}
+	thread->spans = spans;
 	perfmark_barrier();
-	thread->epoch = status->epoch;
+	thread->epoch = epoch;
 }
 
 /* A page's first write may fault, and would be counted in whichever span made it. */
@@ -55,10 +71,13 @@ int perfmark_thread_map_buffer(struct perfmark_thread *thread)
 	if (!thread->buffer) {
 		/* glibc allocates only for keys from 32 on, and this one was made early. */
 		err = have_exit_key ? -pthread_setspecific(exit_key, thread) : -EAGAIN;
-		err = err ?: perfmark_device_map_buffer(&buffer);
+		if (!err)
+			err = perfmark_device_map_buffer(&buffer);
 		thread->unbuffered = err;
 		if (!err) {
 			touch(buffer);
+			buffer->flags |= PERFMARK_BUFFER_REWIND;
+			thread->entry = perfmark_mappings_add(buffer);
 			thread->buffer = buffer;
 		}
 	}
@@ -75,16 +94,23 @@ int perfmark_do_prepare_thread(void)
 /* The module keeps the pages until it has drained them. Later marks go directly. */
 static void thread_exit(void *unused __attribute__((unused)))
 {
-	struct perfmark_thread *thread = perfmark_thread();
+	struct perfmark_thread *thread = &perfmark_this_thread;
 	struct perfmark_buffer *buffer;
 
 	thread->mapping = true;
 	perfmark_barrier();
-	buffer = thread->buffer;
+	buffer = perfmark_thread()->buffer;
+	if (!buffer || perfmark_forbids(PERFMARK_CALL_MAP))
+		return;
+
 	thread->buffer = NULL;
+	thread->spare_spans = *thread->spans;
 	perfmark_barrier();
-	if (buffer)
-		munmap(buffer, perfmark_device_buffer_size());
+	thread->spans = &thread->spare_spans;
+	perfmark_barrier();
+	if (thread->entry)
+		__atomic_store_n(thread->entry, NULL, __ATOMIC_RELAXED);
+	munmap(buffer, perfmark_device_buffer_size());
 }
 
 /*
@@ -97,11 +123,9 @@ static void thread_forked(void)
 	struct perfmark_thread *thread = &perfmark_this_thread;
 	int saved = errno;
 
-	if (thread->buffer)
+	if (thread->buffer && !perfmark_forbids(PERFMARK_CALL_MAP))
 		(void)mmap(thread->buffer, perfmark_device_buffer_size(), PROT_READ | PROT_WRITE,
 			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
-	/* Claim the status page, or a child of vfork() could put its own in this address space. */
-	(void)__atomic_load_n(&perfmark_status->listening, __ATOMIC_RELAXED);
 	errno = saved;
 }
 
@@ -111,10 +135,21 @@ static void __attribute__((destructor(102))) thread_fini(void)
 	if (have_exit_key)
 		pthread_key_delete(exit_key);
 	have_exit_key = false;
+	if (perfmark_is_in_plugin())
+		perfmark_mappings_retire();
 }
 
 static void __attribute__((constructor(102))) thread_init(void)
 {
+	int saved = errno;
+
+	perfmark_device_start();
 	have_exit_key = !pthread_key_create(&exit_key, thread_exit);
 	pthread_atfork(NULL, NULL, thread_forked);
+	if (perfmark_device_is_connected())
+		perfmark_mappings_collect();
+	/* By its first mark, the program may have given up the right to map a buffer. */
+	if (perfmark_status->buffering)
+		perfmark_do_prepare_thread();
+	errno = saved;
 }

@@ -15,30 +15,46 @@
 #define PERFMARK_SPAN_IDS	32
 
 /**
- * struct perfmark_thread - one thread's state
+ * struct perfmark_spans - a thread's open spans
  * @epoch: the status page's, when the rest was last true
- * @buffer: or NULL
  * @depth: the spans that were opened while someone listened
  * @last_id: of any span
  * @ids: of the open ones
+ *
+ * It lies at the end of the thread's buffer, where every copy of the library in the
+ * process finds the same one. They may be of different releases, so it only ever grows.
+ */
+struct perfmark_spans {
+	uint64_t epoch;
+	uint32_t depth;
+	uint32_t last_id;
+	uint32_t ids[PERFMARK_SPAN_IDS];
+};
+
+/**
+ * struct perfmark_thread - one thread's state
+ * @epoch: the status page's, when the rest was last true
+ * @buffer: or NULL
+ * @spans: in @buffer, or else @spare_spans
  * @process: the status page's, when @buffer was mapped
+ * @entry: where @buffer is listed, or NULL
  * @unbuffered: mapping @buffer has failed
  * @mapping: it is being mapped, or the thread is exiting; marks must do without
+ * @spare_spans: see @spans
  */
 struct perfmark_thread {
 	uint64_t epoch;
 	struct perfmark_buffer *buffer;
-	uint32_t depth;
-	uint32_t last_id;
-	uint32_t ids[PERFMARK_SPAN_IDS];
+	struct perfmark_spans *spans;
 	uint64_t process;
+	struct perfmark_buffer **entry;
 	bool unbuffered;
 	bool mapping;
+	struct perfmark_spans spare_spans;
 };
 
-/* Any other model may allocate at the first access, which a signal handler must not. */
-extern __thread struct perfmark_thread perfmark_this_thread
-	__attribute__((tls_model("initial-exec")));
+/* The build chooses its TLS model; see userspace/build.mk. */
+extern __thread struct perfmark_thread perfmark_this_thread;
 
 void perfmark_thread_renew(struct perfmark_thread *thread);
 int perfmark_thread_map_buffer(struct perfmark_thread *thread);

@@ -11,7 +11,11 @@
  * Each call that takes a string has a twin, ending in _n, that takes a pointer and
  * a length. Every call is also a symbol of the library, for other languages.
  *
- * With PERFMARK_DISABLE defined, all of it compiles to nothing.
+ * With PERFMARK_DISABLE defined, all of it compiles to nothing. With PERFMARK=off in
+ * the environment, it does nothing.
+ *
+ * A program may cut itself off from the device, with seccomp or chroot(). Its marks
+ * then still succeed, and those that cannot be delivered are counted as lost.
  *
  * Errors common to all marks:
  *	-EINVAL		a NULL name, or text without its NUL
@@ -302,7 +306,8 @@ PERFMARK_INLINE int perfmark_write_weighted(uint64_t weight, uint32_t type, cons
  * the thread, so this is a system call whenever the module is there.
  *
  * Return: also -ESRCH; -EPERM if the thread is another user's and the caller lacks
- * CAP_PERFMON; -ENOBUFS if too much is waiting for it already.
+ * CAP_PERFMON; -ENOBUFS if too much is waiting for it already; -ENOTCONN if the program
+ * has cut itself off from the device.
  */
 PERFMARK_INLINE int perfmark_send(pid_t tid, uint64_t weight, uint32_t type, const void *data,
 				  size_t size)
@@ -318,7 +323,7 @@ PERFMARK_INLINE int perfmark_send(pid_t tid, uint64_t weight, uint32_t type, con
  * They are running when the call returns. Opens nest. A gate keeps its state while
  * nobody watches, so this is a system call whenever the module is there.
  *
- * Return: -EINVAL for another id or scope.
+ * Return: -EINVAL for another id or scope; -ENOTCONN as for perfmark_send().
  */
 PERFMARK_INLINE int perfmark_gate_open(unsigned int id, int scope)
 {
@@ -334,7 +339,8 @@ PERFMARK_INLINE int perfmark_gate_close(unsigned int id, int scope)
 /**
  * perfmark_connect() - look again for a device that was not there at the start
  *
- * Return: 0 if marks can now be recorded; otherwise why not, such as -ENOENT or -EACCES.
+ * Return: 0 if marks can now be recorded; otherwise why not, such as -ENOENT, -EACCES, or
+ * -ECANCELED under PERFMARK=off.
  */
 PERFMARK_INLINE int perfmark_connect(void)
 {
