@@ -60,13 +60,13 @@ test_others_recordings_have_the_shares_that_perf_reports()
 		file=$PERFMARK_TEST_DATA/$file
 		# The installed perf may be too old for it.
 		perf report -f -i "$file" --stdio --no-group --no-branch-stack --no-children \
-			-g none -s pid -F period,pid >report 2>/dev/null || continue
-		grep -q '^# Samples' report || continue
+			-g none -s pid -F period,pid >shares 2>/dev/null || continue
+		grep -q '^# Samples' shares || continue
 		event=$(perfmark info -i "$file" --format json 2>/dev/null |
 			jq -r 'first(.events[] | select(.samples > 0)).event')
 		awk '/^# Samples/ && found { exit }
 		     /^ +[0-9]+ / { found = 1; sum[$2 + 0] += $1 }
-		     END { for (tid in sum) printf "%d %.0f\n", tid, sum[tid] }' report | sort >expected
+		     END { for (tid in sum) printf "%d %.0f\n", tid, sum[tid] }' shares | sort >expected
 		[[ $event == *:*_* ]] || event=
 		perfmark export -i "$file" --format folded --by-thread ${event:+--event "$event"} |
 			sed -E 's/^[^;]*-([0-9]+);.* /\1 /' |

@@ -11,6 +11,8 @@
 #define EXPECT_SAID(part) \
 	EXPECT_NE(NULL, strstr(story_run("cat err"), part)) TH_LOG("%s", story_run("cat err"))
 
+#define STACK_SLICES ".traceEvents[] | select(.cat == \"stack\") | .ts, .dur"
+
 #define SAMPLED(kind, number, ...) \
 	((struct perf_event_attr){ .type = (kind), .config = (number), .freq = 1, \
 				   .sample_freq = 4000, __VA_ARGS__ })
@@ -129,8 +131,7 @@ TEST_F(profiles, cycles_stand_for_the_time_that_they_took)
 	EXPECT_STREQ("[unknown]-1;[unknown] 1000000\n[unknown]-2;[unknown] 10000",
 		     FOLDED("--by-thread --stacks both"));
 	EXPECT_STREQ("1000 1000 3000 10",
-		     story_run("perfmark export --format chrome | "
-			       "jq '.traceEvents[] | select(.cat == \"stack\") | .ts, .dur' | xargs"));
+		     story_run("perfmark export --format chrome | jq '" STACK_SLICES "' | xargs"));
 }
 
 TEST_F(profiles, a_spans_stacks_add_up_to_its_time)

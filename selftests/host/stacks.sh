@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: MIT
 #
 # The stacks of stock perf: whole or marked, the right way up, and of the right build.
+# shellcheck disable=SC2119 # write_folded needs no options
 
 # shellcheck source=selftests/lib/lib.sh
 source "$(dirname "$0")/../lib/lib.sh"

@@ -47,5 +47,5 @@ make_other_build()
 # write_folded OPTION...: exports perf.data to ./folded.
 write_folded()
 {
-	perfmark export --format folded "$@" >folded
+	perfmark export --format folded "$@" -o folded
 }

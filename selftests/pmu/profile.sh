@@ -13,13 +13,13 @@ test_shares_of_cycles_are_those_of_perf_report()
 	local name expected
 
 	"${perfmark_record[@]}" --sleep -- "$PERFMARK_PROGS/burner" naps
-	perfmark export --format folded >folded
-	perfmark export --format folded --stacks both --span work >both
+	perfmark export --format folded -o folded
+	perfmark export --format folded --stacks both --span work -o both
 	perf report --stdio --no-children -g none -s sym 2>/dev/null |
-		awk '/^# Samples/ && seen++ { exit } { print }' >report
-	assert_match "$(<report)" "event 'cycles"
+		awk '/^# Samples/ && seen++ { exit } { print }' >shares
+	assert_match "$(<shares)" "event 'cycles"
 	for name in hot cold; do
-		expected=$(awk -v name=$name '$NF == name { printf "%d", 10 * $1 }' report)
+		expected=$(awk -v name=$name '$NF == name { printf "%d", 10 * $1 }' shares)
 		assert_between $((1000 * $(weight_of folded ";$name ") / $(weight_of folded .))) \
 			$((expected - 10)) $((expected + 10))
 	done

@@ -42,12 +42,12 @@ static int place(struct pm_tracks *tracks, const struct kept_mark *kept, int clo
 {
 	struct perfmark_mark mark = kept->mark;
 	const struct pm_item item = { &mark, &(struct pm_batch){ .timens = kept->timens }, NULL };
+	const struct pm_clock_view to = { .clock = clock };
 	struct perfmark_instant ends[2];
 
 	mark.data = kept->payload;
 	pm_mark_parse(&mark, &(struct pm_table){});
-	if (pm_clocks_track_span(tracks->recording->correlator, &item,
-				 (struct pm_clock_view){ .clock = clock }, ends)) {
+	if (pm_clocks_track_span(tracks->recording->correlator, &item, to, ends)) {
 		tracks->nr_unplaced++;
 		return 0;
 	}
