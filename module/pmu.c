@@ -232,8 +232,13 @@ static const struct attribute_group *pmu_groups[] = { &format_group, &events_gro
 static struct pmu perfmark_pmu = {
 	.module = THIS_MODULE,
 	.task_ctx_nr = perf_sw_context,
-	/* For "perf record -k realtime"; perfmark_emit() keeps such events out of NMIs. */
-	.capabilities = PERF_PMU_CAP_NO_NMI,
+	/*
+	 * The first is for "perf record -k realtime"; perfmark_emit() keeps such events out of
+	 * NMIs. The second is for SVE's vector length, which perf asks of every event when it
+	 * unwinds with DWARF. On x86 those registers would be read from behind our pt_regs.
+	 */
+	.capabilities = PERF_PMU_CAP_NO_NMI |
+			(IS_ENABLED(CONFIG_ARM64) ? PERF_PMU_CAP_EXTENDED_REGS : 0),
 	.attr_groups = pmu_groups,
 	.event_init = pmu_event_init,
 	.add = pmu_add,
