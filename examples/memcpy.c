@@ -5,7 +5,7 @@
  *
  *	./memcpy
  *	perfmark stat -e page-faults,task-clock -- ./memcpy
- *	perf stat -e '{perfmark/gate,id=1/,page-faults},{perfmark/gate,id=2/,page-faults}' ./memcpy
+ *	perf stat -e "$(perfmark events '{perfmark/gate,id=1/,page-faults}')" ./memcpy
  */
 #include <inttypes.h>
 #include <perfmark.h>

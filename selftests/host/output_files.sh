@@ -3,11 +3,10 @@
 #
 # What -o and PERFMARK_OUTPUT do to the user's files.
 
-# shellcheck source=selftests/lib/lib.sh
-source "$(dirname "$0")/../lib/lib.sh"
+# shellcheck source=selftests/lib/counting.sh
+source "$(dirname "$0")/../lib/counting.sh"
 
 recording=$PERFMARK_SRC/selftests/recordings/buffered.perf
-counted=$PERFMARK_PROGS/counted
 
 # timeline OUTPUT [OPTION...]
 timeline()
@@ -73,6 +72,7 @@ test_no_input_is_written_over()
 
 test_a_failure_leaves_the_old_file_and_nothing_else()
 {
+	need_counters
 	echo old >counts
 	run perfmark stat -e page-faults -o counts -- ./absent
 	assert_status 127
@@ -82,6 +82,7 @@ test_a_failure_leaves_the_old_file_and_nothing_else()
 
 test_counts_that_fall_short_are_written_all_the_same()
 {
+	need_counters
 	run perfmark stat -e page-faults --span absent --format json -o counts -- true
 	assert_status 1
 	assert_contains "$(<counts)" '"span":"absent"'

@@ -266,4 +266,22 @@ test_wrong_usage_names_the_mistake()
 	END
 }
 
+test_children_with_an_environment_and_descriptors_of_their_own_have_their_spans()
+{
+	stat_json -e page-faults -- bash -c \
+		"$counted region; env -i $counted region; env -i $counted region 100>&-"
+	assert_eq "$(spans .calls,.value)" region:3:900
+}
+
+# Each name takes half a page of the ledger.
+test_the_whole_leaves_out_the_faults_of_counting_spans()
+{
+	local bare
+
+	stat_json -e page-faults --no-spans -- "$PERFMARK_PROGS/service" names 2000
+	bare=$(whole .value)
+	stat_json -e page-faults -- "$PERFMARK_PROGS/service" names 2000
+	assert_between "$(whole .value)" $((bare - 10)) $((bare + 10))
+}
+
 run_tests

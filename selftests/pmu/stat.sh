@@ -71,6 +71,16 @@ test_multiplexed_counts_are_scaled_by_each_spans_own_times()
 		'(empty|thousand):(100:counted:[0-9]+|0:not counted:null)'
 }
 
+test_the_whole_leaves_out_the_counting_of_spans()
+{
+	local bare
+
+	stat_json -e instructions:u --no-spans -- "$PERFMARK_PROGS/service" naps 1 2000
+	bare=$(whole .value)
+	stat_json -e instructions:u -- "$PERFMARK_PROGS/service" naps 1 2000
+	assert_between "$(whole .value)" $((bare * 9 / 10)) $((bare * 11 / 10))
+}
+
 test_from_main_leaves_out_the_dynamic_linker()
 {
 	stat_json -e instructions:u -- true

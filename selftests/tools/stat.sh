@@ -59,4 +59,13 @@ test_the_example_shows_what_prefaulting_saves()
 	assert_match "$out" $'\n,"minor-faults",4096,'
 }
 
+test_threads_that_reuse_an_id_stay_apart()
+{
+	stat_json -e page-faults --per-thread -- "$PERFMARK_PROGS/service" twins 9001
+	assert_eq "$(spans .tid,.value)" 'load:9001:10 load:9001:30'
+	stat_json -e page-faults --per-thread --no-spans --during func:work -- \
+		"$PERFMARK_PROGS/service" twins 9001
+	assert_match "$(spans .tid,.value)" '^func:work:9001:3[0-2] func:work:9001:1[0-2]$'
+}
+
 run_tests

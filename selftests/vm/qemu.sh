@@ -46,7 +46,8 @@ describe_x86()
 # were it skipped, a guest that waits for a file would run into its time-outs.
 describe_arm64()
 {
-	qemu=(qemu-system-aarch64 -machine virt -cpu cortex-a57 -icount 'shift=0,sleep=on')
+	qemu=(qemu-system-aarch64 -machine virt -cpu "${ARM64_CPU:-cortex-a57}"
+		-icount 'shift=0,sleep=on')
 	arguments+=(console=ttyAMA0)
 }
 

@@ -7,17 +7,18 @@
 #include "base/out.h"
 
 static const char help[] =
-	"Usage: perfmark events [--format text|json] [EVENT]\n"
+	"Usage: perfmark events [--format text|json] [EVENT | GROUP]\n"
 	"List perfmark's perf events, spelled for the installed perf.\n"
 	"\n"
 	"Newer perfs pull a named event out of a group with hardware events, and need a\n"
-	"numeric spelling there. With EVENT, such as gate or gate,id=3, print only the\n"
-	"spelling that works there, in a group or alone.\n"
+	"numeric spelling there. Given a GROUP in braces, print it in the spelling that\n"
+	"keeps it whole, or fail if there is none. Given an EVENT, such as mark or\n"
+	"gate,id=3, print that one's spelling.\n"
 	"\n"
 	"      --format FMT   text, or json for one object a line\n"
 	"\n"
 	"Example:\n"
-	"  perf stat -e \"{$(perfmark events gate),instructions}\" ./bench\n";
+	"  perf stat -e \"$(perfmark events '{perfmark/gate/,instructions}')\" ./bench\n";
 
 #define TRACEPOINT "perfmark:mark"
 
@@ -51,10 +52,19 @@ static void print_json(const char *event, const char *spelling, const char *mean
 
 static int print_one(const char *event, int version, bool json)
 {
-	char *spelling = spell(event, version);
+	struct pm_error error = { "" };
+	char *spelling = strchr(event, '{') ? spell_list(event, version, &error) :
+					      spell(event, version);
 
-	if (!spelling)
+	if (!spelling && !*error.text)
 		cli_usage_error("'%s' is not one of perfmark's events, or has a wrong term", event);
+	if (!spelling)
+		return cli_error("%s; perfmark stat -e takes any group behind a gate", error.text);
+	/* Nothing tells what it will be grouped with. */
+	if (!strchr(event, '{') && strstr(spelling, "gate") && cpu_is_hybrid()) {
+		free(spelling);
+		return cli_error(NO_GATE_ON_HYBRID "; give the whole group, or use perfmark stat -e");
+	}
 	if (json)
 		print_json(event, spelling, NULL);
 	else
@@ -79,6 +89,8 @@ static int print_all(int version, bool json)
 				   events[i].meaning);
 		free(spelling);
 	}
+	if (cpu_is_hybrid())
+		cli_note(NO_GATE_ON_HYBRID "; perfmark stat -e gates them");
 	if (!version)
 		cli_note("found no perf to ask; these spellings suit every version");
 	cause_warn(diagnose_module());

@@ -103,7 +103,7 @@ static bool has_terms(const char *text)
 	return text[strcspn(text, ":,/{}")] == '/';
 }
 
-static size_t event_length(const char *text)
+size_t pmc_event_length(const char *text)
 {
 	const char *slash = has_terms(text) ? strchrnul(strchr(text, '/') + 1, '/') : text;
 
@@ -131,7 +131,7 @@ static int parse_event(struct pmc_events *events, const char **at, struct pm_err
 	size_t length;
 
 	skip_blanks(at);
-	length = event_length(*at);
+	length = pmc_event_length(*at);
 	if (!length)
 		return pm_fail(error, -EINVAL, "an event is missing %s%.40s%s",
 				**at ? "before '" : "at the end of the list", *at, **at ? "'" : "");

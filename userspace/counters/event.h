@@ -35,6 +35,8 @@ enum pmc_event_flag {
 	PMC_TIME	= 1 << 17,	/* nanoseconds, blind to modes */
 	PMC_WALL_CLOCK	= 1 << 18,	/* duration_time, which the kernel does not have */
 	PMC_CORE	= 1 << 19,	/* takes one of the CPU's counters */
+	PMC_ANY_CORE	= 1 << 20,	/* and its name does not say of which kind of core */
+	PMC_ALIAS	= 1 << 21,	/* for each kind says in sysfs what the name stands for */
 };
 
 #define PMC_MODES (PMC_USER | PMC_KERNEL | PMC_HYPERVISOR)
@@ -54,28 +56,65 @@ struct pmc_event {
 	char reason[208];
 };
 
+#define PMC_MAX_CORES 4
+/* PERF_PMU_TYPE_SHIFT, which is newer than some systems' headers. */
+#define PMC_PMU_TYPE_SHIFT 32
+#define PMC_SLOTS_CONFIG 0x400
+
+enum pmc_code_flag {
+	PMC_CODE_VALID	= 1 << 0,
+	/* Intel's topdown events. */
+	PMC_CODE_SLOTS	= 1 << 1,
+	PMC_CODE_METRIC	= 1 << 2,
+};
+
+/* What one PMU is asked for. */
+struct pmc_code {
+	uint64_t config[3];
+	uint32_t type;
+	uint32_t flags;
+};
+
+/* A kind of core. */
+struct pmc_core {
+	char pmu[32];
+	uint32_t type;
+	uint32_t has_slots;
+	/* An event that is opened only for the time that it runs. */
+	struct pmc_code stand_in;
+};
+
 struct pmc_events {
 	uint32_t nr;
-	uint32_t reserved;
+	uint32_t nr_cores;
 	struct pmc_event event[PERFMARK_MAX_EVENTS];
+	struct pmc_core cores[PMC_MAX_CORES];
+	/* By event and core. An event that has none takes one counter, with its own code. */
+	struct pmc_code codes[PERFMARK_MAX_EVENTS][PMC_MAX_CORES];
 };
+
+static inline struct pmc_code pmc_event_code(const struct pmc_event *event)
+{
+	return (struct pmc_code){
+		{ event->config[0], event->config[1], event->config[2] }, event->type, PMC_CODE_VALID
+	};
+}
 
 PMC_PRINTF(3, 4) void pmc_unavailable(struct pmc_event *event, int err, const char *format, ...);
 
+/* Of the event with which @text begins; 0 at a comma, a brace or a blank. */
+size_t pmc_event_length(const char *text);
 /* Appends @list's events. One that is well spelled but missing here is no failure. */
 int pmc_events_parse(struct pmc_events *events, const char *list, struct pm_error *error);
 
 /*
  * Tries each event on the calling thread. It settles whether the kernel is
- * counted, and marks those that are not available.
+ * counted and on which cores, and marks those that are not available.
  */
 void pmc_events_try(struct pmc_events *events);
 
 /* PERFMARK_COUNT_USER, _KERNEL and _NS, as they apply. */
 unsigned int pmc_event_traits(const struct pmc_event *event);
-void pmc_event_attr(const struct pmc_event *event, struct perf_event_attr *attr);
-/* Returns a descriptor or a negative errno. */
-int pmc_open_member(struct perf_event_attr *attr, pid_t tid, int leader);
 
 /*
  * The kinds of name, without modifiers. Each returns 0, -ENOENT if the name is
@@ -88,6 +127,9 @@ int pmc_find_breakpoint(struct pmc_event *event, const char *name, struct pm_err
 int pmc_find_tracepoint(struct pmc_event *event, const char *name, struct pm_error *error);
 int pmc_find_alias(struct pmc_event *event, const char *name, struct pm_error *error);
 int pmc_find_pfm(struct pmc_event *event, const char *name, struct pm_error *error);
+/* Sets the fields that the PMU's @alias stands for. */
+int pmc_apply_alias(struct pmc_event *event, const char *pmu, const char *alias,
+		    struct pm_error *error);
 /* PMU/TERMS/. It cuts @terms up. */
 int pmc_find_in_pmu(struct pmc_event *event, const char *pmu, char *terms,
 		    struct pm_error *error);

@@ -44,38 +44,64 @@ static int collect_row(const struct pmc_row *row, size_t size, struct pmc_totals
 		.span_size = row->name_size,
 		.pid = row->pid,
 		.tid = row->tid,
+		.serial = row->serial,
 		.calls = calls,
 		.unfinished = begun > calls ? begun - calls : 0,
 		.total = row->readings,
 		.self = row->readings + nr_events,
 	};
 
-	if (!row->ready || sample.span_size > PMC_MAX_NAME ||
+	if (!sample.serial || sample.span_size > PMC_MAX_NAME ||
 	    row_size(nr_events, sample.span_size) != size)
 		return 0;
 	memcpy(sample.comm, row->comm, sizeof(sample.comm) - 1);
 	return pmc_totals_add(totals, &sample);
 }
 
+/* The row at or after *@at, which it steps over, and its @step; or NULL at the end. */
+static const struct pmc_row *next_row(const struct pmc_ledger *ledger, size_t size, size_t *at,
+				      size_t *step)
+{
+	size_t used = pm_min(ledger->used, size - sizeof(*ledger));
+
+	/* A process that died while adding a row has left zeros. */
+	for (; *at + sizeof(struct pmc_row) <= used; *at += PMC_ROW_ALIGN) {
+		const struct pmc_row *row = (const struct pmc_row *)(ledger->rows + *at);
+
+		*step = row->size;
+		if (*step && !(*step % PMC_ROW_ALIGN) && *step <= used - *at) {
+			*at += *step;
+			return row;
+		}
+	}
+	return NULL;
+}
+
 int pmc_ledger_collect(const struct pmc_ledger *ledger, size_t size, struct pmc_totals *totals)
 {
-	size_t used = ledger->used, room = size - sizeof(*ledger), step;
+	const struct pmc_row *row;
+	size_t at = 0, step;
 	int err = 0;
 
 	for (int i = 0; i < PMC_NR_LOSSES; i++)
 		totals->lost[i] += ledger->lost[i];
 	totals->thread_error = ledger->error ?: totals->thread_error;
-	if (used > room)
-		used = room;
-	for (size_t at = 0; !err && at + sizeof(struct pmc_row) <= used; at += step) {
-		const struct pmc_row *row = (const struct pmc_row *)(ledger->rows + at);
-
-		step = row->size;
-		/* A process that died while adding a row has left zeros. */
-		if (!step || step % PMC_ROW_ALIGN || step > used - at)
-			step = PMC_ROW_ALIGN;
-		else
-			err = collect_row(row, step, totals);
-	}
+	while (!err && (row = next_row(ledger, size, &at, &step)))
+		err = collect_row(row, step, totals);
 	return err;
+}
+
+void pmc_ledger_cost(const struct pmc_ledger *ledger, size_t size, unsigned int nr_events,
+		     uint64_t *costs)
+{
+	const struct pmc_row *row;
+	size_t at = 0, step;
+
+	memset(costs, 0, nr_events * sizeof(*costs));
+	while ((row = next_row(ledger, size, &at, &step))) {
+		if (row->open != PMC_ROW_IS_COST || step != row_size(nr_events, 0))
+			continue;
+		for (unsigned int i = 0; i < nr_events; i++)
+			costs[i] += pmc_reading_scaled(&row->readings[i]);
+	}
 }

@@ -15,6 +15,14 @@
 
 /* "PID:FD:INODE": the observer, and its file, which the command also inherits. */
 #define PMC_LEDGER_VARIABLE	"PERFMARK_LEDGER"
+/*
+ * The same for a child that is given an environment of its own, in the soft RLIMIT_LOCKS:
+ * every process inherits that, and Linux has ignored it since 2.4. From the lowest bit up
+ * it has the pid, the descriptor and as much of the inode as keeps it positive.
+ */
+#define PMC_ADDRESS_PID_BITS	22
+#define PMC_ADDRESS_FD_BITS	10
+#define PMC_ADDRESS_INODE_MASK	0x7fffffffU
 #define PMC_LEDGER_VERSION	1
 #define PMC_LEDGER_SIZE		(256U << 20)
 #define PMC_ROW_ALIGN		64
@@ -42,14 +50,16 @@ struct pmc_ledger {
 	/* The cause of the last PMC_LOST_THREAD. */
 	_Atomic int32_t error;
 	uint64_t lost[PMC_NR_LOSSES];
-	uint64_t reserved[3];
+	_Atomic uint32_t nr_threads;
+	uint32_t reserved[5];
 	char rows[];
 };
 
 /* Only its thread writes to a row. */
 struct pmc_row {
 	uint32_t size;
-	_Atomic uint32_t ready;
+	/* Tells its thread from others with the same ids. 0 keeps the row out of the totals. */
+	_Atomic uint32_t serial;
 	int32_t pid;
 	int32_t tid;
 	char comm[16];
@@ -65,6 +75,9 @@ struct pmc_row {
 	/* The totals by event, the same without the spans inside, and then the name. */
 	struct pmc_reading readings[];
 };
+
+/* As ->open: the row has no span, but what counting its thread's spans has cost. */
+#define PMC_ROW_IS_COST UINT32_MAX
 
 /* The start of the observer's file. The first two fields never change. */
 struct pmc_ledger_file {
@@ -82,7 +95,7 @@ static inline size_t pmc_row_name_offset(unsigned int nr_events)
 	return sizeof(struct pmc_row) + 2 * nr_events * sizeof(struct pmc_reading);
 }
 
-/* A new row for the calling thread, not yet ->ready; NULL if @size bytes of ledger are full. */
+/* A new row for the calling thread, with no ->serial yet; NULL if @size bytes of ledger are full. */
 struct pmc_row *pmc_ledger_add(struct pmc_ledger *ledger, size_t size, unsigned int nr_events,
 			       const char *name, size_t name_size);
 
@@ -90,5 +103,8 @@ struct pmc_totals;
 
 /* Adds the rows and the losses to @totals. It trusts nothing in @ledger. */
 int pmc_ledger_collect(const struct pmc_ledger *ledger, size_t size, struct pmc_totals *totals);
+/* What counting the spans has cost so far, by event. */
+void pmc_ledger_cost(const struct pmc_ledger *ledger, size_t size, unsigned int nr_events,
+		     uint64_t *costs);
 
 #endif

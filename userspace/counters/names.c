@@ -88,7 +88,7 @@ int pmc_find_builtin(struct pmc_event *event, const char *name, struct pm_error 
 		event->type = builtins[i].type;
 		event->config[0] = builtins[i].config;
 		if (event->type == PERF_TYPE_HARDWARE)
-			event->flags |= PMC_CORE;
+			event->flags |= PMC_CORE | PMC_ANY_CORE;
 		return 0;
 	}
 	return -ENOENT;
@@ -120,7 +120,7 @@ int pmc_find_cache(struct pmc_event *event, const char *name, struct pm_error *e
 		return -ENOENT;
 	event->type = PERF_TYPE_HW_CACHE;
 	event->config[0] = cache | operation << 8 | result << 16;
-	event->flags |= PMC_CORE;
+	event->flags |= PMC_CORE | PMC_ANY_CORE;
 	return 0;
 }
 
@@ -134,7 +134,7 @@ int pmc_find_raw(struct pmc_event *event, const char *name, struct pm_error *err
 		return -ENOENT;
 	event->type = PERF_TYPE_RAW;
 	event->config[0] = config;
-	event->flags |= PMC_CORE;
+	event->flags |= PMC_CORE | PMC_ANY_CORE;
 	return 0;
 }
 

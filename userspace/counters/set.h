@@ -23,21 +23,44 @@ enum pmc_set_flag {
 	PMC_START_ON_EXEC	= 1 << 2,
 	/* The program does not know of our descriptors, and may close or need them. */
 	PMC_STOWAWAY		= 1 << 3,
+	/*
+	 * One group for each kind of core, which is never multiplexed. Others may join it,
+	 * and hand the set what they have read with pmc_set_take().
+	 */
+	PMC_ONE_GROUP		= 1 << 4,
+	/* It is closed again at once. */
+	PMC_ON_TRIAL		= 1 << 5,
 };
 
+#define PMC_NO_EVENT PERFMARK_MAX_EVENTS
+#define PMC_ANY PMC_MAX_CORES
+
+/* One descriptor. An event has one for each kind of core on which it counts. */
 struct pmc_counter {
+	struct pmc_reading last;
 	/* For rdpmc, or NULL. */
 	const volatile struct perf_event_mmap_page *page;
 	uint64_t id;
+	/* Bits by event: those for which this one's time counts, since they lack its core. */
+	uint64_t stands_in_for;
 	int fd;
+	/* Or PMC_NO_EVENT. */
+	unsigned int event;
+	/* Or PMC_ANY. */
+	unsigned int core;
 	/* The next of its group. */
 	struct pmc_counter *next;
+	/* In a leader. */
+	bool is_pinned;
+	unsigned int nr_members;
+	struct pmc_counter *next_leader;
 };
 
 /* In a child of fork() it is all zero. */
 struct pmc_set {
 	unsigned int nr;
 	unsigned int flags;
+	size_t size;
 	pid_t pid;
 	pid_t tid;
 	pthread_t owner;
@@ -46,22 +69,41 @@ struct pmc_set {
 	/* Bits by event: those that are duration_time, and those last read by rdpmc. */
 	uint64_t wall_clocks;
 	uint64_t read_directly;
+	/* And those in a pinned group, which never waits for counters. */
+	uint64_t pinned;
 	/* The wall time counted; while started, less the clock's value at the start. */
 	uint64_t wall_ns;
-	unsigned int nr_groups;
-	struct pmc_counter *leaders[PERFMARK_MAX_EVENTS];
-	struct pmc_counter counters[PERFMARK_MAX_EVENTS];
-	uint64_t buffer[3 + PERFMARK_MAX_EVENTS];
+	/* A group as the kernel gives it: its size, two times, and the values with the head's. */
+	uint64_t buffer[3 + 1 + PERFMARK_MAX_EVENTS];
+	/* The last opened first. */
+	struct pmc_counter *leaders;
+	unsigned int nr_counters;
+	struct pmc_counter counters[];
 };
 
+/* Opens those of the @events that are @wanted, which has a bit for each. */
+int pmc_set_open_some(struct pmc_set **result, const struct pmc_events *events, uint64_t wanted,
+		      pid_t tid, unsigned int flags);
+
 /* Opens the @events that pmc_events_try() found, stopped. @tid 0 is the caller. */
-int pmc_set_open(struct pmc_set **result, const struct pmc_events *events, pid_t tid,
-		 unsigned int flags);
+static inline int pmc_set_open(struct pmc_set **result, const struct pmc_events *events, pid_t tid,
+			       unsigned int flags)
+{
+	return pmc_set_open_some(result, events, UINT64_MAX, tid, flags);
+}
+
 void pmc_set_close(struct pmc_set *set);
 int pmc_set_start(struct pmc_set *set);
 int pmc_set_stop(struct pmc_set *set);
 /* One reading per event; those of events that are not available are left alone. */
 int pmc_set_read(struct pmc_set *set, struct pmc_reading *readings);
+
+/* Its two halves, less duration_time. @group is as in ->buffer. */
+void pmc_set_take(struct pmc_counter *leader, const uint64_t *group);
+void pmc_set_sum(const struct pmc_set *set, struct pmc_reading *readings);
+
+/* Opens a member for a set's group, or with -1 a leader. Returns a descriptor or -errno. */
+int pmc_open_member(struct perf_event_attr attr, pid_t tid, int leader);
 
 /* On the counted thread only. False if the kernel does not allow it just now. */
 bool pmc_rdpmc(const volatile struct perf_event_mmap_page *page, struct pmc_reading *reading);

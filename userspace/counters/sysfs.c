@@ -97,8 +97,8 @@ static int set_field(struct pmc_event *event, const char *pmu, const char *key, 
 	return 0;
 }
 
-static int apply_alias(struct pmc_event *event, const char *pmu, const char *alias,
-		       struct pm_error *error)
+int pmc_apply_alias(struct pmc_event *event, const char *pmu, const char *alias,
+		    struct pm_error *error)
 {
 	char line[256], *terms = line;
 
@@ -119,6 +119,19 @@ static int apply_alias(struct pmc_event *event, const char *pmu, const char *ali
 	return 0;
 }
 
+/* A generic event on one kind of core, as in cpu_atom/cycles/. */
+static int apply_generic(struct pmc_event *event, const char *name, struct pm_error *error)
+{
+	struct pmc_event generic = {};
+
+	if ((pmc_find_builtin(&generic, name, error) && pmc_find_cache(&generic, name, error)) ||
+	    !(generic.flags & event->flags & PMC_CORE))
+		return -ENOENT;
+	event->config[0] = generic.config[0] | (uint64_t)event->type << PMC_PMU_TYPE_SHIFT;
+	event->type = generic.type;
+	return 0;
+}
+
 static int apply_term(struct pmc_event *event, const char *pmu, char *value,
 		      struct pm_error *error)
 {
@@ -133,7 +146,9 @@ static int apply_term(struct pmc_event *event, const char *pmu, char *value,
 		return 0;
 	err = set_field(event, pmu, key, value, error);
 	if (err == -ENOENT && !value)
-		err = apply_alias(event, pmu, key, error);
+		err = pmc_apply_alias(event, pmu, key, error);
+	if (err == -ENOENT && !value)
+		err = apply_generic(event, key, error);
 	if (err != -ENOENT)
 		return err;
 	if (!value && key[0] == 'r' && pmc_parse_number(key + 1, 16, &event->config[0]))
@@ -184,7 +199,7 @@ int pmc_find_alias(struct pmc_event *event, const char *name, struct pm_error *e
 
 	for (int i = 0; i < nr; i++) {
 		if (err == -ENOENT) {
-			err = apply_alias(event, pmus[i]->d_name, name, error);
+			err = pmc_apply_alias(event, pmus[i]->d_name, name, error);
 			if (!err && !choose_pmu(event, pmus[i]->d_name))
 				err = -ENOENT;
 		}
@@ -192,5 +207,7 @@ int pmc_find_alias(struct pmc_event *event, const char *name, struct pm_error *e
 	}
 	if (nr >= 0)
 		free(pmus);
+	if (!err && event->flags & PMC_CORE)
+		event->flags |= PMC_ANY_CORE | PMC_ALIAS;
 	return err;
 }

@@ -15,6 +15,7 @@ static int compare_samples(const void *left, const void *right)
 	const struct pmc_sample *a = left, *b = right;
 
 	return COMPARE(a->tid, b->tid) ?: COMPARE(a->pid, b->pid) ?:
+	       COMPARE(a->serial, b->serial) ?:
 	       COMPARE(!a->span, !b->span) ?: COMPARE(a->span_size, b->span_size) ?:
 	       (a->span && b->span ? memcmp(a->span, b->span, a->span_size) : 0);
 }
@@ -74,6 +75,7 @@ int pmc_totals_add(struct pmc_totals *totals, const struct pmc_sample *sample)
 	if (totals->per_thread) {
 		key.pid = sample->pid;
 		key.tid = sample->tid;
+		key.serial = sample->serial;
 		memcpy(key.comm, sample->comm, sizeof(key.comm));
 	}
 	row = get_row(totals, &key);

@@ -17,6 +17,8 @@ struct pmc_sample {
 	/* 0 if it is no one thread's. */
 	pid_t pid;
 	pid_t tid;
+	/* Tells apart the threads that had those ids one after another. */
+	uint32_t serial;
 	char comm[16];
 	uint64_t calls;
 	/* Calls that began and never ended. They are in no count. */

@@ -7,6 +7,9 @@
  *
  * The bookkeeping after a reading varies. A second reading leaves it out, when
  * it could show: with hardware events, or when it may have touched a new page.
+ *
+ * All that the counters count and the program is not given is our own cost, which
+ * "perfmark stat" takes off its count of the whole command.
  */
 #include <errno.h>
 #include <perfmark.h>
@@ -43,12 +46,17 @@ struct pmc_thread {
 	bool always_read_twice;
 	/* NULL if the thread cannot be counted. */
 	struct pmc_set *set;
+	uint32_t serial;
+	/* NULL if the ledger is full. */
+	struct pmc_row *cost;
 	unsigned int depth;
 	/* Open spans beyond PMC_MAX_DEPTH. */
 	unsigned int excess;
 	enum edge last_edge;
 	struct pmc_reading last[PERFMARK_MAX_EVENTS];
 	struct pmc_reading now[PERFMARK_MAX_EVENTS];
+	/* What the program has been given since the counters were opened, in spans or not. */
+	uint64_t given[PERFMARK_MAX_EVENTS];
 	uint64_t overhead[NR_EDGES][NR_EDGES][PERFMARK_MAX_EVENTS];
 	struct pmc_row *buckets[NR_BUCKETS];
 	uint64_t frames[];
@@ -94,9 +102,22 @@ static void give_up(struct pmc_thread *thread, int err)
 
 static void open_counters(struct pmc_thread *thread)
 {
-	int err = pmc_set_open(&thread->set, &process.plan->events, 0, PMC_STOWAWAY) ?:
-		  pmc_set_start(thread->set) ?: pmc_set_read(thread->set, thread->last);
+	const struct pmc_event *events = process.plan->events.event;
+	uint64_t opening_ns = pm_now(CLOCK_THREAD_CPUTIME_ID);
+	int err = pmc_set_open(&thread->set, &process.plan->events, 0, PMC_STOWAWAY);
 
+	opening_ns = pm_now(CLOCK_THREAD_CPUTIME_ID) - opening_ns;
+	err = err ?: pmc_set_start(thread->set);
+	if (!err) {
+		thread->cost = pmc_ledger_add(process.ledger, process.ledger_size,
+					      process.nr_events, "", 0);
+		err = pmc_set_read(thread->set, thread->last);
+	}
+	if (thread->cost)
+		thread->cost->open = PMC_ROW_IS_COST;
+	/* The counters could not see their own opening. A gate may keep it from the whole too. */
+	for (unsigned int i = 0; i < process.nr_events; i++)
+		thread->given[i] = events[i].flags & PMC_TIME && !events[i].group ? -opening_ns : 0;
 	if (err)
 		give_up(thread, err);
 }
@@ -128,12 +149,11 @@ static bool read_counters(struct pmc_thread *thread, struct pmc_reading *reading
 	return !err;
 }
 
-/* Gives the innermost span what has been counted since the last call. */
+/* Gives the innermost span, if there is one, what has been counted since the last call. */
 static void account(struct pmc_thread *thread, enum edge edge)
 {
 	uint64_t *overhead = thread->overhead[thread->last_edge][edge];
-	struct pmc_reading *total = frame_at(thread, thread->depth - 1)->readings;
-	struct pmc_reading *self = total + process.nr_events;
+	struct frame *frame = thread->depth ? frame_at(thread, thread->depth - 1) : NULL;
 
 	for (unsigned int i = 0; i < process.nr_events; i++) {
 		struct pmc_reading delta = pmc_reading_since(&thread->now[i], &thread->last[i]);
@@ -142,23 +162,31 @@ static void account(struct pmc_thread *thread, enum edge edge)
 		    delta.value < overhead[i])
 			overhead[i] = delta.value;
 		delta.value -= delta.value < overhead[i] ? delta.value : overhead[i];
-		pmc_reading_add(&total[i], &delta);
-		pmc_reading_add(&self[i], &delta);
+		if (frame) {
+			pmc_reading_add(&frame->readings[i], &delta);
+			pmc_reading_add(&frame->readings[process.nr_events + i], &delta);
+		}
 		thread->last[i] = thread->now[i];
+		thread->given[i] += thread->calibrating ? 0 : delta.value;
+		if (thread->cost)
+			thread->cost->readings[i] = (struct pmc_reading){
+				thread->now[i].value - thread->given[i],
+				thread->now[i].enabled, thread->now[i].running,
+			};
 	}
 }
 
 static void pause_counting(struct pmc_thread *thread, enum edge edge)
 {
 	set_busy(thread, true);
-	if (thread->depth && read_counters(thread, thread->now))
+	if (read_counters(thread, thread->now))
 		account(thread, edge);
 	thread->last_edge = edge;
 }
 
 static void resume_counting(struct pmc_thread *thread, bool read_again)
 {
-	if (thread->set && thread->depth && (read_again | thread->always_read_twice))
+	if (thread->set && (read_again | thread->always_read_twice))
 		read_counters(thread, thread->last);
 	set_busy(thread, false);
 }
@@ -222,6 +250,7 @@ static void set_up_thread(void)
 		return;
 	}
 	thread->started = true;
+	thread->serial = ++process.ledger->nr_threads;
 	for (unsigned int i = 0; i < process.nr_events; i++)
 		if (!events[i].error && events[i].type != PERF_TYPE_SOFTWARE)
 			thread->always_read_twice = true;
@@ -300,7 +329,7 @@ static struct pmc_row *add_row(struct pmc_thread *thread, struct pmc_row **bucke
 	if (row) {
 		row->next = (uintptr_t)*bucket;
 		*bucket = row;
-		row->ready = !thread->calibrating;
+		row->serial = thread->calibrating ? 0 : thread->serial;
 	} else if (!thread->calibrating) {
 		lose(PMC_LOST_FULL);
 	}
@@ -338,7 +367,7 @@ void pmc_span_begin(struct pmc_thread *thread, const char *name, size_t size, bo
 	memset(frame, 0, process.frame_size);
 	if (row && choose(row))
 		frame->row = row;
-	resume_counting(thread, did_work | (thread->depth == 1));
+	resume_counting(thread, did_work);
 }
 
 struct pmc_thread *pmc_span_before_end(void)

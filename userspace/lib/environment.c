@@ -8,8 +8,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -32,6 +34,12 @@ static struct {
 	pid_t pid;
 } report;
 
+struct observer {
+	long pid;
+	int fd;
+	uint64_t inode;
+};
+
 static const char *variable(const char *name)
 {
 	const char *value = secure_getenv(name);
@@ -44,11 +52,16 @@ static void say(const char *subject, const char *text)
 	dprintf(STDERR_FILENO, "perfmark: %s: %s\n", subject, text);
 }
 
+static bool has_inode(const struct stat *file, uint64_t inode)
+{
+	return !((file->st_ino ^ inode) & PMC_ADDRESS_INODE_MASK);
+}
+
 static bool is_ledger_file(int fd, uint64_t inode, struct stat *file)
 {
 	int seals = fcntl(fd, F_GET_SEALS);
 
-	return seals > 0 && seals & F_SEAL_SHRINK && !fstat(fd, file) && file->st_ino == inode &&
+	return seals > 0 && seals & F_SEAL_SHRINK && !fstat(fd, file) && has_inode(file, inode) &&
 	       file->st_size > PMC_LEDGER_OFFSET;
 }
 
@@ -59,6 +72,8 @@ static int map_ledger_file(int fd, size_t size)
 	file = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (file == MAP_FAILED)
 		return -errno;
+	/* Pages that are brought in ahead are not among the program's page faults. */
+	madvise((void *)file, PMC_LEDGER_OFFSET + 1, MADV_POPULATE_WRITE);
 	if (file->version != PMC_LEDGER_VERSION || file->plan.events.nr > PERFMARK_MAX_EVENTS) {
 		munmap((void *)file, size);
 		return -EPROTONOSUPPORT;
@@ -83,24 +98,56 @@ static bool join_through(int fd, uint64_t inode)
 }
 
 /* By the inherited descriptor or, if a parent has closed that, by the observer's own. */
-static void join_observer(const char *address)
+static void join_observer(long pid, int fd, uint64_t inode)
 {
-	char *rest, path[64];
-	long pid = strtol(address, &rest, 10);
-	int fd = (int)strtol(rest + !!*rest, &rest, 10);
-	uint64_t inode = strtoull(rest + !!*rest, NULL, 10);
 	struct stat file;
+	char path[64];
 
 	if (join_through(fd, inode))
 		return;
 	snprintf(path, sizeof(path), "/proc/%ld/fd/%d", pid, fd);
-	if (stat(path, &file) || file.st_ino != inode || !S_ISREG(file.st_mode))
+	if (stat(path, &file) || !has_inode(&file, inode) || !S_ISREG(file.st_mode))
 		return;
 	fd = open(path, O_RDWR | O_CLOEXEC);
 	if (fd < 0)
 		return;
 	join_through(fd, inode);
 	close(fd);
+}
+
+/* Not by getrlimit(): a sandbox that loads a plug-in need allow only what loading takes. */
+static uint64_t limit_on_locks(void)
+{
+	static const char label[] = "Max file locks";
+	int fd = (int)syscall(SYS_openat, AT_FDCWD, "/proc/self/limits", O_RDONLY | O_CLOEXEC);
+	char text[2048] = "";
+	const char *line;
+
+	if (fd < 0)
+		return 0;
+	syscall(SYS_read, fd, text, sizeof(text) - 1);
+	syscall(SYS_close, fd);
+	line = strstr(text, label);
+	return line ? strtoull(line + strlen(label), NULL, 10) : 0;
+}
+
+static bool find_observer(struct observer *observer)
+{
+	const char *address = variable(PMC_LEDGER_VARIABLE);
+	uint64_t limit;
+	char *end;
+
+	if (address) {
+		observer->pid = strtol(address, &end, 10);
+		observer->fd = (int)strtol(end + !!*end, &end, 10);
+		observer->inode = strtoull(end + !!*end, NULL, 10);
+		return true;
+	}
+	limit = pm_is_switched_off() || getauxval(AT_SECURE) ? 0 : limit_on_locks();
+	observer->pid = (long)(limit % (1 << PMC_ADDRESS_PID_BITS));
+	observer->fd = (int)((limit >> PMC_ADDRESS_PID_BITS) % (1 << PMC_ADDRESS_FD_BITS));
+	observer->inode = limit >> PMC_ADDRESS_PID_BITS >> PMC_ADDRESS_FD_BITS;
+	return observer->inode;
 }
 
 static int read_number(const char *name, uint64_t *value, struct pm_error *error)
@@ -143,19 +190,22 @@ static int count_alone(const char *list, struct pm_error *error)
 /* Ahead of the device's constructor, and of the program's own, which may have spans. */
 static __attribute__((constructor(101))) void read_environment(void)
 {
-	const char *address = variable(PMC_LEDGER_VARIABLE), *list = variable("PERFMARK_EVENTS");
+	const char *list = variable("PERFMARK_EVENTS");
 	int saved_errno = errno;
+	struct observer observer;
+	bool is_observed = find_observer(&observer);
 	struct pm_error error;
 
-	if (!address && !list)
+	errno = saved_errno;
+	if (!is_observed && !list)
 		return;
 	/* A plug-in may be loaded into a sandbox, of which only the device can tell. */
 	perfmark_device_always_enter();
 	perfmark_device_start();
 	if (perfmark_forbids(UINT32_MAX))
 		return;
-	if (address)
-		join_observer(address);
+	if (is_observed)
+		join_observer(observer.pid, observer.fd, observer.inode);
 	if (list && !pmc_counting && count_alone(list, &error))
 		say("PERFMARK_EVENTS: nothing is counted", error.text);
 	errno = saved_errno;

@@ -152,6 +152,8 @@ static int open_event(uint32_t type, uint64_t config, bool with_kernel, bool is_
 		.disabled = 1,
 		.exclude_kernel = !with_kernel,
 		.exclude_hv = 1,
+		/* Apple's PMU refuses an event without it. */
+		.exclude_guest = 1,
 	};
 
 	return pm_perf_open(&attr, is_cpu_wide ? -1 : 0, is_cpu_wide ? 0 : -1, -1);

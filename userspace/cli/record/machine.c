@@ -67,6 +67,7 @@ int record_probe(const struct record_request *request, struct record_machine *ma
 		.perf_version = installed_perf_version(),
 		.has_module = !no_module,
 		.has_cycles = !perf_try_cycles(),
+		.has_sve = !access("/proc/sys/abi/sve_default_vector_length", F_OK),
 		.may_see_kernel = !perf_try_clock(true, false),
 		.has_sched_tracepoints =
 			!access("/sys/kernel/tracing/events/sched/sched_waking/id", R_OK),
@@ -77,6 +78,8 @@ int record_probe(const struct record_request *request, struct record_machine *ma
 		return cli_error("%s", cause_advice(diagnose_perf()));
 	if (machine->perf_version < FIRST_PERF_WITH_PING)
 		return cli_error("this perf is older than 5.12, and cannot say when it records; install a newer one");
+	if (!strcmp(request->call_graph, "lbr") && !machine->has_cycles)
+		return cli_error("--call-graph lbr needs a PMU, and this machine has none; use fp or dwarf");
 	if (!machine->has_module && !request->sleeps)
 		return cli_error("%s", cause_advice(no_module));
 	if (!machine->has_module)

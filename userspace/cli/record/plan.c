@@ -90,6 +90,12 @@ static bool has_stacks(const struct record_request *request)
 	return strcmp(request->call_graph, "none");
 }
 
+/* Only the CPU's own events can have a branch stack; the others follow frame pointers. */
+static const char *stack_term(const struct record_request *request)
+{
+	return strcmp(request->call_graph, "lbr") ? "" : ",call-graph=fp";
+}
+
 static void add_event(struct argv *line, const char *event)
 {
 	argv_add(line, "-e", event);
@@ -103,12 +109,14 @@ static void add_sleep_events(const struct record_request *request,
 	if (machine->has_module && !is_cpu_wide) {
 		argv_add(line, "-e");
 		if (request->min_sleep_ns)
-			argv_addf(line, "perfmark/sleep,threshold_us=%" PRIu64 "/",
-				   request->min_sleep_ns / (uint64_t)NSEC_PER_USEC);
+			argv_addf(line, "perfmark/sleep,threshold_us=%" PRIu64 "%s/",
+				  request->min_sleep_ns / (uint64_t)NSEC_PER_USEC,
+				  stack_term(request));
 		else
-			argv_add(line, "perfmark/sleep/");
+			argv_addf(line, "perfmark/sleep%s/", stack_term(request));
 	} else if (machine->may_see_kernel && has_stacks(request)) {
-		add_event(line, "context-switches/period=1/");
+		argv_add(line, "-e");
+		argv_addf(line, "context-switches/period=1%s/", stack_term(request));
 	}
 	if (is_cpu_wide && machine->has_sched_tracepoints)
 		add_event(line, "sched:sched_waking/call-graph=no/");
@@ -128,10 +136,27 @@ static void add_events(const struct record_request *request, const struct record
 		add_sleep_events(request, machine, line);
 	if (!machine->has_module)
 		return;
-	if (!brings_own_marks(request))
-		add_event(line, request->direct ? "perfmark/mark/" :
-						  "perfmark/mark,buffered=1,call-graph=no/");
+	if (!brings_own_marks(request)) {
+		argv_add(line, "-e");
+		argv_addf(line, "perfmark/mark%s/",
+			  request->direct ? stack_term(request) : ",buffered=1,call-graph=no");
+	}
 	add_event(line, "perfmark/clock,call-graph=no/");
+}
+
+/*
+ * With SVE, perf asks every event for the vector length, which the kernel's software
+ * events and tracepoints refuse. Only stacks through SVE's own frames need it.
+ */
+static void add_registers(const struct record_request *request,
+			  const struct record_machine *machine, struct argv *line)
+{
+	bool has_others = !machine->has_cycles || !machine->has_module || request->sample_event ||
+			  (request->sleeps && record_is_cpu_wide(request)) ||
+			  record_passes(request, 'e', "--event");
+
+	if (machine->has_sve && has_others && !strncmp(request->call_graph, "dwarf", strlen("dwarf")))
+		argv_add(line, "--user-regs=x19,x20,x21,x22,x23,x24,x25,x26,x27,x28,x29,lr,sp,pc");
 }
 
 static void add_settings(const struct record_request *request, const struct record_machine *machine,
@@ -142,6 +167,7 @@ static void add_settings(const struct record_request *request, const struct reco
 		argv_add(line, "--buildid-mmap");
 	if (has_stacks(request))
 		argv_add(line, "--call-graph", request->call_graph);
+	add_registers(request, machine, line);
 	/* They show preemption, and the sleeps that the recording's ends cut through. */
 	if (request->sleeps)
 		argv_add(line, "--switch-events");

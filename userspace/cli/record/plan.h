@@ -33,6 +33,7 @@ struct record_machine {
 	int perf_version;
 	bool has_module;
 	bool has_cycles;
+	bool has_sve;
 	bool may_see_kernel;
 	bool has_sched_tracepoints;
 	/* One for each CPU or thread. */

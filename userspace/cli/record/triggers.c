@@ -72,15 +72,19 @@ void record_triggers_check(struct record_request *request, bool dry_run)
 
 static int gate_samples(struct record_request *request, const struct record_machine *machine)
 {
-	char gate[32], *leader;
+	struct pm_error error;
+	char *spelling;
 
-	snprintf(gate, sizeof(gate), "gate,id=%d", PRELOAD_GATE);
-	leader = spell_for_group(gate, machine->perf_version);
-	if (!leader)
-		return cli_error("out of memory");
-	argv_addf(&sample, "{%s,%s}", leader, record_sample_event(request, machine));
-	request->sample_event = sample.at[0];
-	free(leader);
+	if (!request->sample_event && cpu_is_hybrid())
+		request->sample_event = "cpu-clock";
+	argv_addf(&sample, "{perfmark/gate,id=%d/,%s}", PRELOAD_GATE,
+		  record_sample_event(request, machine));
+	spelling = spell_list(sample.at[0], machine->perf_version, &error);
+	if (!spelling)
+		return cli_error("%s; leave out --sample", error.text);
+	argv_add(&sample, spelling);
+	request->sample_event = sample.at[1];
+	free(spelling);
 	return 0;
 }
 

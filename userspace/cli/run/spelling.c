@@ -4,7 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/util.h"
+#include "base/strbuf.h"
+#include "counters/cores.h"
 #include "spelling.h"
 
 /* From here on perf splits a group by PMU, and knows software PMUs only from a fixed list. */
@@ -91,4 +92,59 @@ char *spell_for_group(const char *event, int version)
 		snprintf(config1, sizeof(config1), "config1=%" PRIu64 ",", config[1]);
 	return asprintf(&spelling, "%d:%" PRIu64 "/%sname=%s/", PERFMARK_PERF_TYPE,
 			config[0], config1, text) < 0 ? NULL : spelling;
+}
+
+bool cpu_is_hybrid(void)
+{
+	struct pmc_core cores[PMC_MAX_CORES];
+
+	return pmc_cores_find(cores) > 1;
+}
+
+/* perf takes a numeric event for one of the first core PMU's. A name that we lack is a vendor's. */
+static bool stays_behind_gate(const char *member, struct pm_error *error)
+{
+	static struct pmc_events events;
+	const struct pmc_event *event = &events.event[0];
+	struct pm_error unknown;
+
+	events.nr = 0;
+	if (pmc_events_parse(&events, member, &unknown) || event->flags & PMC_CORE) {
+		pm_error_set(error, "%s", NO_GATE_ON_HYBRID);
+		return !cpu_is_hybrid();
+	}
+	pm_error_set(error, "perf counts %.200s ungated, since it is of another PMU", member);
+	return event->type < PERF_TYPE_MAX || !strncmp(member, "msr/", strlen("msr/"));
+}
+
+char *spell_list(const char *list, int version, struct pm_error *error)
+{
+	struct strbuf spelled = {};
+	bool is_gated = false, is_sound = true;
+
+	while (*list && is_sound) {
+		size_t length = pmc_event_length(list) ?: 1;
+		char *word = strndup(list, length), *ours = NULL;
+
+		if (!word) {
+			is_sound = pm_fail(error, false, "out of memory");
+		} else if (!strncmp(word, "perfmark/", strlen("perfmark/"))) {
+			is_gated |= !strncmp(word, "perfmark/gate", strlen("perfmark/gate"));
+			ours = spell_for_group(word, version);
+			is_sound = ours || pm_fail(error, false, "'%.200s' has a wrong name or term", word);
+		} else if (*word == '}') {
+			is_gated = false;
+		} else if (is_gated && !strchr(", ", *word)) {
+			is_sound = stays_behind_gate(word, error);
+		}
+		if (is_sound)
+			strbuf_addf(&spelled, "%s", ours ?: word);
+		free(ours);
+		free(word);
+		list += length;
+	}
+	if (is_sound && spelled.at && !spelled.error)
+		return spelled.at;
+	free(spelled.at);
+	return NULL;
 }

@@ -42,6 +42,18 @@ static int create_file(void)
 	return 0;
 }
 
+/* Under a hard limit it fails, which leaves the variable. */
+static void publish_as_limit(uint64_t inode)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_LOCKS, &limit) || fd >> PMC_ADDRESS_FD_BITS)
+		return;
+	limit.rlim_cur = (inode & PMC_ADDRESS_INODE_MASK) << PMC_ADDRESS_FD_BITS | fd;
+	limit.rlim_cur = limit.rlim_cur << PMC_ADDRESS_PID_BITS | getpid();
+	setrlimit(RLIMIT_LOCKS, &limit);
+}
+
 static int publish(const struct pmc_plan *plan)
 {
 	void *memory = mmap(NULL, file_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
@@ -55,6 +67,7 @@ static int publish(const struct pmc_plan *plan)
 	file->plan = *plan;
 	if (fstat(fd, &info))
 		return -errno;
+	publish_as_limit(info.st_ino);
 	snprintf(address, sizeof(address), "%d:%d:%ju", getpid(), fd, (uintmax_t)info.st_ino);
 	return setenv(PMC_LEDGER_VARIABLE, address, 1) ? -errno : 0;
 }
@@ -72,10 +85,19 @@ static int prepare(struct stat_job *job)
 	return 0;
 }
 
+static const struct pmc_ledger *ledger(void)
+{
+	return (const void *)((const char *)file + PMC_LEDGER_OFFSET);
+}
+
+void stat_spans_cost(unsigned int nr_events, uint64_t *costs)
+{
+	if (file)
+		pmc_ledger_cost(ledger(), file_size - PMC_LEDGER_OFFSET, nr_events, costs);
+}
+
 static int collect(struct stat_job *job)
 {
-	const char *ledger;
-
 	if (!file)
 		return 0;
 	if (file->error) {
@@ -85,9 +107,7 @@ static int collect(struct stat_job *job)
 			  strerror(abs(file->error % 4096)));
 		job->incomplete = true;
 	}
-	ledger = (const char *)file + PMC_LEDGER_OFFSET;
-	if (pmc_ledger_collect((const struct pmc_ledger *)ledger, file_size - PMC_LEDGER_OFFSET,
-			       &job->totals))
+	if (pmc_ledger_collect(ledger(), file_size - PMC_LEDGER_OFFSET, &job->totals))
 		return cli_error("out of memory");
 	return 0;
 }

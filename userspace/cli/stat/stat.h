@@ -82,6 +82,9 @@ extern const struct stat_source stat_control;
 /* Switches a target or one of its threads; all if @id is 0. -ESRCH if it is none of them. */
 int stat_whole_switch(pid_t id, bool start);
 
+/* What counting the spans has cost in this run so far, by event; untouched without spans. */
+void stat_spans_cost(unsigned int nr_events, uint64_t *costs);
+
 /* One run, which adds to ->totals. The command's status is left in ->child. */
 int stat_run(struct stat_job *job);
 /* Prints to @fd, and says what was not counted, which sets ->incomplete. */

@@ -9,6 +9,35 @@ static struct pmc_tasks tasks;
 /* Who each set's thread is, noted while it lives. */
 static struct pmc_sample *owners;
 
+/* By event: what counting the spans cost while these counters ran. */
+static uint64_t costs[PERFMARK_MAX_EVENTS];
+static bool is_counting;
+
+static void note_switch(bool start)
+{
+	uint64_t so_far[PERFMARK_MAX_EVENTS] = {};
+
+	if (start == is_counting)
+		return;
+	is_counting = start;
+	stat_spans_cost(tasks.events->nr, so_far);
+	for (unsigned int i = 0; i < tasks.events->nr; i++)
+		costs[i] += start ? -so_far[i] : so_far[i];
+}
+
+/* Threads pay side by side, so their costs say nothing of the time on the wall. */
+static void take_off_costs(struct pmc_reading *readings)
+{
+	for (unsigned int i = 0; i < tasks.events->nr; i++) {
+		struct pmc_reading *reading = &readings[i];
+		double share = reading->running < reading->enabled ?
+			       (double)reading->running / (double)reading->enabled : 1;
+
+		if (!(tasks.events->event[i].flags & PMC_WALL_CLOCK) && (int64_t)costs[i] > 0)
+			reading->value = pm_sub(reading->value, (uint64_t)((double)costs[i] * share));
+	}
+}
+
 static int add_process(pid_t pid, struct pm_error *error)
 {
 	int err = pmc_tasks_add_process(&tasks, pid, PMC_INHERIT_ALL, error);
@@ -92,6 +121,7 @@ int stat_whole_switch(pid_t id, bool start)
 		err = start ? pmc_set_start(set) : pmc_set_stop(set);
 		if (err)
 			break;
+		note_switch(start);
 	}
 	return err;
 }
@@ -107,6 +137,7 @@ static int attach(struct stat_job *job)
 	err = job->control ? 0 : pmc_tasks_switch(&tasks, true);
 	if (err)
 		return cli_error("cannot start the counters: %s", strerror(-err));
+	note_switch(!job->control);
 	if (job->nr_targets)
 		cli_note("attached to %zu thread%s", tasks.nr, cli_plural(tasks.nr));
 	return 0;
@@ -119,6 +150,7 @@ static int add_sample(struct stat_job *job, struct pmc_tasks *part, struct pmc_s
 
 	for (size_t i = 0; i < part->nr; i++)
 		sample.calls = pm_max(sample.calls, part->sets[i]->starts);
+	take_off_costs(readings);
 	sample.total = readings;
 	return err ?: pmc_totals_add(&job->totals, &sample);
 }
@@ -127,6 +159,7 @@ static int collect(struct stat_job *job)
 {
 	int err = pmc_tasks_switch(&tasks, false);
 
+	note_switch(false);
 	if (owners && job->totals.per_thread) {
 		for (size_t i = 0; !err && i < tasks.nr; i++)
 			err = add_sample(job,
@@ -147,6 +180,8 @@ static void release(void)
 	pmc_tasks_truncate(&tasks, 0);
 	free(owners);
 	owners = NULL;
+	is_counting = false;
+	memset(costs, 0, sizeof(costs));
 }
 
 const struct stat_source stat_whole = {

@@ -126,6 +126,25 @@ static bool misses_threads(const struct pm_tally *tally, const struct pm_meta *m
 	return false;
 }
 
+/* Marks that read a group may have left the CPU with it, unless a gate explains their gaps. */
+static bool may_be_multiplexed(const struct pm_tally *tally, const struct pm_meta *meta)
+{
+	bool reads_group = false, has_hardware = false;
+
+	for (size_t i = 0; i < tally->nr_accounts; i++) {
+		const struct perf_event_attr *attr = &meta->events[i]->attr;
+
+		if (pm_event_is(meta, meta->events[i], PERFMARK_EVENT_GATE))
+			return false;
+		if (tally->accounts[i].carries_marks)
+			reads_group |= attr->sample_type & PERF_SAMPLE_READ;
+		else if (!is_ours(meta, meta->events[i]))
+			has_hardware |= attr->type != PERF_TYPE_SOFTWARE &&
+					attr->type != PERF_TYPE_TRACEPOINT;
+	}
+	return reads_group && has_hardware;
+}
+
 struct perfmark_summary pm_tally_sum(const struct pm_tally *tally, const struct pm_meta *meta,
 				     const struct pm_extent *extent, uint64_t missing,
 				     bool is_cut_off)
@@ -154,6 +173,8 @@ struct perfmark_summary pm_tally_sum(const struct pm_tally *tally, const struct 
 	sum.lost = pm_sub(made, pm_max(brought, sum.marks));
 	/* A gap alone proves nothing: the event may have been switched off, as by a gate. */
 	is_sure = !is_cut_off && !meta->has_backward && (has_final_count || !sum.lost_records);
+	if (missing > sum.lost && !extent->marks && may_be_multiplexed(tally, meta))
+		is_sure = false;
 	if (!is_sure || extent->flags & PM_EXTENT_GAPS_ARE_LOST)
 		sum.lost = pm_max(sum.lost, missing);
 	if (!is_sure || extent->flags & PM_EXTENT_MAY_LACK_MORE)

@@ -3,6 +3,10 @@
  * kfunc: triggers that count. Each thread has one perf group of the counters and
  * the kprobes, and the kernel reads the group into a ring at each hit. The readings
  * are exact, however late we come to them. Closing the group removes the probes.
+ *
+ * The group is pinned, since its probes would see nothing while it waited for counters.
+ * A hybrid CPU takes one for each kind of core, which is also read whenever the thread
+ * leaves the CPU: its next hit may be on another kind.
  */
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -14,7 +18,8 @@
 #define PMU_TYPE "/sys/bus/event_source/devices/kprobe/type"
 #define RETPROBE 1
 #define RING_SIZE (1U << 20)
-#define MAX_MEMBERS (PERFMARK_MAX_EVENTS + 2 * TRIGGER_MAX)
+#define MAX_PROBES (2 * TRIGGER_MAX + 1)
+#define MAX_MEMBERS (1 + PERFMARK_MAX_EVENTS + MAX_PROBES)
 
 struct group_reading {
 	uint64_t nr;
@@ -32,8 +37,17 @@ struct sample {
 
 struct kprobe {
 	uint64_t id;
+	int fd;
+	/* Its trigger; TRIGGER_MAX for the event that samples a context switch. */
 	unsigned int index;
 	bool is_return;
+};
+
+struct group {
+	struct pmc_counter *leader;
+	unsigned int nr_probes;
+	struct kprobe probes[MAX_PROBES];
+	uint64_t nr_samples;
 };
 
 struct kprobes {
@@ -42,44 +56,35 @@ struct kprobes {
 	struct pm_ring ring;
 	/* The plan and the thread. */
 	struct hit who;
-	/* The counters, then the probes. */
-	unsigned int nr_counters;
-	unsigned int nr_members;
-	int fds[MAX_MEMBERS];
-	struct kprobe probe[MAX_MEMBERS];
-	uint64_t nr_hits;
+	struct pmc_set *counters;
+	unsigned int nr_groups;
+	struct group groups[PMC_MAX_CORES];
+	/* It is in no group, and counts the first trigger's calls whatever becomes of those. */
+	int witness;
 	/* By trigger: the calls that the thread is in. */
 	unsigned int depths[TRIGGER_MAX];
 };
 
 static struct pm_table by_thread;
 
-static int open_member(struct perf_event_attr *attr, pid_t tid, int leader)
-{
-	attr->size = sizeof(*attr);
-	attr->read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED |
-			    PERF_FORMAT_TOTAL_TIME_RUNNING;
-	attr->use_clockid = 1;
-	attr->clockid = CLOCK_MONOTONIC;
-	return pmc_open_member(attr, tid, leader);
-}
+static const struct perf_event_attr sampler = {
+	.sample_period = 1,
+	.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TIME | PERF_SAMPLE_READ,
+	.watermark = 1,
+	.wakeup_watermark = RING_SIZE / 8,
+};
 
 static int open_kprobe(const char *symbol, bool is_return, pid_t tid, int leader)
 {
-	struct perf_event_attr attr = {
-		.config = is_return ? RETPROBE : 0,
-		.kprobe_func = (uintptr_t)symbol,
-		.sample_period = 1,
-		.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TIME | PERF_SAMPLE_READ,
-		.watermark = 1,
-		.wakeup_watermark = RING_SIZE / 8,
-	};
+	struct perf_event_attr attr = sampler;
 	char type[16];
 
 	if (pmc_read_line(type, sizeof(type), PMU_TYPE))
 		return -ENOSYS;
 	attr.type = strtoul(type, NULL, 10);
-	return open_member(&attr, tid, leader);
+	attr.config = is_return ? RETPROBE : 0;
+	attr.kprobe_func = (uintptr_t)symbol;
+	return pmc_open_member(attr, tid, leader);
 }
 
 /* Returns whether the kernel has the symbol. */
@@ -123,62 +128,64 @@ int kprobes_check(const struct trigger *trigger, struct pm_error *error)
 	return fd < 0 ? fd : 0;
 }
 
-static bool is_member(const struct pmc_event *event)
+static void sum_up(const struct kprobes *kprobes, uint64_t time, struct pmc_reading *readings)
 {
-	return !event->error && !(event->flags & PMC_WALL_CLOCK);
+	pmc_set_sum(kprobes->counters, readings);
+	for (uint64_t left = kprobes->counters->wall_clocks; left; left &= left - 1)
+		readings[__builtin_ctzll(left)] = (struct pmc_reading){ time, time, time };
 }
 
-static void unpack(const struct pmc_events *events, const struct group_reading *group,
-		   uint64_t time, struct pmc_reading *readings)
+static unsigned int first_trigger(const struct kprobes *kprobes)
 {
-	const uint64_t *value = group->values;
-
-	for (unsigned int i = 0; i < events->nr; i++) {
-		const struct pmc_event *event = &events->event[i];
-
-		if (is_member(event))
-			readings[i] = (struct pmc_reading){ *value++, group->enabled,
-							    group->running };
-		else if (!event->error)
-			readings[i] = (struct pmc_reading){ time, time, time };
-	}
+	return __builtin_ctz(triggers_of(kprobes->who.plan, TRIGGER_KFUNC));
 }
 
 /* A sample holds each probe's count of hits, which tells of those that the ring lost. */
-static void check_for_loss(struct kprobes *kprobes, const struct group_reading *group)
+static void check_for_loss(struct kprobes *kprobes, struct group *group,
+			   const struct group_reading *reading)
 {
 	uint64_t hits = 0;
 
-	for (unsigned int i = kprobes->nr_counters; i < kprobes->nr_members; i++)
-		hits += group->values[i];
-	if (hits <= kprobes->nr_hits)
+	for (unsigned int i = 0; i < group->nr_probes; i++)
+		hits += reading->values[group->leader->nr_members + i];
+	if (hits <= group->nr_samples)
 		return;
 	report_fault(NULL, "kfunc: hits came faster than they could be taken, and some are missing");
 	for_each_bit(i, triggers_of(kprobes->who.plan, TRIGGER_KFUNC))
 		if (kprobes->depths[i])
 			windows_abandon(&kprobes->who, BIT(i));
 	memset(kprobes->depths, 0, sizeof(kprobes->depths));
-	kprobes->nr_hits = hits;
+	group->nr_samples = hits;
 }
 
-static void take_sample(struct kprobes *kprobes, const struct sample *sample)
+static void take_hit(struct kprobes *kprobes, const struct kprobe *probe, uint64_t time)
 {
 	struct pmc_reading readings[PERFMARK_MAX_EVENTS] = { 0 };
+	unsigned int *depth = &kprobes->depths[probe->index];
 	struct hit hit = kprobes->who;
-	const struct kprobe *probe = &kprobes->probe[kprobes->nr_counters];
-	unsigned int *depth;
 
-	while (probe < &kprobes->probe[kprobes->nr_members - 1] && probe->id != sample->id)
-		probe++;
-	kprobes->nr_hits++;
-	check_for_loss(kprobes, &sample->group);
-	unpack(hit.plan->events, &sample->group, sample->time, readings);
+	sum_up(kprobes, time, readings);
 	hit.readings = readings;
-	depth = &kprobes->depths[probe->index];
 	if (!probe->is_return && (*depth || windows_enter(&hit, BIT(probe->index))))
 		++*depth;
 	else if (probe->is_return && *depth && !--*depth)
 		windows_return(&hit, BIT(probe->index));
+}
+
+static void take_sample(struct kprobes *kprobes, const struct sample *sample)
+{
+	for (struct group *group = kprobes->groups; group < kprobes->groups + kprobes->nr_groups;
+	     group++) {
+		for (unsigned int i = 0; i < group->nr_probes; i++) {
+			if (group->probes[i].id != sample->id)
+				continue;
+			group->nr_samples++;
+			check_for_loss(kprobes, group, &sample->group);
+			pmc_set_take(group->leader, (const uint64_t *)&sample->group);
+			if (group->probes[i].index < TRIGGER_MAX)
+				take_hit(kprobes, &group->probes[i], sample->time);
+		}
+	}
 }
 
 void kprobes_drain(struct kprobes *kprobes)
@@ -199,13 +206,6 @@ static void on_ring(const struct trigger_plan *plan, struct source *source)
 	kprobes_drain((struct kprobes *)source);
 }
 
-static int add_member(struct kprobes *kprobes, int fd)
-{
-	if (fd >= 0)
-		kprobes->fds[kprobes->nr_members++] = fd;
-	return fd < 0 ? fd : 0;
-}
-
 /* Beyond its share of locked memory, a user may still get a smaller one. */
 static int map_ring(struct kprobes *kprobes, int fd)
 {
@@ -224,15 +224,24 @@ static int map_ring(struct kprobes *kprobes, int fd)
 	return -errno;
 }
 
-static int add_kprobe(struct kprobes *kprobes, unsigned int index, bool is_return)
+static int add_probe(struct kprobes *kprobes, struct group *group, unsigned int index,
+		     bool is_return)
 {
-	struct kprobe *probe = &kprobes->probe[kprobes->nr_members];
-	int fd = open_kprobe(kprobes->who.plan->list.at[index].name, is_return, kprobes->who.tid,
-			     kprobes->fds[0]);
+	struct kprobe *probe = &group->probes[group->nr_probes];
+	struct perf_event_attr switches = sampler;
+	int fd;
 
-	if (add_member(kprobes, fd))
+	switches.type = PERF_TYPE_SOFTWARE;
+	switches.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+	if (index == TRIGGER_MAX)
+		fd = pmc_open_member(switches, kprobes->who.tid, group->leader->fd);
+	else
+		fd = open_kprobe(kprobes->who.plan->list.at[index].name, is_return,
+				 kprobes->who.tid, group->leader->fd);
+	if (fd < 0)
 		return fd;
-	*probe = (struct kprobe){ .index = index, .is_return = is_return };
+	group->nr_probes++;
+	*probe = (struct kprobe){ .fd = fd, .index = index, .is_return = is_return };
 	if (ioctl(fd, PERF_EVENT_IOC_ID, &probe->id))
 		return -errno;
 	if (!kprobes->ring.page)
@@ -240,27 +249,41 @@ static int add_kprobe(struct kprobes *kprobes, unsigned int index, bool is_retur
 	return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, kprobes->source.fd) ? -errno : 0;
 }
 
-static int open_group(struct kprobes *kprobes)
+static int add_group(struct kprobes *kprobes, struct pmc_counter *leader)
 {
 	const struct trigger_plan *plan = kprobes->who.plan;
+	struct group *group = &kprobes->groups[kprobes->nr_groups++];
 	int err = 0;
 
-	kprobes->fds[0] = -1;
-	for (unsigned int i = 0; !err && i < plan->events->nr; i++) {
-		struct perf_event_attr attr;
-
-		if (!is_member(&plan->events->event[i]))
-			continue;
-		pmc_event_attr(&plan->events->event[i], &attr);
-		err = add_member(kprobes, open_member(&attr, kprobes->who.tid, kprobes->fds[0]));
-	}
-	kprobes->nr_counters = kprobes->nr_members;
+	group->leader = leader;
 	for_each_bit(i, triggers_of(plan, TRIGGER_KFUNC)) {
-		err = err ?: add_kprobe(kprobes, i, false);
+		err = err ?: add_probe(kprobes, group, i, false);
 		if (!err && plan->list.at[i].role == TRIGGER_DURING)
-			err = add_kprobe(kprobes, i, true);
+			err = add_probe(kprobes, group, i, true);
 	}
-	return err ?: ioctl(kprobes->fds[0], PERF_EVENT_IOC_ENABLE, 0) ? -errno : 0;
+	if (!err && kprobes->counters->leaders->next_leader)
+		err = add_probe(kprobes, group, TRIGGER_MAX, false);
+	return err;
+}
+
+static int open_groups(struct kprobes *kprobes)
+{
+	const struct trigger_plan *plan = kprobes->who.plan;
+	int err = pmc_set_open(&kprobes->counters, plan->events, kprobes->who.tid, PMC_ONE_GROUP);
+
+	if (err)
+		return err;
+	for (struct pmc_counter *each = kprobes->counters->leaders; !err && each;
+	     each = each->next_leader)
+		err = add_group(kprobes, each);
+	err = err ?: pmc_set_start(kprobes->counters);
+	if (err)
+		return err;
+	kprobes->witness = open_kprobe(plan->list.at[first_trigger(kprobes)].name, false,
+				       kprobes->who.tid, -1);
+	if (kprobes->witness < 0)
+		return kprobes->witness;
+	return ioctl(kprobes->witness, PERF_EVENT_IOC_ENABLE, 0) ? -errno : 0;
 }
 
 struct kprobes *kprobes_open(const struct trigger_plan *plan, pid_t pid, pid_t tid)
@@ -272,7 +295,8 @@ struct kprobes *kprobes_open(const struct trigger_plan *plan, pid_t pid, pid_t t
 		return NULL;
 	kprobes = keeper_alloc(sizeof(*kprobes));
 	kprobes->who = (struct hit){ .plan = plan, .pid = pid, .tid = tid };
-	err = open_group(kprobes) ?: pm_table_put(&by_thread, tid, kprobes);
+	kprobes->witness = -1;
+	err = open_groups(kprobes) ?: pm_table_put(&by_thread, tid, kprobes);
 	if (!err)
 		return kprobes;
 	if (err != -ESRCH)
@@ -283,35 +307,59 @@ struct kprobes *kprobes_open(const struct trigger_plan *plan, pid_t pid, pid_t t
 	return NULL;
 }
 
+/* The kernel gives up for good on a pinned group that once finds too few counters. */
+static void take_last_hits(struct kprobes *kprobes)
+{
+	struct group_reading reading;
+	uint64_t calls = 0, seen = 0;
+
+	ioctl(kprobes->witness, PERF_EVENT_IOC_DISABLE, 0);
+	if (read(kprobes->witness, &reading, sizeof(reading)) > 0)
+		calls = reading.values[0];
+	pmc_set_stop(kprobes->counters);
+	kprobes_drain(kprobes);
+	for (struct group *group = kprobes->groups; group < kprobes->groups + kprobes->nr_groups;
+	     group++) {
+		if (read(group->leader->fd, &reading, sizeof(reading)) <= 0)
+			continue;
+		check_for_loss(kprobes, group, &reading);
+		seen += reading.values[group->leader->nr_members];
+	}
+	if (seen < calls)
+		report_fault(NULL, "kfunc: %ju calls on thread %d were missed, because their events got no counters; ask for fewer",
+			     (uintmax_t)(calls - seen), kprobes->who.tid);
+}
+
 void kprobes_close(struct kprobes *kprobes)
 {
-	struct group_reading group;
-
 	if (!kprobes)
 		return;
-	if (pm_table_remove(&by_thread, kprobes->who.tid)) {
-		ioctl(kprobes->fds[0], PERF_EVENT_IOC_DISABLE, 0);
-		kprobes_drain(kprobes);
-		if (read(kprobes->fds[0], &group, sizeof(group)) > 0)
-			check_for_loss(kprobes, &group);
-	}
+	if (pm_table_remove(&by_thread, kprobes->who.tid))
+		take_last_hits(kprobes);
 	if (kprobes->ring.page)
 		munmap(kprobes->ring.page,
 		       kprobes->ring.page->data_offset + kprobes->ring.page->data_size);
-	while (kprobes->nr_members)
-		close(kprobes->fds[--kprobes->nr_members]);
+	for (unsigned int i = 0; i < kprobes->nr_groups; i++)
+		while (kprobes->groups[i].nr_probes)
+			close(kprobes->groups[i].probes[--kprobes->groups[i].nr_probes].fd);
+	if (kprobes->witness >= 0)
+		close(kprobes->witness);
+	pmc_set_close(kprobes->counters);
 	free(kprobes);
 }
 
 int kprobes_read(pid_t tid, struct pmc_reading *readings)
 {
 	const struct kprobes *kprobes = pm_table_get(&by_thread, tid);
-	struct group_reading group;
+	struct group_reading reading;
 
 	if (!kprobes)
 		return -ESRCH;
-	if (read(kprobes->fds[0], &group, sizeof(group)) <= 0)
-		return -EIO;
-	unpack(kprobes->who.plan->events, &group, pm_now(CLOCK_MONOTONIC), readings);
+	for (unsigned int i = 0; i < kprobes->nr_groups; i++) {
+		if (read(kprobes->groups[i].leader->fd, &reading, sizeof(reading)) <= 0)
+			return -EIO;
+		pmc_set_take(kprobes->groups[i].leader, (const uint64_t *)&reading);
+	}
+	sum_up(kprobes, pm_now(CLOCK_MONOTONIC), readings);
 	return 0;
 }

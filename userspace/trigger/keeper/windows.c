@@ -2,6 +2,7 @@
 /* Pairs hits into windows, chooses among them, and adds up what they count. */
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/table.h"
@@ -24,6 +25,8 @@ struct scope {
 	const struct trigger_plan *plan;
 	struct scope *older;
 	struct pmc_sample who;
+	/* Its directory in /proc, which stays with it when another takes its id; or -1. */
+	int directory;
 	struct pmc_tasks counters;
 	/* Newest first. */
 	struct window *open;
@@ -100,6 +103,9 @@ static void retire(struct scope *scope)
 		cut_off(window);
 	}
 	pmc_tasks_truncate(&scope->counters, 0);
+	if (scope->directory >= 0)
+		close(scope->directory);
+	scope->directory = -1;
 }
 
 static pid_t id_of(const struct hit *hit)
@@ -132,12 +138,19 @@ static void sweep(void)
 	next_sweep = 2 * scopes.count + FIRST_SWEEP;
 }
 
+static bool has_successor(const struct scope *scope)
+{
+	return scope->directory >= 0 && faccessat(scope->directory, "stat", F_OK, 0) &&
+	       !tgkill(scope->who.pid, scope->who.tid, 0);
+}
+
 static struct scope *scope_of(const struct hit *hit)
 {
 	pid_t id = id_of(hit);
 	struct scope *scope = pm_table_get(&scopes, id);
+	char path[32];
 
-	if (scope && scope->who.pid == hit->pid)
+	if (scope && scope->who.pid == hit->pid && !has_successor(scope))
 		return scope;
 	if (scope)
 		retire(scope);
@@ -146,6 +159,9 @@ static struct scope *scope_of(const struct hit *hit)
 	scope->plan = hit->plan;
 	scope->who.pid = hit->pid;
 	scope->who.tid = id;
+	scope->who.serial = newest_scope ? newest_scope->who.serial + 1 : 1;
+	snprintf(path, sizeof(path), "/proc/%d", id);
+	scope->directory = open(path, O_PATH | O_CLOEXEC);
 	pmc_read_line(scope->who.comm, sizeof(scope->who.comm), "/proc/%d/comm", id);
 	scope->counters.events = hit->plan->events;
 	scope->older = newest_scope;
