@@ -41,17 +41,19 @@ static void read_spans(struct perfmark_reader *reader)
 	const struct pm_span_set chosen = { (uint64_t[]){ 0x5555555555555555 }, 1 };
 	struct pm_spans spans = { .chosen = &chosen, .sleeps.wants_stacks = true };
 	struct pm_consumer consumer = { .end = check_span, .item = copy_item, .context = &spans };
+	struct pm_hindsight hindsight = {};
 	struct pm_item item;
 
 	nr_ended = 0;
 	spans.consumers = &consumer;
-	pm_spans_start(&spans, reader);
+	pm_spans_start(&spans, reader, &hindsight);
 	for (int i = 0; i < MAX_ITEMS && pm_reader_next(reader, &item) > 0; i++)
 		if (pm_spans_take(&spans, &item))
 			break;
 	pm_spans_finish(&spans);
 	assert(nr_ended == spans.nr_spans);
 	pm_spans_clear(&spans);
+	pm_hindsight_clear(&hindsight);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -178,13 +178,13 @@ static void write_long_story(const char *last_lines)
 		       "'{ n += $NF } END { print int(n / size + 0.25) }' trace"))
 #define LOG "--log-clock raw --unit s --log log"
 
-TEST_F(analysis, commands_read_once_unless_they_must_choose_spans_or_fit_clocks)
+TEST_F(analysis, commands_read_once_unless_they_must_look_ahead)
 {
 	write_long_story("");
 	EXPECT_EQ(1, READS("decode"));
 	EXPECT_EQ(1, READS("report"));
 	EXPECT_EQ(1, READS("export --format folded"));
-	EXPECT_EQ(1, READS("export --format chrome"));
+	EXPECT_EQ(2, READS("export --format chrome"));
 	EXPECT_EQ(2, READS("decode --clock raw"));
 	EXPECT_EQ(2, READS("report --span request"));
 	EXPECT_EQ(2, READS("filter --slowest 1 -o out.data"));

@@ -210,4 +210,23 @@ test_events_are_spelled_for_the_installed_perf()
 		'perfmark/mark/ perfmark/mark,buffered=1/ perfmark/clock/ perfmark/raw_time/ perfmark/sleep/ perfmark/gate/ perfmark:mark'
 }
 
+test_filter_keeps_every_span_of_real_recordings()
+{
+	local file rows='select(.calls > 0) | [.span, .calls, .total_ns, .self_ns]'
+
+	for file in buffered compressed-pipe container direct lossy tracepoint; do
+		file=$PERFMARK_SRC/selftests/recordings/$file.perf
+		perfmark report -i "$file" --format json | jq -c "$rows" >all
+		[[ -s all ]] || continue
+		perfmark filter -i "$file" -o out.data --span '*'
+		assert_eq "$(perfmark report -i out.data --format json | jq -c "$rows")" "$(<all)"
+		assert_eq "$(perfmark decode -i out.data --format json | matching -c after_gap)" \
+			"$(perfmark decode -i "$file" --format json | matching -c after_gap)"
+		perfmark export -i out.data --format chrome --stacks none | jq -e .traceEvents[0]
+		# The host's perf is older than some of them.
+		! perf script -i "$file" >/dev/null || perf script -i out.data >>samples
+	done
+	assert_between "$(wc -l <samples)" 10 1000000
+}
+
 run_tests

@@ -5,23 +5,6 @@
 #include "story.h"
 #include "synth.h"
 
-#define REPORT(options, jq) \
-	story_run("perfmark report --format json " options " 2>err | jq -r '" jq \
-		  "' | xargs -d '\\n'")
-#define ROWS(options) REPORT(options, "\"\\(.span):\\(.calls)/\\(.cut_off):\\(.total_ns / 1000)\"")
-#define SPLIT "[.running_ns, .runnable_ns, .blocked_ns, .sleep_ns]"
-#define SPLITS REPORT("", "\"\\(.span):\\(" SPLIT " | map(. / 1000))\"")
-/* The times of the samples that filter keeps, as stock perf reads them. */
-#define KEPT(options) \
-	story_run("perfmark filter -o out.data " options \
-		  " 2>err && perf script -i out.data -F time | awk '{ print $1 * 1e6 }' | xargs")
-#define FOLDED(options) story_run("perfmark export --format folded " options " 2>err")
-#define CHROME(options, jq) \
-	story_run("perfmark export --format chrome " options \
-		  " 2>err | jq -r '.traceEvents[] | " jq "' | xargs -d '\\n'")
-#define EXPECT_SAID(part) \
-	EXPECT_NE(NULL, strstr(story_run("cat err"), part)) TH_LOG("%s", story_run("cat err"))
-
 #define HOSTILE "a\"b;c~d\033[31m\xff"
 
 FIXTURE(spans) {

@@ -90,6 +90,7 @@ static bool tell_mark(struct story *story, const char *what)
 		{ "text", PERFMARK_TYPE_TEXT, "sz" },
 		{ "begin", PERFMARK_TYPE_BEGIN, "44s" },
 		{ "end", PERFMARK_TYPE_END, "4" },
+		{ "close", PERFMARK_TYPE_END, "44" },
 		{ "int", PERFMARK_TYPE_ARG_INT, "4k8" },
 		{ "str", PERFMARK_TYPE_ARG_STR, "4ks" },
 		{ "start", PERFMARK_TYPE_ASYNC_BEGIN, "8s" },
@@ -149,7 +150,7 @@ static void tell_sched_switch(struct story *story)
 
 static void tell_record(struct story *story, const char *what)
 {
-	const int32_t task[6] = { 1, 1, story->at.tid, 1 };
+	const int32_t task[6] = { story->at.pid, 1, story->at.tid, 1 };
 	uint16_t out = PERF_RECORD_MISC_SWITCH_OUT;
 
 	if (!strcmp(what, "preempt"))
@@ -166,6 +167,9 @@ static void tell_record(struct story *story, const char *what)
 		synth_record(story->synth,
 			     *what == 't' ? PERF_RECORD_THROTTLE : PERF_RECORD_UNTHROTTLE, 0,
 			     (uint64_t[]){ story->at.time, SYNTH_FIRST_ID, 0 }, 24, story->at);
+	else if (!strcmp(what, "count"))
+		synth_record(story->synth, PERF_RECORD_LOST_SAMPLES, 0, &story->lost, 8,
+			     (struct synth_sample){ .event = story->marks });
 	else if (!strcmp(what, "overflow"))
 		synth_record(story->synth, PERF_RECORD_LOST, 0, (uint64_t[]){ SYNTH_FIRST_ID, 1 },
 			     16, story->at);
@@ -185,6 +189,8 @@ static void tell(struct story *story, char *line)
 		.period = 100 * NSEC_PER_USEC,
 	};
 	story->at.tid = (int32_t)(number(story) % MAX_TID);
+	if (story->at.tid == STORY_OTHER_PROCESS)
+		story->at.pid = story->at.tid;
 	what = word(story);
 	if (!strcmp(what, "lose"))
 		tell_loss(story, number(story));

@@ -12,7 +12,8 @@
 #define DIGIT_BITS 16
 
 struct candidate {
-	uint64_t serial;
+	uint64_t serial : 63;
+	bool is_cut_off : 1;
 	uint64_t duration_ns;
 };
 
@@ -21,6 +22,7 @@ struct choice {
 	/* NULL unless spans are ranked. */
 	FILE *candidates;
 	uint64_t nr_candidates;
+	uint64_t nr_complete;
 	struct pm_error *error;
 };
 
@@ -44,7 +46,9 @@ static bool is_long_enough(const struct pm_selector *selector, uint64_t duration
 
 static int consider(void *context, struct pm_span *span)
 {
-	const struct candidate candidate = { span->serial, span->duration_ns };
+	const struct candidate candidate = {
+		span->serial, span->flags & PM_SPAN_CUT_OFF, span->duration_ns
+	};
 	struct choice *choice = context;
 	struct pm_selector *selector = choice->selector;
 	struct pm_dict *others = &selector->other_names;
@@ -67,6 +71,7 @@ static int consider(void *context, struct pm_span *span)
 			       0;
 	fwrite_unlocked(&candidate, sizeof(candidate), 1, choice->candidates);
 	choice->nr_candidates++;
+	choice->nr_complete += !candidate.is_cut_off;
 	return 0;
 }
 
@@ -79,7 +84,8 @@ static bool next_candidate(const struct choice *choice, struct candidate *candid
  * The duration that has *@rank candidates before it, longest first, digit by
  * digit. Leaves in *@rank how many of those are just as long.
  */
-static int find_rank(const struct choice *choice, uint64_t *rank, uint64_t *duration_ns)
+static int find_rank(const struct choice *choice, bool with_cut_off, uint64_t *rank,
+		     uint64_t *duration_ns)
 {
 	static uint64_t counts[1 << DIGIT_BITS];
 	struct candidate candidate;
@@ -93,7 +99,8 @@ static int find_rank(const struct choice *choice, uint64_t *rank, uint64_t *dura
 			return err;
 		memset(counts, 0, sizeof(counts));
 		while (next_candidate(choice, &candidate))
-			if (!((candidate.duration_ns ^ *duration_ns) >> shift >> DIGIT_BITS))
+			if ((with_cut_off || !candidate.is_cut_off) &&
+			    !((candidate.duration_ns ^ *duration_ns) >> shift >> DIGIT_BITS))
 				counts[(uint16_t)(candidate.duration_ns >> shift)]++;
 		for (; digit && *rank >= counts[digit]; digit--)
 			*rank -= counts[digit];
@@ -105,15 +112,15 @@ static int find_rank(const struct choice *choice, uint64_t *rank, uint64_t *dura
 static int choose_by_rank(const struct choice *choice)
 {
 	struct pm_selector *selector = choice->selector;
-	uint64_t count = choice->nr_candidates, percentile_ns = 0, least_ns = 0, ties = UINT64_MAX;
+	uint64_t count = choice->nr_complete, percentile_ns = 0, least_ns = 0, ties = UINT64_MAX;
 	uint64_t above = count - (count * selector->percentile + MILLION - 1) / MILLION;
 	struct candidate candidate;
-	int err = selector->percentile ? find_rank(choice, &above, &percentile_ns) : 0;
+	int err = selector->percentile ? find_rank(choice, false, &above, &percentile_ns) : 0;
 
 	/* The first that is left out; as many of its length get in as came before it. */
-	if (!err && selector->slowest && selector->slowest < count) {
+	if (!err && selector->slowest && selector->slowest < choice->nr_candidates) {
 		ties = selector->slowest;
-		err = find_rank(choice, &ties, &least_ns);
+		err = find_rank(choice, true, &ties, &least_ns);
 	}
 	if (!err)
 		err = pm_spool_rewind(choice->candidates, choice->error);
@@ -133,13 +140,17 @@ static int choose_by_rank(const struct choice *choice)
 	return pm_spool_rewind(choice->candidates, choice->error);
 }
 
-int pm_selector_choose(struct pm_selector *selector, struct pm_recording *recording)
+static int choose_in_pass(struct pm_selector *selector, struct pm_recording *recording)
 {
 	struct choice choice = { .selector = selector, .error = &recording->error };
 	struct pm_consumer consumer = { .end = consider, .context = &choice };
 	struct pm_pass pass = { .recording = recording, .spans.consumers = &consumer };
 	int err = 0;
 
+	free(selector->chosen.words);
+	selector->chosen = (struct pm_span_set){};
+	selector->nr_named = 0;
+	selector->nr_chosen = 0;
 	if (selector->percentile || selector->slowest)
 		err = pm_spool_open(&choice.candidates, choice.error);
 	if (!err)
@@ -150,4 +161,11 @@ int pm_selector_choose(struct pm_selector *selector, struct pm_recording *record
 		fclose(choice.candidates);
 	pm_spans_clear(&pass.spans);
 	return err;
+}
+
+int pm_selector_choose(struct pm_selector *selector, struct pm_recording *recording)
+{
+	int err = choose_in_pass(selector, recording);
+
+	return !err && recording->hindsight.has_misled ? choose_in_pass(selector, recording) : err;
 }

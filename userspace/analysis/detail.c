@@ -7,6 +7,9 @@
 
 /* Open spans that keep the text of their marks. Beyond that they only count them. */
 #define MAX_NOTING 20000
+/* In all rows together. This leaves room for one in each row, and a full list in those shown. */
+#define MAX_INSTANCES (PM_STATS_MAX_ROWS + PM_STATS_MAX_DETAILS * PM_STATS_MAX_SLOWEST)
+#define MAX_NAME 1024
 
 uint64_t pm_stats_bar_start(size_t bar)
 {
@@ -27,42 +30,41 @@ static size_t bar_of(uint64_t ns)
 	return bar + (ns >= 1) + (ns >= 2) + (ns >= 5);
 }
 
-static int note_in(struct pm_stats *stats, struct pm_span *span, const struct perfmark_mark *mark)
+/* @count is how many texts it has had, with this one. */
+static int note_in(struct pm_stats *stats, struct pm_span *span, const struct perfmark_mark *mark,
+		   uint64_t count)
 {
 	struct pm_notes *notes = span->notes;
-	size_t count = notes ? notes->nr_kept : 0;
-	bool keeps = count < PM_STATS_MAX_NOTES && stats->nr_noting < MAX_NOTING;
+	size_t nr_kept = notes ? notes->nr_kept : 0;
 	struct pm_note *note;
 
-	if (!(span->flags & PM_SPAN_CHOSEN))
+	if (!(span->flags & PM_SPAN_CHOSEN) || count > PM_STATS_MAX_NOTES || count != nr_kept + 1 ||
+	    stats->nr_noting >= MAX_NOTING)
 		return 0;
-	if (keeps || !notes) {
-		notes = realloc(notes, sizeof(*notes) + (count + keeps) * sizeof(*note));
-		if (!notes)
-			return -ENOMEM;
-		notes->count = span->notes ? notes->count : 0;
-		notes->nr_kept = count + keeps;
-		span->notes = notes;
-	}
-	notes->count++;
-	if (!keeps)
-		return 0;
-	stats->nr_noting += !count;
-	note = &notes->kept[count];
+	notes = realloc(notes, sizeof(*notes) + count * sizeof(*note));
+	if (!notes)
+		return -ENOMEM;
+	notes->nr_kept = count;
+	span->notes = notes;
+	stats->nr_noting += !nr_kept;
+	note = &notes->kept[nr_kept];
 	note->time = mark->time_ns;
 	note->size = pm_min(mark->name ? mark->name_size : mark->text_size, sizeof(note->text));
 	memcpy(note->text, mark->name ?: mark->text, note->size);
 	return 0;
 }
 
+/* The spans around one that has had its fill have had theirs too, so depth costs nothing. */
 int pm_stats_note_text(struct pm_stats *stats, const struct perfmark_mark *mark,
 		       const struct pm_span_thread *thread)
 {
-	int err = thread && thread->entered ? note_in(stats, thread->entered, mark) : 0;
+	struct pm_span *span = thread ? thread->entered : NULL;
+	int err = span ? note_in(stats, span, mark, span->nr_texts) : 0;
 
-	for (struct pm_span *span = thread ? thread->top : NULL;
-	     !err && span && span->flags & PM_SPAN_IN_CHOSEN; span = span->parent)
-		err = note_in(stats, span, mark);
+	for (span = thread ? thread->top : NULL;
+	     !err && span && span->flags & PM_SPAN_IN_CHOSEN &&
+	     thread->nr_texts - span->nr_texts <= PM_STATS_MAX_NOTES; span = span->parent)
+		err = note_in(stats, span, mark, thread->nr_texts - span->nr_texts);
 	return err;
 }
 
@@ -80,56 +82,107 @@ void pm_stats_forget_notes(struct pm_stats *stats, struct pm_span *span)
 	free(take_notes(stats, span));
 }
 
-static void free_instance(struct pm_instance *instance)
+static void drop_last(struct pm_detail *detail)
 {
+	struct pm_instance *instance = detail->slowest[--detail->nr_slowest];
+
 	pm_span_free_args(instance->span.args);
 	free(instance->notes);
 	free(instance);
 }
 
+/* Raises the bar for being kept, until there is room again. */
+static int thin_out(struct pm_stats *stats)
+{
+	void **rows = pm_dict_sorted(&stats->span_rows, pm_dict_by_key);
+
+	while (rows && stats->nr_instances > MAX_INSTANCES && stats->least_ns < UINT64_MAX) {
+		stats->least_ns = pm_add(stats->least_ns, stats->least_ns / 4 + 1);
+		for (size_t i = 0; rows[i]; i++) {
+			struct pm_detail *detail = ((struct pm_span_row *)rows[i])->detail;
+
+			for (; detail && detail->nr_slowest > 1 &&
+			       detail->slowest[detail->nr_slowest - 1]->span.duration_ns <
+			       stats->least_ns; stats->nr_instances--)
+				drop_last(detail);
+		}
+	}
+	free(rows);
+	return rows ? 0 : -ENOMEM;
+}
+
 static int keep_if_slow(struct pm_stats *stats, struct pm_detail *detail, struct pm_span *span)
 {
+	size_t place = detail->nr_slowest, name_size = pm_min(span->name_size, MAX_NAME);
 	struct pm_instance *instance;
-	size_t place = detail->nr_slowest;
 
 	while (place && detail->slowest[place - 1]->span.duration_ns < span->duration_ns)
 		place--;
-	if (place == stats->nr_slowest)
+	if (place == stats->nr_slowest || (place && span->duration_ns < stats->least_ns))
 		return 0;
-	instance = malloc(sizeof(*instance));
+	if (pm_reserve(&detail->slowest, &detail->capacity, detail->nr_slowest + 1, sizeof(void *)))
+		return -ENOMEM;
+	instance = malloc(sizeof(*instance) + name_size);
 	if (!instance)
 		return -ENOMEM;
 	instance->notes = take_notes(stats, span);
 	instance->span = *span;
+	instance->span.name = memcpy(instance->name, span->name, name_size);
+	instance->span.name_size = name_size;
 	span->args = NULL;
 	if (detail->nr_slowest == stats->nr_slowest)
-		free_instance(detail->slowest[--detail->nr_slowest]);
+		drop_last(detail);
+	else
+		stats->nr_instances++;
 	for (size_t i = detail->nr_slowest++; i > place; i--)
 		detail->slowest[i] = detail->slowest[i - 1];
 	detail->slowest[place] = instance;
-	return 0;
+	return stats->nr_instances > 2 * (size_t)MAX_INSTANCES ? thin_out(stats) : 0;
 }
 
 int pm_stats_add_detail(struct pm_stats *stats, struct pm_span_row *row, struct pm_span *span)
 {
-	if (!row->detail && stats->nr_details == PM_STATS_MAX_DETAILS) {
-		stats->has_too_many_details = true;
-		return 0;
-	}
-	if (!row->detail) {
-		row->detail = calloc(1, sizeof(*row->detail) + stats->nr_slowest * sizeof(void *));
-		if (!row->detail)
-			return -ENOMEM;
-		stats->nr_details++;
-	}
+	row->detail = row->detail ?: calloc(1, sizeof(*row->detail));
+	if (!row->detail)
+		return -ENOMEM;
 	if (!(span->flags & PM_SPAN_CUT_OFF))
 		row->detail->bars[bar_of(span->duration_ns)]++;
 	return keep_if_slow(stats, row->detail, span);
 }
 
-void pm_stats_free_detail(struct pm_detail *detail)
+static uint64_t longest_ns(const struct pm_span_row *row)
 {
-	for (size_t i = 0; detail && i < detail->nr_slowest; i++)
-		free_instance(detail->slowest[i]);
-	free(detail);
+	return row->detail->nr_slowest ? row->detail->slowest[0]->span.duration_ns : 0;
+}
+
+void pm_stats_order_details(struct pm_stats *stats)
+{
+	struct pm_span_row **shown = stats->detailed;
+
+	for (struct pm_span_row **row = stats->order; *row; row++) {
+		size_t place = PM_STATS_MAX_DETAILS;
+
+		if (!(*row)->detail)
+			continue;
+		for (; place && (!shown[place - 1] || longest_ns(shown[place - 1]) < longest_ns(*row));
+		     place--)
+			shown[place] = shown[place - 1];
+		shown[place] = *row;
+		if (!shown[PM_STATS_MAX_DETAILS])
+			continue;
+		pm_stats_free_detail(shown[PM_STATS_MAX_DETAILS]);
+		shown[PM_STATS_MAX_DETAILS] = NULL;
+		stats->has_too_many_details = true;
+	}
+}
+
+void pm_stats_free_detail(struct pm_span_row *row)
+{
+	if (!row->detail)
+		return;
+	while (row->detail->nr_slowest)
+		drop_last(row->detail);
+	free(row->detail->slowest);
+	free(row->detail);
+	row->detail = NULL;
 }

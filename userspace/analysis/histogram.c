@@ -23,7 +23,7 @@ int histogram_add(struct histogram *histogram, uint64_t value)
 	(*steps)[(value >> step_shift(octave)) % STEPS]++;
 	histogram->min = histogram->count ? pm_min(histogram->min, value) : value;
 	histogram->max = pm_max(histogram->max, value);
-	histogram->total = pm_add(histogram->total, value);
+	histogram->sum += value;
 	histogram->count++;
 	return 0;
 }

@@ -9,7 +9,7 @@
 
 struct histogram {
 	uint64_t count;
-	uint64_t total;
+	unsigned __int128 sum;
 	uint64_t min;
 	uint64_t max;
 	/* For each power of two that has been seen, the counts of its equal steps. */
@@ -24,7 +24,7 @@ void histogram_clear(struct histogram *histogram);
 
 static inline uint64_t histogram_mean(const struct histogram *histogram)
 {
-	return histogram->count ? histogram->total / histogram->count : 0;
+	return histogram->count ? (uint64_t)(histogram->sum / histogram->count) : 0;
 }
 
 #endif

@@ -25,7 +25,8 @@ int pm_pass_run(struct pm_pass *pass, const char *activity)
 	if (err || (fits_clocks && !recording->correlator))
 		return err ?: -ENOMEM;
 	recording->activity = activity;
-	pm_spans_start(&pass->spans, reader);
+	recording->hindsight.has_misled = false;
+	pm_spans_start(&pass->spans, reader, &recording->hindsight);
 	while (!err && pm_recording_next(recording, &item) && !pm_spans_take(&pass->spans, &item)) {
 		if (item.mark && item.mark->kind == PERFMARK_KIND_TRACK_SPAN)
 			recording->has_track_spans = true;
@@ -37,4 +38,13 @@ int pm_pass_run(struct pm_pass *pass, const char *activity)
 	if (err || spans_err)
 		return err ?: spans_err;
 	return fits_clocks ? pm_clocks_finish(recording->correlator, reader) : 0;
+}
+
+int pm_pass_look_ahead(struct pm_recording *recording)
+{
+	struct pm_pass pass = { .recording = recording };
+	int err = recording->hindsight.is_complete ? 0 : pm_pass_run(&pass, "pairing spans");
+
+	pm_spans_clear(&pass.spans);
+	return err;
 }

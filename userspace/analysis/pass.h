@@ -19,5 +19,7 @@ struct pm_pass {
 void pm_pass_add(struct pm_pass *pass, struct pm_consumer *consumer);
 /* Once only. A consumer's failure ends it; damage ends it too, but is no failure here. */
 int pm_pass_run(struct pm_pass *pass, const char *activity);
+/* For a pass whose results cannot be taken back: sees to it that none is misled any more. */
+int pm_pass_look_ahead(struct pm_recording *recording);
 
 #endif

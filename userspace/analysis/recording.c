@@ -11,6 +11,7 @@ int pm_recording_open(struct pm_recording *recording, unsigned int flags)
 
 void pm_recording_close(struct pm_recording *recording)
 {
+	pm_hindsight_clear(&recording->hindsight);
 	perfmark_correlator_free(recording->correlator);
 	perfmark_reader_free(recording->reader);
 }

@@ -4,6 +4,7 @@
 #define PERFMARK_ANALYSIS_RECORDING_H
 
 #include "decode/clock/clock.h"
+#include "hindsight.h"
 
 /*
  * Set ->path, and the five fields after it as needed, and zero the rest.
@@ -26,6 +27,8 @@ struct pm_recording {
 	struct perfmark_reader *reader;
 	/* NULL until a pass has begun to fit the clocks. */
 	struct perfmark_correlator *correlator;
+	/* If the first pm_pass_run() sets its ->has_misled, what that found must be found again. */
+	struct pm_hindsight hindsight;
 	/* Damage in the file ends each pass early, and is kept here as a negative errno. */
 	int damage;
 	/* Some pass has met a span on a named track. */

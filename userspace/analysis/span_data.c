@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "spans.h"
+#include "pairing.h"
 
 /*
  * perf keeps a running total for each descriptor, and a thread has one on each

@@ -8,6 +8,7 @@
 
 #include "base/dict.h"
 #include "decode/marks/sleeps.h"
+#include "hindsight.h"
 
 /* Beyond these two the oldest open span is cut off. */
 #define PM_SPANS_MAX_DEPTH 4096
@@ -62,14 +63,18 @@ struct pm_span {
 	uint64_t begin_time;
 	struct pm_span *parent;
 	struct pm_span_arg *args;
-	/* These belong to statistics.c and detail.c. */
+	/* These belong to statistics.c, detail.c and excerpt.c. */
 	void *row;
+	void *counted;
 	void *notes;
+	bool is_copied;
 
 	/* These are known at its end. */
 	uint64_t end_time;
 	uint64_t duration_ns;
 	uint64_t children_ns;
+	/* The texts and instants inside it. Until then a nested span has its thread's count here. */
+	uint64_t nr_texts;
 	/* An async span is blocked whenever no thread works for it. */
 	struct pm_split split;
 	/* What each of pm_spans.counters rose by; NULL if that is unknown. */
@@ -84,7 +89,14 @@ struct pm_span {
 	struct pm_span *child, *older, *newer;
 	/* Of a nested span, its thread; of an async one, the first of those in it. */
 	struct pm_span_thread *thread;
-	struct pm_async_entry *entry;
+	/* The open spans that have one key make a list, from the innermost in ->entry outwards. */
+	struct pm_span_entry *entry;
+	struct pm_span *outer_namesake, *inner_namesake;
+	/* If it is cut off, that is no later than this. */
+	uint64_t known_until;
+	bool has_gap;
+	/* The numbers of items: its begin, a begin that may show it leaked, and ends inside it. */
+	uint64_t number, begun_again, first_end, doubtful_end;
 };
 
 struct pm_span_thread {
@@ -96,6 +108,7 @@ struct pm_span_thread {
 	/* When it last marked, and when it was last known to be running. */
 	uint64_t mark_time;
 	uint64_t last_time;
+	uint64_t nr_texts;
 
 	/* The rest is private. */
 	uint64_t key;
@@ -108,9 +121,10 @@ struct pm_span_thread {
 	uint64_t entered_time;
 	struct pm_split waited_at_entry;
 	struct pm_span_thread *next_entered;
-	/* Its last mark before marks went missing, and the first span after. */
-	uint64_t gap_time;
-	uint64_t gap_serial;
+	/* Its last mark of the sequence in which gaps show. */
+	uint64_t own_time;
+	/* Its spans overlap without nesting, as those of fibers do. */
+	bool interleaves;
 	struct pm_thread_counts *counts;
 };
 
@@ -143,7 +157,10 @@ struct pm_spans {
 	bool wants_running;
 
 	struct perfmark_reader *reader;
+	struct pm_hindsight *hindsight;
 	struct pm_sleeps sleeps;
+	/* For the consumers' ->item: the span that the mark begins, ends, enters or describes. */
+	struct pm_span *subject;
 	uint64_t nr_spans;
 	uint64_t nr_open_chosen;
 	/* What the limits above have cost. */
@@ -156,7 +173,12 @@ struct pm_spans {
 
 	/* The rest is private. */
 	struct pm_table threads;
-	struct pm_dict asyncs;
+	struct pm_table processes;
+	/* Async spans by name and id, and nested ones that have had a child by name and thread. */
+	struct pm_dict asyncs, parents;
+	uint64_t nr_items;
+	/* The first span after perf last lost records. */
+	uint64_t overflow_serial;
 	struct pm_span *oldest, *newest;
 	size_t bytes;
 	int failure;
@@ -168,7 +190,8 @@ struct pm_spans {
 #define PM_SPANS_READ (PM_READ_RECORDS | PERFMARK_READ_ALL)
 
 /* @reader is at its start, with PM_SPANS_READ. */
-void pm_spans_start(struct pm_spans *spans, struct perfmark_reader *reader);
+void pm_spans_start(struct pm_spans *spans, struct perfmark_reader *reader,
+		    struct pm_hindsight *hindsight);
 /* Returns 0 or a negative errno. */
 int pm_spans_take(struct pm_spans *spans, const struct pm_item *item);
 /* Ends all that is open and frees it, also after a failure. Counts and times stay readable. */
@@ -181,6 +204,9 @@ uint64_t pm_spans_chosen_ns(const struct pm_spans *spans, uint64_t begin, uint64
 /* The span's own argument, or else that of the nearest span around it; NULL if there is none. */
 const struct pm_span_arg *pm_span_find_arg(const struct pm_span *span, const char *key,
 					   size_t key_size);
+
+/* The nearest span of its name around it, whose recursion it is; or NULL. */
+struct pm_span *pm_span_namesake(const struct pm_spans *spans, const struct pm_span *span);
 
 /* For a caller that has taken a span's arguments at its end. */
 void pm_span_free_args(struct pm_span_arg *args);
@@ -221,15 +247,5 @@ static inline void pm_split_add(struct pm_split *sum, const struct pm_split *spl
 	sum->blocked_ns = pm_add(sum->blocked_ns, split->blocked_ns);
 	sum->sleep_ns = pm_add(sum->sleep_ns, split->sleep_ns);
 }
-
-/* For spans.c: span_data.c keeps arguments, counters and stretches. These return 0 or -ENOMEM. */
-int pm_span_set_arg(struct pm_spans *spans, struct pm_span *span, const struct perfmark_mark *mark);
-int pm_spans_read_counters(struct pm_spans *spans, struct pm_span_thread *thread,
-			   const struct pm_item *item);
-int pm_span_start_counts(struct pm_spans *spans, struct pm_span *span);
-int pm_spans_open_chosen(struct pm_spans *spans, uint64_t time);
-void pm_spans_close_chosen(struct pm_spans *spans, uint64_t time);
-void pm_span_stop_counts(struct pm_spans *spans, struct pm_span *span);
-void pm_span_free(struct pm_spans *spans, struct pm_span *span);
 
 #endif

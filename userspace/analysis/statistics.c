@@ -8,6 +8,8 @@
 #define OTHERS "(others)"
 /* Of a name or a value, in a row. */
 #define MAX_KEY 1024
+/* So many spans of its name but of other groups may lie between two calls of a recursion. */
+#define MAX_RECURSION_STEP 64
 
 /* Finds or adds a row. A full table gives that of OTHERS, under tag 0. */
 static void *get_row(struct pm_stats *stats, struct pm_dict *dict, uint64_t tag, const char *key,
@@ -46,6 +48,8 @@ static struct pm_span_row *span_row(struct pm_stats *stats, struct pm_span_row *
 	if (!row || row->index)
 		return row;
 	row->index = count + 1;
+	row->is_others = row->entry.key_size != key->size ||
+			 memcmp(row->entry.key, key->at, key->size);
 	row->has_value = row->entry.tag && arg;
 	row->name_size = row->has_value ? name_size : row->entry.key_size;
 	row->parent = row->entry.tag ? parent : NULL;
@@ -53,14 +57,20 @@ static struct pm_span_row *span_row(struct pm_stats *stats, struct pm_span_row *
 	return row;
 }
 
+static const struct pm_span_arg *group_of(const struct pm_stats *stats, const struct pm_span *span)
+{
+	const char *key = stats->group_by;
+
+	return key ? pm_span_find_arg(span, key, strlen(key)) : NULL;
+}
+
 static struct pm_span_row *row_of(struct pm_stats *stats, const struct pm_span *span)
 {
-	const char *group = stats->group_by;
 	size_t size;
 	const char *name = pm_span_name(span, &size);
 
 	return span_row(stats, stats->is_tree && span->parent ? span->parent->row : NULL, name,
-			size, group ? pm_span_find_arg(span, group, strlen(group)) : NULL);
+			size, group_of(stats, span));
 }
 
 /* A tree's row must be there for the spans inside, which end first. */
@@ -72,22 +82,83 @@ static int begin_span(void *context, struct pm_span *span)
 	return stats->is_tree && !span->row ? -ENOMEM : 0;
 }
 
+static bool is_same_value(const struct pm_span_arg *a, const struct pm_span_arg *b)
+{
+	if (!a || !b || !a->text != !b->text)
+		return a == b;
+	return a->text ? a->text_size == b->text_size && !memcmp(a->text, b->text, a->text_size) :
+			 a->value == b->value;
+}
+
+/* The nearest span around it that is of its row, or NULL. */
+static struct pm_span *recursion_of(const struct pm_stats *stats, const struct pm_span *span)
+{
+	struct pm_span *outer = stats->is_tree ? NULL : pm_span_namesake(&stats->pass->spans, span);
+
+	for (int i = 0; outer && i < MAX_RECURSION_STEP; i++, outer = outer->outer_namesake)
+		if (is_same_value(group_of(stats, span), group_of(stats, outer)))
+			return outer;
+	return NULL;
+}
+
+/* Adds what @cost has beyond @counted. */
+static void add_cost(struct pm_cost *sum, const struct pm_cost *cost, const struct pm_cost *counted,
+		     size_t nr_counters)
+{
+	sum->ns = pm_add(sum->ns, pm_sub(cost->ns, counted->ns));
+	pm_split_add(&sum->split, &(struct pm_split){
+		.running_ns = pm_sub(cost->split.running_ns, counted->split.running_ns),
+		.runnable_ns = pm_sub(cost->split.runnable_ns, counted->split.runnable_ns),
+		.blocked_ns = pm_sub(cost->split.blocked_ns, counted->split.blocked_ns),
+		.sleep_ns = pm_sub(cost->split.sleep_ns, counted->split.sleep_ns),
+	});
+	for (size_t i = 0; i < nr_counters; i++)
+		sum->counts[i] = pm_add(sum->counts[i], pm_sub(cost->counts[i], counted->counts[i]));
+}
+
+/*
+ * Inner spans count as they end, since the one around them may be cut off. That one
+ * keeps in ->counted what they have added, and at its own end adds only the rest.
+ */
+static int add_total(const struct pm_stats *stats, struct pm_span_row *row,
+		     const struct pm_span *span)
+{
+	static const struct pm_cost nothing;
+	size_t nr_counters = stats->pass->spans.nr_counters;
+	struct pm_span *outer = recursion_of(stats, span);
+	const struct pm_cost *counted = span->counted ?: &nothing;
+	struct pm_cost cost = *counted;
+
+	if (!(span->flags & PM_SPAN_CUT_OFF)) {
+		cost.ns = span->duration_ns;
+		if (pm_span_has_split(span))
+			cost.split = span->split;
+		if (span->counts)
+			memcpy(cost.counts, span->counts, nr_counters * sizeof(*cost.counts));
+	}
+	add_cost(&row->total, &cost, counted, nr_counters);
+	if (!outer)
+		return 0;
+	outer->counted = outer->counted ?: calloc(1, sizeof(cost));
+	if (!outer->counted)
+		return -ENOMEM;
+	add_cost(outer->counted, &cost, &nothing, nr_counters);
+	return 0;
+}
+
 static int add_span(const struct pm_stats *stats, struct pm_span_row *row,
 		    const struct pm_span *span)
 {
-	if (span->flags & PM_SPAN_CUT_OFF) {
+	int err = add_total(stats, row, span);
+
+	if (err || span->flags & PM_SPAN_CUT_OFF) {
 		row->nr_cut_off++;
-		return 0;
+		return err;
 	}
 	row->self_ns = pm_add(row->self_ns, pm_sub(span->duration_ns, span->children_ns));
-	if (pm_span_has_split(span)) {
-		row->nr_split++;
-		pm_split_add(&row->split, &span->split);
-	}
+	row->nr_split += pm_span_has_split(span);
 	row->nr_counted += !!span->counts;
 	row->nr_migrated += !!(span->flags & PM_SPAN_MIGRATED);
-	for (size_t i = 0; span->counts && i < stats->pass->spans.nr_counters; i++)
-		row->counts[i] = pm_add(row->counts[i], span->counts[i]);
 	return histogram_add(&row->durations, span->duration_ns);
 }
 
@@ -100,6 +171,7 @@ static int end_span(void *context, struct pm_span *span)
 	if (!err && span->flags & PM_SPAN_CHOSEN)
 		err = pm_stats_add_detail(stats, row, span);
 	pm_stats_forget_notes(stats, span);
+	free(span->counted);
 	return err;
 }
 
@@ -125,7 +197,7 @@ static int add_counter(struct pm_stats *stats, const struct perfmark_mark *mark)
 	if (!row->count || mark->value > row->max)
 		row->max = mark->value;
 	row->last = mark->value;
-	row->sum += (double)mark->value;
+	row->sum += mark->value;
 	row->count++;
 	return 0;
 }
@@ -138,7 +210,7 @@ static int forget_single_marks(struct pm_stats *stats)
 	if (!rows)
 		return -ENOMEM;
 	for (size_t i = 0; rows[i]; i++)
-		if (!((struct pm_mark_row *)rows[i])->intervals.count)
+		if (((struct pm_mark_row *)rows[i])->count == 1)
 			pm_dict_remove(&stats->marks, rows[i]);
 	free(rows);
 	stats->has_forgotten_marks = true;
@@ -149,15 +221,14 @@ static int forget_single_marks(struct pm_stats *stats)
 static int add_mark(struct pm_stats *stats, const struct perfmark_mark *mark, const char *text,
 		    size_t size)
 {
+	uint64_t time = mark->time_ns;
 	struct pm_mark_row *row;
 	int err = 0;
 
 	/* As echo leaves it. */
 	size -= size && text[size - 1] == '\n';
 	row = pm_dict_get(&stats->marks, size, text, pm_min(size, MAX_KEY));
-	if (row) {
-		err = histogram_add(&row->intervals, pm_sub(mark->raw_ns, row->last_raw_ns));
-	} else {
+	if (!row) {
 		if (stats->marks.count >= PM_STATS_MAX_ROWS && !stats->has_too_many_marks)
 			err = forget_single_marks(stats);
 		if (err || stats->has_too_many_marks)
@@ -166,6 +237,11 @@ static int add_mark(struct pm_stats *stats, const struct perfmark_mark *mark, co
 		if (!row)
 			return -ENOMEM;
 	}
+	/* Where marks were lost, some of this text may have come between. */
+	if (row->count++ &&
+	    !pm_hindsight_finds_loss(stats->pass->spans.hindsight, row->last_time, &time))
+		err = histogram_add(&row->intervals, pm_sub(mark->raw_ns, row->last_raw_ns));
+	row->last_time = mark->time_ns;
 	row->last_raw_ns = mark->raw_ns;
 	return err;
 }
@@ -218,7 +294,7 @@ static int by_repeats(const void *a, const void *b)
 {
 	const struct pm_mark_row *one = *(void *const *)a, *other = *(void *const *)b;
 
-	return pm_compare(other->intervals.count, one->intervals.count) ?: pm_dict_by_key(a, b);
+	return pm_compare(other->count, one->count) ?: pm_dict_by_key(a, b);
 }
 
 void **pm_stats_sorted(const struct pm_stats *stats, enum pm_stats_table table)
@@ -234,7 +310,7 @@ static int by_total(const void *a, const void *b)
 {
 	const struct pm_span_row *one = *(void *const *)a, *other = *(void *const *)b;
 
-	return pm_compare(other->durations.total, one->durations.total) ?: pm_dict_by_key(a, b);
+	return pm_compare(other->total.ns, one->total.ns) ?: pm_dict_by_key(a, b);
 }
 
 /* The largest first, each followed by the rows inside it. */
@@ -263,6 +339,7 @@ static int order_rows(struct pm_stats *stats)
 		row = row->next_sibling;
 	}
 	stats->order = rows;
+	pm_stats_order_details(stats);
 	return 0;
 }
 
@@ -289,7 +366,7 @@ static void clear_span_row(void *value)
 	struct pm_span_row *row = value;
 
 	histogram_clear(&row->durations);
-	pm_stats_free_detail(row->detail);
+	pm_stats_free_detail(row);
 }
 
 static void clear_mark_row(void *row)
@@ -306,4 +383,7 @@ void pm_stats_clear(struct pm_stats *stats)
 	pm_queue_clear(&stats->tracks.waiting);
 	free(stats->order);
 	free(stats->key.at);
+	*stats = (struct pm_stats){
+		.nr_slowest = stats->nr_slowest, .group_by = stats->group_by, .is_tree = stats->is_tree,
+	};
 }

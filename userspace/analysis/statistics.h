@@ -9,6 +9,7 @@
 
 /* In each table. Names beyond that are added up as one. */
 #define PM_STATS_MAX_ROWS 10000
+/* So many rows are shown in detail: those that have the slowest instances. */
 #define PM_STATS_MAX_DETAILS 32
 #define PM_STATS_MAX_SLOWEST 1000
 /* Of each instance: how many of its text marks are kept, and how much of each. */
@@ -20,8 +21,6 @@
 enum pm_stats_table { PM_STATS_SPANS, PM_STATS_COUNTERS, PM_STATS_MARKS, PM_STATS_THREADS };
 
 struct pm_notes {
-	/* All that were made. */
-	uint64_t count;
 	size_t nr_kept;
 	struct pm_note {
 		uint64_t time;
@@ -31,16 +30,25 @@ struct pm_notes {
 };
 
 struct pm_instance {
-	/* A copy, of which only ->args may be followed. */
+	/* A copy, of which only ->name and ->args may be followed. */
 	struct pm_span span;
 	struct pm_notes *notes;
+	char name[];
 };
 
 struct pm_detail {
 	uint64_t bars[PM_STATS_NR_BARS];
 	/* Longest first. */
 	size_t nr_slowest;
-	struct pm_instance *slowest[];
+	size_t capacity;
+	struct pm_instance **slowest;
+};
+
+/* What spans took. One that is inside another of the same row adds nothing. */
+struct pm_cost {
+	uint64_t ns;
+	struct pm_split split;
+	uint64_t counts[PM_SPAN_MAX_COUNTERS];
 };
 
 /* Its key is the name, and then with ->group_by the argument's value. */
@@ -48,19 +56,20 @@ struct pm_span_row {
 	struct pm_dict_entry entry;
 	size_t name_size;
 	bool has_value;
+	/* It adds up the spans for whose names there was no room. */
+	bool is_others;
 	size_t index;
 	struct pm_span_row *parent, *first_child, *next_sibling;
 	int depth;
 
 	/* Of those that were not cut off. */
 	struct histogram durations;
+	struct pm_cost total;
 	uint64_t self_ns;
 	uint64_t nr_cut_off;
 	uint64_t nr_split;
-	struct pm_split split;
 	uint64_t nr_counted;
 	uint64_t nr_migrated;
-	uint64_t counts[PM_SPAN_MAX_COUNTERS];
 	struct pm_detail *detail;
 };
 
@@ -68,11 +77,21 @@ struct pm_counter_row {
 	struct pm_dict_entry entry;
 	uint64_t count;
 	int64_t min, max, last;
-	double sum;
+	__int128 sum;
 };
+
+/* A long double holds every 64-bit integer, which a double does not. */
+static inline long double pm_counter_mean(const struct pm_counter_row *row)
+{
+	__int128 count = row->count, whole = row->sum / count;
+
+	return (long double)whole + (long double)(row->sum % count) / (long double)count;
+}
 
 struct pm_mark_row {
 	struct pm_dict_entry entry;
+	uint64_t count;
+	uint64_t last_time;
 	uint64_t last_raw_ns;
 	struct histogram intervals;
 };
@@ -98,8 +117,12 @@ struct pm_stats {
 	struct pm_dict span_rows, counters, marks, threads;
 	/* Those of ->span_rows in the order of printing, and then NULL. */
 	struct pm_span_row **order;
+	/* Those that have a ->detail, the slowest instance first, and then NULL. */
+	struct pm_span_row *detailed[PM_STATS_MAX_DETAILS + 1];
 	struct strbuf key;
-	size_t nr_details;
+	size_t nr_instances;
+	/* An instance that is shorter than this is kept only if it is its row's slowest. */
+	uint64_t least_ns;
 	size_t nr_noting;
 	/* What a reader of the tables must be told. */
 	bool has_too_many_names;
@@ -113,14 +136,16 @@ struct pm_stats {
 /* Call the first before the pass, and the second after it. */
 void pm_stats_join(struct pm_stats *stats, struct pm_pass *pass);
 int pm_stats_finish(struct pm_stats *stats);
+/* Leaves it ready for another pass. */
 void pm_stats_clear(struct pm_stats *stats);
 
 /* For statistics.c: detail.c keeps the chosen spans. These return 0 or -ENOMEM. */
 int pm_stats_note_text(struct pm_stats *stats, const struct perfmark_mark *mark,
 		       const struct pm_span_thread *thread);
 int pm_stats_add_detail(struct pm_stats *stats, struct pm_span_row *row, struct pm_span *span);
+void pm_stats_order_details(struct pm_stats *stats);
 void pm_stats_forget_notes(struct pm_stats *stats, struct pm_span *span);
-void pm_stats_free_detail(struct pm_detail *detail);
+void pm_stats_free_detail(struct pm_span_row *row);
 
 /* The least duration in that bar of a histogram. */
 uint64_t pm_stats_bar_start(size_t bar);

@@ -213,6 +213,9 @@ static int prepare(struct job *job)
 	job->recording.wants_clocks = job->logs.nr_files;
 	if (pm_selector_is_set(&job->export.selector))
 		status = selector_choose(&job->export.selector, &job->recording);
+	err = !status && job->export.format->moment ? pm_pass_look_ahead(&job->recording) : 0;
+	if (err)
+		return recording_failed(&job->recording, err);
 	if (status || !job->logs.nr_files)
 		return status;
 	job->export.add_logs = add_logs;

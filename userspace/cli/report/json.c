@@ -45,6 +45,7 @@ static void put_instance(struct out *out, const struct pm_stats *stats,
 	const struct pm_span *span = &instance->span;
 
 	json_open(out, NULL, '{');
+	json_text(out, "span", span->name, span->name_size);
 	json_time(out, (int64_t)span->begin_time);
 	json_u64(out, "duration_ns", span->duration_ns);
 	json_i64(out, "pid", span->pid);
@@ -65,7 +66,7 @@ static void put_instance(struct out *out, const struct pm_stats *stats,
 		json_close(out, '}');
 	}
 	json_close(out, ']');
-	json_u64(out, "more_marks", notes ? notes->count - notes->nr_kept : 0);
+	json_u64(out, "more_marks", span->nr_texts - (notes ? notes->nr_kept : 0));
 	json_close(out, '}');
 }
 
@@ -96,7 +97,7 @@ static void put_counts(struct out *out, const struct pm_stats *stats, const stru
 		const char *event = stats->pass->spans.counters[i]->name;
 
 		json_text_key(out, event, strlen(event));
-		json_known(out, NULL, row->nr_counted, row->counts[i]);
+		json_known(out, NULL, row->nr_counted, row->total.counts[i]);
 	}
 	json_close(out, '}');
 	json_bool(out, "counts_are_exact",
@@ -117,10 +118,10 @@ static void put_span(struct out *out, const struct pm_stats *stats, const struct
 	}
 	json_u64(out, "calls", row->durations.count);
 	json_u64(out, "cut_off", row->nr_cut_off);
-	json_u64(out, "total_ns", row->durations.total);
+	json_u64(out, "total_ns", row->total.ns);
 	json_u64(out, "self_ns", row->self_ns);
 	put_distribution(out, &row->durations);
-	put_split(out, pm_stats_has_sleeps(stats) && row->nr_split, &row->split);
+	put_split(out, pm_stats_has_sleeps(stats) && row->nr_split, &row->total.split);
 	if (stats->pass->spans.nr_counters)
 		put_counts(out, stats, row);
 	if (row->detail)
@@ -137,7 +138,7 @@ static void put_counter(struct out *out, const void *value)
 	json_u64(out, "values", row->count);
 	json_i64(out, "min", row->min);
 	json_key(out, "mean");
-	out_printf(out, "%.17g", row->sum / (double)row->count);
+	out_printf(out, "%.20Lg", pm_counter_mean(row));
 	json_i64(out, "max", row->max);
 	json_i64(out, "last", row->last);
 	json_end_line(out);
@@ -147,11 +148,11 @@ static void put_mark(struct out *out, const void *value)
 {
 	const struct pm_mark_row *row = value;
 
-	if (!row->intervals.count)
+	if (row->count == 1)
 		return;
 	json_begin_line(out);
 	json_text(out, "mark", row->entry.key, row->entry.key_size);
-	json_u64(out, "count", row->intervals.count + 1);
+	json_u64(out, "count", row->count);
 	json_u64(out, "intervals", row->intervals.count);
 	put_distribution(out, &row->intervals);
 	json_end_line(out);

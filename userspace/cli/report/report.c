@@ -90,7 +90,7 @@ static void explain_limits(const struct pm_stats *stats, struct report_view view
 		cli_note("over %d different texts; repeats of rare ones may be missing",
 			 PM_STATS_MAX_ROWS);
 	if (stats->has_too_many_details)
-		cli_warn("only the first %d rows that match have their instances listed",
+		cli_warn("only the %d rows that have the slowest instances list them",
 			 PM_STATS_MAX_DETAILS);
 	if (stats->pass->spans.has_more_counters)
 		cli_warn("only the first %d counters of the group are added up",
@@ -137,13 +137,21 @@ static int conclude(const struct job *job)
 	return status;
 }
 
-static int add_up(struct job *job, bool json)
+static int read_stats(struct job *job)
 {
-	int err;
-
+	pm_stats_clear(&job->stats);
+	pm_spans_clear(&job->pass.spans);
 	job->pass = (struct pm_pass){ &job->recording, { .chosen = &job->selector.chosen } };
 	pm_stats_join(&job->stats, &job->pass);
-	err = pm_pass_run(&job->pass, "reading");
+	return pm_pass_run(&job->pass, "reading");
+}
+
+static int add_up(struct job *job, bool json)
+{
+	int err = read_stats(job);
+
+	if (!err && job->recording.hindsight.has_misled)
+		err = read_stats(job);
 	if (!err)
 		err = pm_stats_finish(&job->stats);
 	if (!err)

@@ -80,7 +80,7 @@ static void add_distribution(struct grid *grid, const struct histogram *histogra
 static void add_span_row(struct grid *grid, const struct pm_stats *stats,
 			 const struct pm_span_row *row, bool shows_cut_off)
 {
-	const struct pm_split *split = &row->split;
+	const struct pm_split *split = &row->total.split;
 
 	strbuf_addf(&grid->cells, "%*s", (int)pm_min(2ULL * row->depth, MAX_INDENT), "");
 	add_label(&grid->cells, stats, row);
@@ -89,7 +89,7 @@ static void add_span_row(struct grid *grid, const struct pm_stats *stats,
 	if (shows_cut_off)
 		grid_add_count(grid, row->nr_cut_off);
 	add_durations(grid, row->durations.count,
-		      (uint64_t[]){ row->durations.total, row->self_ns }, 2);
+		      (uint64_t[]){ row->total.ns, row->self_ns }, 2);
 	add_distribution(grid, &row->durations);
 	if (pm_stats_has_sleeps(stats))
 		add_durations(grid, row->nr_split,
@@ -98,7 +98,8 @@ static void add_span_row(struct grid *grid, const struct pm_stats *stats,
 			      3);
 	for (size_t i = 0; i < stats->pass->spans.nr_counters; i++) {
 		if (row->nr_counted)
-			grid_addf(grid, "%s%" PRIu64, row->nr_migrated ? ">=" : "", row->counts[i]);
+			grid_addf(grid, "%s%" PRIu64, row->nr_migrated ? ">=" : "",
+				  row->total.counts[i]);
 		else
 			grid_add(grid, "-");
 	}
@@ -166,22 +167,27 @@ static void print_args(struct strbuf *line, const struct pm_span *span)
 		screen_line(&screen, line);
 }
 
-static void print_notes(struct strbuf *line, const struct pm_notes *notes, uint64_t begin_time)
+static void print_notes(struct strbuf *line, const struct pm_instance *instance)
 {
-	for (const struct pm_note *note = notes->kept; note < notes->kept + notes->nr_kept;
-	     note++) {
+	size_t nr_kept = instance->notes ? instance->notes->nr_kept : 0;
+
+	for (size_t i = 0; i < nr_kept; i++) {
+		const struct pm_note *note = &instance->notes->kept[i];
+
 		strbuf_addf(line, "           +%s  ",
-			    format_duration(pm_sub(note->time, begin_time)).text);
+			    format_duration(pm_sub(note->time, instance->span.begin_time)).text);
 		strbuf_add_escaped(line, note->text, note->size, ESCAPE_TERMINAL);
 		screen_line(&screen, line);
 	}
-	if (notes->count > notes->nr_kept) {
-		strbuf_addf(line, "           and %" PRIu64 " more", notes->count - notes->nr_kept);
+	if (instance->span.nr_texts > nr_kept) {
+		strbuf_addf(line, "           and %" PRIu64 " more",
+			    instance->span.nr_texts - nr_kept);
 		screen_line(&screen, line);
 	}
 }
 
-static void print_instance(const struct pm_stats *stats, const struct pm_instance *instance)
+static void print_instance(const struct pm_stats *stats, const struct pm_instance *instance,
+			   bool needs_name)
 {
 	const struct pm_span *span = &instance->span;
 	struct strbuf line = {};
@@ -193,6 +199,10 @@ static void print_instance(const struct pm_stats *stats, const struct pm_instanc
 	strbuf_add_escaped(&line, span->comm, strlen(span->comm), ESCAPE_TERMINAL);
 	strbuf_addf(&line, " %d/%d%s", span->pid, span->tid,
 		    span->flags & PM_SPAN_CUT_OFF ? ", cut off" : "");
+	if (needs_name) {
+		strbuf_addf(&line, ": ");
+		strbuf_add_escaped(&line, span->name, span->name_size, ESCAPE_TERMINAL);
+	}
 	screen_line(&screen, &line);
 	if (pm_stats_has_sleeps(stats) && pm_span_has_split(span)) {
 		strbuf_addf(&line, "           running %s, CPU wait %s, blocked %s",
@@ -202,8 +212,7 @@ static void print_instance(const struct pm_stats *stats, const struct pm_instanc
 		screen_line(&screen, &line);
 	}
 	print_args(&line, span);
-	if (instance->notes)
-		print_notes(&line, instance->notes, span->begin_time);
+	print_notes(&line, instance);
 	free(line.at);
 }
 
@@ -230,7 +239,7 @@ static void print_detail(const struct pm_stats *stats, const struct pm_span_row 
 	}
 	print_row_heading(stats, "Slowest", row);
 	for (size_t i = 0; i < row->detail->nr_slowest; i++)
-		print_instance(stats, row->detail->slowest[i]);
+		print_instance(stats, row->detail->slowest[i], row->is_others);
 }
 
 static bool add_counter_row(struct grid *grid, const void *value)
@@ -240,7 +249,7 @@ static bool add_counter_row(struct grid *grid, const void *value)
 	grid_add_name(grid, row->entry.key, row->entry.key_size);
 	grid_add_count(grid, row->count);
 	grid_addf(grid, "%" PRId64, row->min);
-	grid_addf(grid, "%.1f", row->sum / (double)row->count);
+	grid_addf(grid, "%.1Lf", pm_counter_mean(row));
 	grid_addf(grid, "%" PRId64, row->max);
 	grid_addf(grid, "%" PRId64, row->last);
 	return true;
@@ -250,12 +259,12 @@ static bool add_mark_row(struct grid *grid, const void *value)
 {
 	const struct pm_mark_row *row = value;
 
-	if (!row->intervals.count)
+	if (row->count == 1)
 		return false;
 	grid_add_name(grid, row->entry.key, row->entry.key_size);
-	grid_add_count(grid, row->intervals.count + 1);
+	grid_add_count(grid, row->count);
 	grid_add_count(grid, row->intervals.count);
-	grid_add(grid, format_duration(row->intervals.min).text);
+	add_durations(grid, row->intervals.count, &row->intervals.min, 1);
 	add_distribution(grid, &row->intervals);
 	return true;
 }
@@ -319,8 +328,7 @@ int report_print_text(const struct pm_stats *stats, struct report_view view)
 	for (int section = PM_STATS_COUNTERS; !err && section < REPORT_ALL; section++)
 		if (report_shows(view, section))
 			err = print_table(stats, view, section);
-	for (struct pm_span_row **row = stats->order; *row; row++)
-		if ((*row)->detail)
-			print_detail(stats, *row);
+	for (struct pm_span_row *const *row = stats->detailed; *row; row++)
+		print_detail(stats, *row);
 	return err;
 }

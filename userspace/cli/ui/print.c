@@ -107,8 +107,6 @@ static uint64_t ticks_of(const struct perfmark_mark *mark)
 
 static void put_track_span(struct out *out, const struct perfmark_mark *mark)
 {
-	out_str(out, " track=");
-	out_text(out, mark->track, mark->track_size);
 	out_str(out, " clock=");
 	out_text(out, mark->clock, mark->clock_size);
 	out_printf(out, " begin=%" PRIu64 " end=%" PRIu64, mark->begin, mark->end);
@@ -117,7 +115,6 @@ static void put_track_span(struct out *out, const struct perfmark_mark *mark)
 /* Ticks are strings, as ids are: they may well need all 64 bits. */
 static void put_track_span_keys(struct out *out, const struct perfmark_mark *mark)
 {
-	json_text(out, "track", mark->track, mark->track_size);
 	json_text(out, "clock", mark->clock, mark->clock_size);
 	json_id(out, "begin", mark->begin);
 	json_id(out, "end", mark->end);
@@ -197,6 +194,10 @@ static void put_meaning(struct out *out, const struct perfmark_mark *mark)
 		out_printf(out, " %s", sleep_state(mark));
 	if (mark->kind == PERFMARK_KIND_CLOCK_READING)
 		out_printf(out, " ticks=%" PRIu64, ticks_of(mark));
+	if (mark->track) {
+		out_str(out, " track=");
+		out_text(out, mark->track, mark->track_size);
+	}
 	if (mark->kind == PERFMARK_KIND_TRACK_SPAN)
 		put_track_span(out, mark);
 	for (const struct detail *detail = layout->details; detail && detail->key; detail++) {
@@ -297,6 +298,8 @@ static void put_meaning_keys(struct out *out, const struct perfmark_mark *mark)
 		json_str(out, "state", sleep_state(mark));
 	if (mark->kind == PERFMARK_KIND_CLOCK_READING)
 		json_id(out, "ticks", ticks_of(mark));
+	if (mark->track)
+		json_text(out, "track", mark->track, mark->track_size);
 	if (mark->kind == PERFMARK_KIND_TRACK_SPAN)
 		put_track_span_keys(out, mark);
 	for (const struct detail *detail = layout->details; detail && detail->key; detail++)

@@ -3,24 +3,30 @@
  * The text that Android's tracing calls, and many programs since, write to
  * trace_marker:
  *
- *	B|pid|name	E[|pid[|name]]		C|pid|name|value
- *	I|pid|name	S|pid|name|cookie	F|pid|name|cookie
+ *	B|pid|name	E[|pid[|name]]			C|pid|name|value
+ *	I|pid|name	S|pid|name|cookie		F|pid|name|cookie
+ *	N|pid|track|name	G|pid|track|name|cookie	H|pid|track[|name]|cookie
  *
- * The pid is passed over: the module knows better who wrote the mark.
+ * More fields, such as a category, may follow a number. The pid is passed over: the
+ * module knows better who wrote the mark.
  */
 #include "types.h"
 
 static const struct form {
 	char letter;
 	enum perfmark_kind kind;
-	bool ends_in_number;
+	bool has_number;
+	bool has_track;
 } forms[] = {
-	{ 'B', PERFMARK_KIND_BEGIN, false },
-	{ 'E', PERFMARK_KIND_END, false },
-	{ 'I', PERFMARK_KIND_INSTANT, false },
-	{ 'C', PERFMARK_KIND_COUNTER, true },
-	{ 'S', PERFMARK_KIND_ASYNC_BEGIN, true },
-	{ 'F', PERFMARK_KIND_ASYNC_END, true },
+	{ 'B', PERFMARK_KIND_BEGIN, false, false },
+	{ 'E', PERFMARK_KIND_END, false, false },
+	{ 'I', PERFMARK_KIND_INSTANT, false, false },
+	{ 'N', PERFMARK_KIND_INSTANT, false, true },
+	{ 'C', PERFMARK_KIND_COUNTER, true, false },
+	{ 'S', PERFMARK_KIND_ASYNC_BEGIN, true, false },
+	{ 'F', PERFMARK_KIND_ASYNC_END, true, false },
+	{ 'G', PERFMARK_KIND_ASYNC_BEGIN, true, true },
+	{ 'H', PERFMARK_KIND_ASYNC_END, true, true },
 };
 
 /* All of [at, end) as a decimal number; a negative one in two's complement. */
@@ -40,6 +46,16 @@ static bool parse_number(const char *at, const char *end, uint64_t limit, uint64
 	return value <= (negative ? 1ULL << 63 : limit);
 }
 
+/* A name may hold bars, so this takes the last number. Returns the bar before it, or NULL. */
+static const char *find_number(const char *at, const char *end, uint64_t limit, uint64_t *number)
+{
+	const char *bar;
+
+	while ((bar = memrchr(at, '|', end - at)) && !parse_number(bar + 1, end, limit, number))
+		end = bar;
+	return bar;
+}
+
 /* [at, end) is what follows the letter and its bar. */
 static void parse_form(struct perfmark_mark *mark, const struct form *form, const char *at,
 		       const char *end)
@@ -57,12 +73,17 @@ static void parse_form(struct perfmark_mark *mark, const struct form *form, cons
 	if (!bar)
 		return;
 	at = bar + 1;
-	if (form->ends_in_number) {
-		bar = memrchr(at, '|', end - at);
-		if (!bar ||
-		    !parse_number(bar + 1, end, is_counter ? INT64_MAX : UINT64_MAX, &number))
+	if (form->has_number)
+		end = find_number(at, end, is_counter ? INT64_MAX : UINT64_MAX, &number);
+	if (!end)
+		return;
+	if (form->has_track) {
+		bar = memchr(at, '|', end - at);
+		if (!bar && form->kind != PERFMARK_KIND_ASYNC_END)
 			return;
-		end = bar;
+		mark->track = at;
+		mark->track_size = (bar ?: end) - at;
+		at = bar ? bar + 1 : at;
 	}
 	mark->kind = form->kind;
 	mark->name = at;

@@ -44,6 +44,8 @@ static void parse_end(struct perfmark_mark *mark, struct pm_bytes *payload)
 
 	pm_take_copy(payload, &end, sizeof(end));
 	mark->id = end.id;
+	if (payload->left >= sizeof(uint32_t))
+		mark->value = pm_take_u32(payload);
 }
 
 static void take_key(struct perfmark_mark *mark, struct pm_bytes *payload)

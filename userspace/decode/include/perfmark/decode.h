@@ -34,15 +34,15 @@ enum perfmark_kind {
 	PERFMARK_KIND_DATA,		/* no parser took it: there is only data */
 	PERFMARK_KIND_TEXT,		/* text */
 	PERFMARK_KIND_BEGIN,		/* name, id, depth; see <perfmark/types.h> */
-	PERFMARK_KIND_END,		/* id */
+	PERFMARK_KIND_END,		/* id; value has its PERFMARK_END_* flags */
 	PERFMARK_KIND_ARG_INT,		/* id of the span, name, value */
 	PERFMARK_KIND_ARG_STR,		/* id of the span, name, text */
-	PERFMARK_KIND_ASYNC_BEGIN,	/* name, id */
-	PERFMARK_KIND_ASYNC_END,	/* name, id */
+	PERFMARK_KIND_ASYNC_BEGIN,	/* name, id; from ATrace, perhaps track */
+	PERFMARK_KIND_ASYNC_END,	/* likewise */
 	PERFMARK_KIND_ASYNC_ENTER,	/* name, id */
 	PERFMARK_KIND_ASYNC_LEAVE,
 	PERFMARK_KIND_COUNTER,		/* name, value */
-	PERFMARK_KIND_INSTANT,		/* name */
+	PERFMARK_KIND_INSTANT,		/* name; perhaps track */
 	PERFMARK_KIND_SNAPSHOT,		/* data begins with a struct perfmark_snapshot */
 	PERFMARK_KIND_SLEEP,		/* data begins with a struct perfmark_sleep */
 	PERFMARK_KIND_CLOCK_READING,	/* name; data begins with a struct perfmark_clock_reading */

@@ -52,6 +52,16 @@ struct perfmark_span_end {
 	uint32_t id;
 };
 
+/*
+ * A uint32_t of these may follow struct perfmark_span_end.
+ *
+ * The writer knows which span it ends. Those that began later stay open, since they
+ * may belong to other fibers or coroutines.
+ */
+#define PERFMARK_END_EXACT		(1U << 0)
+/* The span was left at some earlier time, as by longjmp(), and is cut off. */
+#define PERFMARK_END_CUT_OFF		(1U << 1)
+
 /**
  * struct perfmark_span_arg - describes an open span
  * @id: the span, found as for an end
