@@ -30,7 +30,7 @@ uses()
 # shellcheck disable=SC2046 # lists of files
 test_user_space_has_no_circle_of_calls_between_files()
 {
-	uses $(objects base decode analysis export lib preload trigger cli) >edges
+	uses $(objects base counters lib decode analysis export preload trigger cli) >edges
 	assert_contains "$(<edges)" "analysis/pass.o $PERFMARK_BUILD/obj/userspace/analysis/spans.o"
 	tsort edges >/dev/null
 }

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The grammar of a list of events: commas, braces, slashes and modifiers. */
-#include <ctype.h>
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,25 +9,6 @@
 
 #define BLANKS " \t\r\n"
 #define MAX_PRECISE 3
-
-void pmc_unavailable(struct pmc_event *event, int err, const char *format, ...)
-{
-	va_list args;
-
-	event->error = err;
-	va_start(args, format);
-	vsnprintf(event->reason, sizeof(event->reason), format, args);
-	va_end(args);
-}
-
-bool pmc_parse_number(const char *text, int base, uint64_t *value)
-{
-	char *end;
-
-	errno = 0;
-	*value = strtoull(text, &end, base);
-	return isxdigit((unsigned char)*text) && !*end && !errno;
-}
 
 /* P and S concern sampling only. */
 static const char modifier_letters[] = "ukhHGIDeWpPS";

@@ -2,40 +2,13 @@
 /* Events that a PMU describes in sysfs: PMU/ALIAS,TERM=VALUE/. */
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "event.h"
 
 const char *pmc_pmu_directory = "/sys/bus/event_source/devices";
-
-int pmc_read_line(char *line, size_t size, const char *format, ...)
-{
-	char path[PATH_MAX];
-	ssize_t length;
-	va_list args;
-	int fd;
-
-	va_start(args, format);
-	vsnprintf(path, sizeof(path), format, args);
-	va_end(args);
-	line[0] = '\0';
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return -errno;
-	length = read(fd, line, size - 1);
-	close(fd);
-	if (length < 0)
-		return -EIO;
-	line[length] = '\0';
-	line[strcspn(line, "\n")] = '\0';
-	return 0;
-}
 
 static bool has_file(const char *pmu, const char *name)
 {
