@@ -9,15 +9,15 @@
 
 # shellcheck source=selftests/lib/lib.sh
 source "$(dirname "$0")/../lib/lib.sh"
+# shellcheck source=selftests/lib/viewers.sh
+source "$PERFMARK_SRC/selftests/lib/viewers.sh"
 
-viewer=$PERFMARK_SRC/build/viewer
 exports=$viewer/demo
 
 # look FILE PROFILE [PICTURE]: see look.js.
 look()
 {
-	CHROMIUM=$(command -v chromium) NODE_PATH=$viewer/node_modules \
-		node "$PERFMARK_SRC/selftests/viewer/look.js" "$@" >shown
+	speedscope "$@" >shown
 	cat shown
 }
 
@@ -30,15 +30,9 @@ total_of()
 
 test_the_demo_leaves_a_timeline_and_a_flame_graph()
 {
-	"$PERFMARK_SRC/selftests/setup.sh" viewer
-	command -v npm || "$PERFMARK_SRC/selftests/setup.sh" node
-	mkdir -p "$viewer"
-	cp "$PERFMARK_SRC/selftests/viewer/package.json" "$viewer"
-	npm --prefix "$viewer" install --no-audit --no-fund --ignore-scripts --prefer-offline
-
+	install_from_npm
 	rm -rf "$exports"
-	env -u PERFMARK_BUILD -u PERFMARK_PROGS -u VARIANT -u MAKEFLAGS \
-		make -s -C "$PERFMARK_SRC" vm TIMEOUT=1200 CMD='examples/demo.sh build/viewer/demo'
+	in_guest 'examples/demo.sh build/viewer/demo'
 	assert_contains "$(<"$exports/slow.svg")" '<title>rebuild_index'
 	assert_contains "$(<"$exports/slow.svg")" '<title>append_to_journal'
 }

@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: MIT
 //
-// Usage: node look.js FILE PROFILE [PICTURE]
+// Usage: node look.js FILE [PROFILE [PICTURE]]
 //
 // Opens FILE in speedscope, goes to the first profile whose title matches the
 // regular expression PROFILE, and prints that title and the rows of its table of
 // frames: total, self and name. PICTURE gets its left-heavy flame graph.
+//
+// Without PROFILE it prints all profiles, as speedscope exports them. Either way
+// it fails if speedscope warns of a frame that it could not place.
 
+const fs = require('fs');
 const { pathToFileURL } = require('url');
 const { chromium } = require('playwright-core');
 
@@ -36,9 +40,20 @@ async function look(browser) {
 
 	page.setDefaultTimeout(300000);
 	page.on('dialog', (dialog) => { throw new Error(dialog.message()); });
+	page.on('console', (message) => {
+		if (/Tried to end|still open/.test(message.text()))
+			throw new Error(message.text());
+	});
 	await page.goto(viewer);
 	await page.setInputFiles('input[type=file]', file);
 	await page.getByText('Left Heavy').waitFor();
+	if (!wanted) {
+		const [download] = await Promise.all([page.waitForEvent('download'),
+						      page.getByText('Export').click()]);
+
+		console.log(fs.readFileSync(await download.path(), 'utf8'));
+		return;
+	}
 	console.log(await chooseProfile(page));
 
 	await page.getByText('Sandwich').click();

@@ -12,7 +12,8 @@ void json_span_args(struct out *out, const struct pm_span_arg *args, const char 
 
 		if (reserved && arg->key_size == strlen(reserved) &&
 		    !memcmp(arg->key, reserved, arg->key_size))
-			json_text_key(out, spaced, snprintf(spaced, sizeof(spaced), "%s ", reserved));
+			json_text_key(out, spaced,
+				      snprintf(spaced, sizeof(spaced), "%s ", reserved));
 		else
 			json_text_key(out, arg->key, arg->key_size);
 		if (arg->text) {

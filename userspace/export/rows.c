@@ -221,7 +221,8 @@ static int put_on_track(struct pm_rows *rows, struct pm_moment *moment, const ch
 		return -ENOMEM;
 	if (!row->tid) {
 		row->tid = PM_OTHER_TRACKS + rows->nr_named++;
-		pm_export_name(rows->export, PM_MOMENT_THREAD_NAME, row->pid, row->tid, track, size);
+		pm_export_name(rows->export, PM_MOMENT_THREAD_NAME, row->pid, row->tid, track,
+			       size);
 	}
 	moment->tid = row->tid;
 	if (moment->kind != PM_MOMENT_SLICE)
