@@ -442,6 +442,9 @@ static const char *scan_part(const char *start, const char *text, const char **p
 		/* After a point, digits are decimals however many there are. */
 		if ((last == 'L' || last == 'N') && text > start && text[-1] == '.')
 			step.letter = 'f';
+		/* "%s%N" is one number, whose size tells its unit. */
+		if (last == 's' && begins_with(step.rest, "fLN"))
+			step.rest = read_directive(step.rest).rest;
 		if (**pattern == '%') {
 			if (!scan_directive(&text, step, date))
 				return NULL;

@@ -154,7 +154,7 @@ int pm_survey_take(struct pm_survey *survey, struct pm_lines *lines, struct pm_e
 	survey->model = form->first;
 	survey->model_line = form->line;
 	survey->last_number = form->last_number;
-	survey->has_zones = 4 * form->nr_zones > 3 * form->count;
+	survey->has_zones = 2 * form->nr_zones > form->count;
 	survey->rules.model = &survey->model;
 	return form->first.spelling->flags & PM_SPELLING_UNORDERED ?
 	       settle_order(survey, lines, error) : 0;
