@@ -52,7 +52,7 @@ abi: userspace
 		selftests/abi/dump.sh $$list >selftests/abi/$$list || exit; \
 	done
 
-## stress: the seeded stress run on 6.1 and on the debug kernel; SEED=N repeats one
+## stress: the seeded stress runs: without the module, on 6.1 and on the debug kernel; SEED=N repeats one
 stress: export SEED := $(or $(SEED),$(shell date +%s))
 stress: export TIMEOUT ?= 7200
 stress: export CPUS ?= $(if $(filter 1 2 3,$(shell nproc)),2,4)
@@ -61,6 +61,8 @@ stress: export MEMORY ?= 1G
 stress:
 	@selftests/setup.sh guest
 	@echo "SEED=$$SEED"
+	@selftests/prepare.sh host host/arena.c
+	@PERFMARK_TEST_MARKS=100000000 build/asan/selftests/host/arena
 	@selftests/prepare.sh 6.1 $(stress_programs:build/selftests/%=%.c)
 	@selftests/vm/boot.sh 6.1 selftests/stress/run.sh
 	@selftests/prepare.sh debug

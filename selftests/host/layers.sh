@@ -14,12 +14,13 @@ objects()
 }
 
 # uses OBJECT...: a line "USER OWNER" wherever one of them has a symbol that another defines.
+# What preload/calls.c defines stands in for libc, which is what the others mean.
 uses()
 {
 	nm -AgP "$@" | awk '
 		{ sub(/:$/, "", $1) }
 		$3 == "U" { wanted[$1, $2] }
-		$3 != "U" { owner[$2] = $1 }
+		$3 != "U" && $1 !~ /preload.calls.o$/ { owner[$2] = $1 }
 		END {
 			for (pair in wanted)
 				if (split(pair, part, SUBSEP) && part[2] in owner)

@@ -56,7 +56,7 @@ record_asleep()
 	[[ ! -e $file ]] || return 0
 	cp "$(command -v perfmark)" .
 	sleep 1000 &
-	./perfmark record "${quick_record[@]:3}" --synth task --sample none --sleep -p $! \
+	PATH=$PWD ./perfmark record "${quick_record[@]:3}" --synth task --sample none --sleep -p $! \
 		--duration 0.5s
 	kill $!
 	install -m 644 perf.data "$file"
@@ -64,4 +64,19 @@ record_asleep()
 }
 
 record_asleep "extent-$(perfmark --version | grep -o '[0-9]*\.[0-9]*' | head -n 1)"
+# record_without_module NAME PREFIX...: the prefix says which perf there is, if any.
+record_without_module()
+{
+	local file=$target/$1.perf
+
+	[[ ! -e $file ]] || return 0
+	cp "$(command -v perfmark)" .
+	"${@:2}" ./perfmark record --no-module "${quick_record[@]:3}" --synth task --sample none \
+		-- ./marker kinds
+	install -m 644 perf.data "$file"
+	perfmark decode --all --format json >"${file%.perf}.jsonl"
+}
+
+record_without_module no-module env PATH="$PWD"
+record_without_module no-perf env PATH=/nowhere
 record unmarked -e page-faults -c 10 -- ./marker kinds

@@ -13,13 +13,15 @@
 
 static const char help[] =
 	"Usage: perfmark watch [OPTION...] (-p PID | -a | -- COMMAND...)\n"
-	"Print marks as they are made. Needs the module, but no perf.\n"
+	"Print marks as they are made. Needs no perf; -p, -a and --direct need the module.\n"
 	"\n"
 	"  -p, --pid PID      a running process, its threads and its new children\n"
 	"  -a, --all-cpus     the whole machine, until Ctrl-C or the end of COMMAND (root)\n"
 	"      --clock C      times in perf (default), sched, raw, mono, boot, real, tai\n"
 	"                     or a clock that the program names\n"
 	"      --direct       have each mark written at once, at the cost of a system call\n"
+	"      --no-module    take the marks through shared memory, as is done where the\n"
+	"                     module is missing\n"
 	"      --format FMT   text, or json for one object a line\n"
 	"\n"
 	"Example:\n"
@@ -33,6 +35,9 @@ struct options {
 	const char *clock;
 	unsigned int flags;
 	bool json;
+	bool no_module;
+	/* Without the module: what the command marks into. */
+	struct pm_handover arena;
 };
 
 static struct options parse_options(int argc, char **argv)
@@ -42,6 +47,7 @@ static struct options parse_options(int argc, char **argv)
 		{ "all-cpus", no_argument, NULL, 'a' },
 		{ "clock", required_argument, NULL, 'c' },
 		{ "direct", no_argument, NULL, 'd' },
+		{ "no-module", no_argument, NULL, 'N' },
 		{ "format", required_argument, NULL, 'f' },
 		{}
 	};
@@ -55,6 +61,8 @@ static struct options parse_options(int argc, char **argv)
 			options.clock = strcmp(optarg, "perf") ? optarg : NULL;
 		else if (option == 'd')
 			options.flags |= PERFMARK_WATCH_DIRECT;
+		else if (option == 'N')
+			options.no_module = true;
 		else if (options.pid)
 			cli_usage_error("give only one -p or -a");
 		else
@@ -105,19 +113,42 @@ static int explain(const struct perfmark_reader *reader, int err)
 	return cli_error("%s", cause ? cause_advice(cause) : perfmark_reader_error(reader));
 }
 
+/* Returns 0, or an exit status after a message. */
+static int choose_transport(struct options *options)
+{
+	enum cause no_module = diagnose_transport();
+	const char *need = options->pid < 0 ? "watching the whole machine" :
+			   options->pid ? "attaching" :
+			   options->flags & PERFMARK_WATCH_DIRECT ? "--direct" :
+			   options->clock && !strcmp(options->clock, "sched") ? "--clock sched" : NULL;
+	int err;
+
+	if (need)
+		return options->no_module || no_module ? cause_needs_module(need, no_module) : 0;
+	/* The module's marks come through perf events. */
+	if (!options->no_module && !no_module && !diagnose_perf_events())
+		return 0;
+	err = pm_handover_offer(&options->arena, &PM_ARENA_HANDOVER);
+	return err ? cli_error("cannot make room for the marks: %s", strerror(-err)) : 0;
+}
+
 static int watch(const struct options *options, struct child *child)
 {
 	struct perfmark_reader *reader = perfmark_reader_new();
 	struct live_clock clock = { .name = options->clock };
 	int status = EXIT_SUCCESS, err;
 
-	cause_warn(diagnose_device());
+	if (!options->arena.memory)
+		cause_warn(diagnose_device());
 	if (options->pid > 0)
 		cause_warn_of_program(options->pid);
 	pm_proc_allow_many_files();
 	cli_catch_signals();
-	err = perfmark_reader_watch(reader, child ? options->pid ?: child->pid : options->pid,
-				    options->flags);
+	if (child && options->arena.memory)
+		err = pm_reader_watch_arena(reader, &options->arena, child->pid);
+	else
+		err = perfmark_reader_watch(reader, child ? options->pid ?: child->pid : options->pid,
+					    options->flags);
 	if (err)
 		status = explain(reader, err);
 	else if (clock.name)
@@ -129,8 +160,11 @@ static int watch(const struct options *options, struct child *child)
 		status = child_start(child);
 	}
 	status = status ?: print_live(reader, child, &clock, options->json);
+	if (pm_handover_failure(&options->arena))
+		status = cli_error("a process's marks did not come: %s",
+				   pm_handover_failure(&options->arena));
 	if (!status && !perfmark_reader_summary(reader)->marks)
-		cause_hint_at_silence();
+		cause_hint_at_silence(options->arena.memory);
 	live_clock_finish(&clock);
 	perfmark_reader_free(reader);
 	return status;
@@ -140,8 +174,10 @@ int cmd_watch(int argc, char **argv)
 {
 	struct options options = parse_options(argc, argv);
 	struct child child;
-	int status;
+	int status = choose_transport(&options);
 
+	if (status)
+		return status;
 	if (!options.command)
 		return watch(&options, NULL);
 	status = child_prepare(&child, options.command);

@@ -11,19 +11,9 @@
 
 #include <stdatomic.h>
 
+#include "base/handover.h"
 #include "set.h"
 
-/* "PID:FD:INODE": the observer, and its file, which the command also inherits. */
-#define PMC_LEDGER_VARIABLE	"PERFMARK_LEDGER"
-/*
- * The same for a child that is given an environment of its own, in the soft RLIMIT_LOCKS:
- * every process inherits that, and Linux has ignored it since 2.4. From the lowest bit up
- * it has the pid, the descriptor and as much of the inode as keeps it positive.
- */
-#define PMC_ADDRESS_PID_BITS	22
-#define PMC_ADDRESS_FD_BITS	10
-#define PMC_ADDRESS_INODE_MASK	0x7fffffffU
-#define PMC_LEDGER_VERSION	1
 #define PMC_LEDGER_SIZE		(256U << 20)
 #define PMC_ROW_ALIGN		64
 #define PMC_MAX_DEPTH		256
@@ -79,16 +69,22 @@ struct pmc_row {
 /* As ->open: the row has no span, but what counting its thread's spans has cost. */
 #define PMC_ROW_IS_COST UINT32_MAX
 
-/* The start of the observer's file. The first two fields never change. */
+/* The start of the observer's file. */
 struct pmc_ledger_file {
-	uint32_t version;
-	/* From a process that could not use the file: why. */
-	int32_t error;
+	struct pm_handover_head head;
 	struct pmc_plan plan;
 };
 
 #define PMC_LEDGER_OFFSET (64U << 10)
 _Static_assert(sizeof(struct pmc_ledger_file) <= PMC_LEDGER_OFFSET, "the ledger comes after it");
+
+#define PMC_LEDGER_HANDOVER ((struct pm_handover_kind){	\
+	.name = "perfmark-ledger",			\
+	.variable = "PERFMARK_LEDGER",			\
+	.version = 1,					\
+	.least_size = 2 * PMC_LEDGER_OFFSET,		\
+	.most_size = PMC_LEDGER_SIZE,			\
+})
 
 static inline size_t pmc_row_name_offset(unsigned int nr_events)
 {

@@ -12,7 +12,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "base/util.h"
+#include "base/arena.h"
 #include "device.h"
 
 /* Out of the way of programs that expect to get the low numbers, 0 to 2 above all. */
@@ -23,12 +23,14 @@
 /* The module's pages are mapped over these, and so go when a plug-in is unloaded. */
 uint32_t perfmark_page[PERFMARK_PAGE_SIZE / sizeof(uint32_t)] PAGE_ALIGNED;
 union perfmark_common_page perfmark_common_page PAGE_ALIGNED;
-/* For the status, if perfmark_page must go on saying that somebody listens. */
+/* For the status, if that is not the module's, or is not all that makes marks enter. */
 static uint32_t spare_page[PERFMARK_PAGE_SIZE / sizeof(uint32_t)] PAGE_ALIGNED;
 
-/* No thread starts with this epoch. */
-static const struct perfmark_status nobody = { .epoch = 1 };
+static const struct perfmark_status nobody;
 const struct perfmark_status *perfmark_status = &nobody;
+
+struct pm_arena *perfmark_arena;
+size_t perfmark_arena_size;
 
 int perfmark_device_fd = -1;
 static dev_t device_number;
@@ -172,7 +174,7 @@ static int connect_first(void)
 
 bool perfmark_device_is_connected(void)
 {
-	return __atomic_load_n(&perfmark_status, __ATOMIC_ACQUIRE) != &nobody;
+	return __atomic_load_n(&perfmark_status, __ATOMIC_ACQUIRE) != &nobody && !perfmark_arena;
 }
 
 int perfmark_do_connect(void)
@@ -180,7 +182,9 @@ int perfmark_do_connect(void)
 	static bool connecting;
 	int saved = errno, err;
 
-	if (perfmark_device_is_connected()) {
+	if (perfmark_arena) {
+		err = 0;
+	} else if (perfmark_device_is_connected()) {
 		err = device_find();
 	} else if (pm_is_switched_off()) {
 		err = -ECANCELED;
@@ -213,6 +217,32 @@ static void device_forked(void)
 	perfmark_common.fd_plus_one = perfmark_device_fd < 0 ? 0 : perfmark_device_fd + 1;
 }
 
+/* A recorder that hands over memory does so in place of listening through the module. */
+static bool join_arena(void)
+{
+	const struct pm_handover_kind kind = PM_ARENA_HANDOVER;
+	union pm_handover_address address;
+	struct pm_arena *arena;
+	int saved = errno;
+
+	if (!pm_handover_find(&kind, &address))
+		return false;
+	arena = pm_handover_take(&kind, perfmark_is_in_plugin(), address, &perfmark_arena_size);
+	errno = saved;
+	if (!arena || arena->recorder & FUTEX_OWNER_DIED)
+		return false;
+	perfmark_arena = arena;
+	perfmark_status = (const void *)spare_page;
+	perfmark_page[0] = 1;
+	return true;
+}
+
+void perfmark_device_go_quiet(void)
+{
+	__atomic_store_n(&perfmark_own_status()->listening, 0, __ATOMIC_RELAXED);
+	__atomic_store_n(perfmark_page, always_enter, __ATOMIC_RELAXED);
+}
+
 /* Ahead of the program's own constructors, which may mark. */
 void __attribute__((constructor(102))) perfmark_device_start(void)
 {
@@ -221,6 +251,8 @@ void __attribute__((constructor(102))) perfmark_device_start(void)
 	if (started)
 		return;
 	started = true;
+	if (join_arena())
+		return;
 	pthread_atfork(device_before_fork, NULL, device_forked);
 	perfmark_do_connect();
 }

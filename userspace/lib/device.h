@@ -47,6 +47,19 @@ static inline bool perfmark_forbids(uint32_t calls)
 	return __atomic_load_n(&perfmark_common.mailbox.forbidden, __ATOMIC_RELAXED) & calls;
 }
 
+/* Without the module: the memory that a recorder has handed over. Else NULL. */
+extern struct pm_arena *perfmark_arena;
+extern size_t perfmark_arena_size;
+
+/* With that, the status is the library's own to keep. */
+static inline struct perfmark_status *perfmark_own_status(void)
+{
+	return (struct perfmark_status *)perfmark_status;
+}
+
+/* With that: nobody listens any more. */
+void perfmark_device_go_quiet(void);
+
 bool perfmark_device_is_connected(void);
 /* The device's constructor, for others that must come after it. It runs only once. */
 void perfmark_device_start(void);

@@ -1,14 +1,66 @@
 // SPDX-License-Identifier: MIT
 
+#include "arena.h"
 #include "emit.h"
+
+static int lose(struct perfmark_buffer *buffer)
+{
+	if (buffer)
+		__atomic_fetch_add(&buffer->lost, 1, __ATOMIC_RELEASE);
+	else if (perfmark_arena)
+		__atomic_fetch_add(&perfmark_arena->lost, 1, __ATOMIC_RELAXED);
+	else
+		__atomic_fetch_add(&perfmark_common.mailbox.lost, 1, __ATOMIC_RELAXED);
+	return 0;
+}
 
 int perfmark_emit_loss(void)
 {
-	struct perfmark_buffer *buffer = perfmark_thread()->buffer;
+	return lose(perfmark_thread()->buffer);
+}
 
-	__atomic_fetch_add(buffer ? &buffer->lost : &perfmark_common.mailbox.lost, 1,
-			   __ATOMIC_RELAXED);
-	return 0;
+/* The calling thread's buffer in the arena, or that for its signal handlers; or NULL. */
+static struct perfmark_buffer *choose_lane(void)
+{
+	struct perfmark_thread *thread = perfmark_thread();
+
+	/* The recorder has taken the thread for dead. */
+	if (thread->buffer && thread->buffer->mode != PERFMARK_MODE_BUFFER) {
+		thread->buffer = NULL;
+		perfmark_thread_renew(thread);
+	}
+	if (thread->buffer && thread->buffer->busy)
+		return pm_arena_lane(thread->arena_entry, 1);
+	return thread->buffer;
+}
+
+/* What the module does for a direct mark and for a flush, the library does itself here. */
+static int emit_to_arena(const struct perfmark_mark_args *args, const struct perfmark_piece *pieces,
+			 unsigned int nr)
+{
+	const struct perfmark_slot weight = { .raw_ns = args->weight, .size = PM_SLOT_WEIGHT };
+	uint32_t extra = args->flags & PERFMARK_MARK_WEIGHT ? sizeof(weight) : 0;
+	size_t size = perfmark_size_of(pieces, nr);
+	struct perfmark_buffer *lane = choose_lane();
+	bool fits;
+
+	if (size > PERFMARK_MAX_PAYLOAD)
+		return -EMSGSIZE;
+	perfmark_arena_check_recorder();
+	if (!lane || perfmark_buffer_is_closed(lane))
+		return lose(lane);
+
+	lane->busy = 1;
+	perfmark_barrier();
+	fits = lane->head + extra + PERFMARK_SLOT_SIZE(size) <= lane->capacity ||
+	       perfmark_arena_extend(lane);
+	if (fits) {
+		memcpy((char *)lane->slots + lane->head, &weight, extra);
+		perfmark_buffer_put(lane, lane->head + extra, args->type, size, pieces, nr);
+	}
+	perfmark_barrier();
+	lane->busy = 0;
+	return fits ? 0 : lose(lane);
 }
 
 static bool is_callers_fault(int err)
@@ -23,6 +75,8 @@ int perfmark_emit_direct(struct perfmark_mark_args args, const struct perfmark_p
 	unsigned int i;
 	int err;
 
+	if (perfmark_arena)
+		return emit_to_arena(&args, pieces, nr);
 	if (nr == 1) {
 		if (pieces->size > PERFMARK_MAX_PAYLOAD)
 			return -EMSGSIZE;
@@ -53,7 +107,7 @@ static bool append_or_flush(struct perfmark_buffer *buffer, uint32_t type,
 			    const struct perfmark_piece *pieces, unsigned int nr)
 {
 	/* A flush would move the head from under the mark that this handler interrupted. */
-	if (buffer->busy || buffer->lost)
+	if (perfmark_arena || perfmark_buffer_is_closed(buffer))
 		return false;
 	if (is_nearly_full(buffer) && perfmark_device_ioctl(PERFMARK_IOC_FLUSH, NULL))
 		return false;

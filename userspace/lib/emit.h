@@ -49,20 +49,12 @@ static inline __attribute__((always_inline)) void perfmark_copy(char *to, const 
 	}
 }
 
-/*
- * Returns false if the mark does not fit, if this is a signal handler that interrupted
- * one, or if the module has yet to learn of a loss that comes before it.
- */
-static inline __attribute__((always_inline)) bool
-perfmark_buffer_append(struct perfmark_buffer *buffer, uint32_t type,
-		       const struct perfmark_piece *pieces, unsigned int nr)
+/* The size of a payload, or SIZE_MAX if it is beyond any limit. */
+static inline __attribute__((always_inline)) size_t
+perfmark_size_of(const struct perfmark_piece *pieces, unsigned int nr)
 {
-	struct perfmark_slot *slot;
 	size_t size = 0, all = 0;
-	struct timespec now;
-	uint32_t head, end;
 	unsigned int i;
-	char *data;
 
 #pragma GCC unroll 3
 	for (i = 0; i < nr; i++) {
@@ -70,36 +62,60 @@ perfmark_buffer_append(struct perfmark_buffer *buffer, uint32_t type,
 		all |= pieces[i].size;
 	}
 	/* A piece so large that the sum wraps shows in the bits of all. */
-	if (size > PERFMARK_MAX_BUFFERED_PAYLOAD || all > UINT16_MAX ||
-	    (buffer->busy | buffer->lost) || perfmark_forbids(PERFMARK_CALL_CLOCK))
-		return false;
+	return all > UINT16_MAX ? SIZE_MAX : size;
+}
 
-	buffer->busy = 1;
-	perfmark_barrier();
-	head = buffer->head;
-	end = head + (uint32_t)PERFMARK_SLOT_SIZE(size);
-	if (__builtin_expect(end > buffer->capacity, 0)) {
-		buffer->busy = 0;
-		return false;
-	}
+/* Writes a slot at @head of a busy buffer that has the room, and publishes it. */
+static inline __attribute__((always_inline)) void
+perfmark_buffer_put(struct perfmark_buffer *buffer, uint32_t head, uint32_t type, size_t size,
+		    const struct perfmark_piece *pieces, unsigned int nr)
+{
+	struct perfmark_slot *slot = (struct perfmark_slot *)((char *)buffer->slots + head);
+	char *data = (char *)slot->data;
+	struct timespec now;
+	unsigned int i;
 
 	clock_gettime(CLOCK_MONOTONIC_RAW, &now);
-	slot = (struct perfmark_slot *)((char *)buffer->slots + head);
 	slot->raw_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 	slot->type = type;
 	slot->size = (uint32_t)size;
-	data = (char *)slot->data;
 #pragma GCC unroll 3
 	for (i = 0; i < nr; i++) {
 		perfmark_copy(data, pieces[i].data, pieces[i].size);
 		data += pieces[i].size;
 	}
+	/* Without the module, another CPU reads it. */
+	__atomic_store_n(&buffer->head, head + (uint32_t)PERFMARK_SLOT_SIZE(size), __ATOMIC_RELEASE);
+}
 
+/* A signal handler may have interrupted a mark, or the reader has yet to learn of a loss. */
+static inline bool perfmark_buffer_is_closed(const struct perfmark_buffer *buffer)
+{
+	return buffer->busy | __atomic_load_n(&buffer->lost, __ATOMIC_RELAXED);
+}
+
+/* Returns false if the mark does not fit, or the buffer is closed. */
+static inline __attribute__((always_inline)) bool
+perfmark_buffer_append(struct perfmark_buffer *buffer, uint32_t type,
+		       const struct perfmark_piece *pieces, unsigned int nr)
+{
+	size_t size = perfmark_size_of(pieces, nr);
+	uint32_t head;
+	bool fits;
+
+	if (size > PERFMARK_MAX_BUFFERED_PAYLOAD || perfmark_buffer_is_closed(buffer) ||
+	    perfmark_forbids(PERFMARK_CALL_CLOCK))
+		return false;
+
+	buffer->busy = 1;
 	perfmark_barrier();
-	buffer->head = end;
+	head = buffer->head;
+	fits = head + (uint32_t)PERFMARK_SLOT_SIZE(size) <= buffer->capacity;
+	if (__builtin_expect(fits, 1))
+		perfmark_buffer_put(buffer, head, type, size, pieces, nr);
 	perfmark_barrier();
 	buffer->busy = 0;
-	return true;
+	return fits;
 }
 
 static inline __attribute__((always_inline)) int

@@ -35,7 +35,9 @@ int perfmark_do_write_weighted(uint64_t weight, uint32_t type, const void *data,
 		.weight = weight,
 	};
 
-	return perfmark_status->listening ? perfmark_emit_direct(args, &payload, 1) : 0;
+	if (!perfmark_anyone_listens())
+		return 0;
+	return check(type, data, size) ?: perfmark_emit_direct(args, &payload, 1);
 }
 
 int perfmark_do_send(pid_t tid, uint64_t weight, uint32_t type, const void *data, size_t size)
@@ -96,7 +98,7 @@ int perfmark_do_vprintf(const char *format, va_list args)
 
 	if (!format)
 		return -EINVAL;
-	if (!perfmark_status->listening)
+	if (!perfmark_anyone_listens())
 		return 0;
 
 	va_copy(again, args);

@@ -53,8 +53,7 @@ static inline __attribute__((always_inline)) int mark_end(void)
 
 static bool needs_mark(const struct pmc_thread *counted)
 {
-	return __atomic_load_n(&perfmark_status->listening, __ATOMIC_RELAXED) &&
-	       !(counted && pmc_span_is_calibration(counted));
+	return perfmark_anyone_listens() && !(counted && pmc_span_is_calibration(counted));
 }
 
 /* The marks are made while the counters stand still, so a recorder changes no count. */

@@ -6,12 +6,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "arena.h"
 #include "mappings.h"
 #include "thread.h"
 
 _Static_assert(sizeof(struct perfmark_spans) <= PERFMARK_BUFFER_OWN_BYTES, "no room for spans");
 
-__thread struct perfmark_thread perfmark_this_thread;
+/* No status has this epoch, not even one that is blank. */
+__thread struct perfmark_thread perfmark_this_thread = { .epoch = UINT64_MAX - 1 };
 
 static pthread_key_t exit_key;
 static bool have_exit_key;
@@ -24,9 +26,12 @@ void perfmark_thread_renew(struct perfmark_thread *thread)
 {
 	const struct perfmark_status *status = perfmark_status;
 	struct perfmark_spans *spans = &thread->spare_spans;
-	uint64_t epoch = status->epoch;
+	uint64_t epoch;
 
-	/* The parent's buffer is not mapped here. */
+	if (perfmark_arena && !status->epoch)
+		perfmark_arena_renew();
+	epoch = status->epoch;
+	/* The parent's buffer is not this thread's, and the module's is not even mapped here. */
 	if (thread->process != status->process) {
 		thread->buffer = NULL;
 		perfmark_barrier();
@@ -36,7 +41,9 @@ void perfmark_thread_renew(struct perfmark_thread *thread)
 	if (__atomic_load_n(&status->listening, __ATOMIC_RELAXED))
 		perfmark_thread_map_buffer(thread);
 
-	if (thread->buffer)
+	if (thread->buffer && perfmark_arena)
+		spans = (void *)thread->arena_entry->own;
+	else if (thread->buffer)
 		spans = (void *)((char *)thread->buffer->slots + thread->buffer->capacity);
 	/* Another copy of the library may have been here first. */
 	if (spans->epoch != epoch) {
@@ -58,28 +65,45 @@ static void touch(struct perfmark_buffer *buffer)
 		__atomic_fetch_or(&buffer->slots[offset / sizeof(uint64_t)], 0, __ATOMIC_RELAXED);
 }
 
-int perfmark_thread_map_buffer(struct perfmark_thread *thread)
+static int map_from_module(struct perfmark_thread *thread)
 {
 	struct perfmark_buffer *buffer;
+	/* glibc allocates only for keys from 32 on, and this one was made early. */
+	int err = have_exit_key ? -pthread_setspecific(exit_key, thread) : -EAGAIN;
+
+	if (!err)
+		err = perfmark_device_map_buffer(&buffer);
+	if (err)
+		return err;
+	touch(buffer);
+	buffer->flags |= PERFMARK_BUFFER_REWIND;
+	thread->entry = perfmark_mappings_add(buffer);
+	thread->buffer = buffer;
+	return 0;
+}
+
+/* The recorder takes it back once the thread is dead. */
+static int claim_from_arena(struct perfmark_thread *thread)
+{
+	thread->arena_entry = perfmark_arena_claim();
+	if (!thread->arena_entry)
+		return -EDQUOT;
+	perfmark_barrier();
+	thread->buffer = pm_arena_lane(thread->arena_entry, 0);
+	return 0;
+}
+
+int perfmark_thread_map_buffer(struct perfmark_thread *thread)
+{
 	int err = 0;
 
 	if (thread->mapping)
 		return -EINPROGRESS;
 	thread->mapping = true;
 	perfmark_barrier();
-
 	if (!thread->buffer) {
-		/* glibc allocates only for keys from 32 on, and this one was made early. */
-		err = have_exit_key ? -pthread_setspecific(exit_key, thread) : -EAGAIN;
-		if (!err)
-			err = perfmark_device_map_buffer(&buffer);
+		err = perfmark_arena ? claim_from_arena(thread) : map_from_module(thread);
 		thread->unbuffered = err;
-		if (!err) {
-			touch(buffer);
-			buffer->flags |= PERFMARK_BUFFER_REWIND;
-			thread->entry = perfmark_mappings_add(buffer);
-			thread->buffer = buffer;
-		}
 	}
 	perfmark_barrier();
 	thread->mapping = false;
@@ -88,7 +112,9 @@ int perfmark_thread_map_buffer(struct perfmark_thread *thread)
 
 int perfmark_do_prepare_thread(void)
 {
-	return perfmark_device_is_connected() ? perfmark_thread_map_buffer(perfmark_thread()) : 0;
+	if (!perfmark_arena && !perfmark_device_is_connected())
+		return 0;
+	return perfmark_thread_map_buffer(perfmark_thread());
 }
 
 /* The module keeps the pages until it has drained them. Later marks go directly. */
@@ -144,6 +170,11 @@ static void __attribute__((constructor(102))) thread_init(void)
 	int saved = errno;
 
 	perfmark_device_start();
+	if (perfmark_arena) {
+		perfmark_arena_start();
+		errno = saved;
+		return;
+	}
 	have_exit_key = !pthread_key_create(&exit_key, thread_exit);
 	pthread_atfork(NULL, NULL, thread_forked);
 	if (perfmark_device_is_connected())

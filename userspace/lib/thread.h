@@ -37,7 +37,8 @@ struct perfmark_spans {
  * @buffer: or NULL
  * @spans: in @buffer, or else @spare_spans
  * @process: the status page's, when @buffer was mapped
- * @entry: where @buffer is listed, or NULL
+ * @entry: where the module's @buffer is listed, or NULL
+ * @arena_entry: without the module: what @buffer is part of
  * @unbuffered: mapping @buffer has failed
  * @mapping: it is being mapped, or the thread is exiting; marks must do without
  * @spare_spans: see @spans
@@ -48,6 +49,7 @@ struct perfmark_thread {
 	struct perfmark_spans *spans;
 	uint64_t process;
 	struct perfmark_buffer **entry;
+	struct pm_arena_thread *arena_entry;
 	bool unbuffered;
 	bool mapping;
 	struct perfmark_spans spare_spans;
@@ -68,6 +70,15 @@ static inline struct perfmark_thread *perfmark_thread(void)
 	if (__builtin_expect(thread->epoch != perfmark_status->epoch, 0))
 		perfmark_thread_renew(thread);
 	return thread;
+}
+
+/* For a caller whom perfmark_page may have let in for another reason. */
+static inline bool perfmark_anyone_listens(void)
+{
+	/* The status of the arena is blank after clone(), until this fills it in. */
+	if (!perfmark_status->epoch)
+		perfmark_thread();
+	return __atomic_load_n(&perfmark_status->listening, __ATOMIC_RELAXED);
 }
 
 /* Orders this thread against its signal handlers, and the module's interrupts. */

@@ -176,6 +176,13 @@ const char *cause_advice(enum cause cause)
 	return text;
 }
 
+int cause_needs_module(const char *what, enum cause cause)
+{
+	if (!cause)
+		return cli_error("%s needs the module; leave out --no-module", what);
+	return cli_error("%s needs the module, but %s", what, cause_advice(cause));
+}
+
 void cause_warn(enum cause cause)
 {
 	if (cause)

@@ -53,8 +53,13 @@ const char *cause_advice(enum cause cause);
 /* Warns unless it is CAUSE_NONE. */
 void cause_warn(enum cause cause);
 
+/* Says that @what needs the module, which is not there for @cause, or for --no-module. */
+int cause_needs_module(const char *what, enum cause cause);
+
 /* Each looks at one thing, as this user, and returns CAUSE_NONE if that is in order. */
 enum cause diagnose_module(void);
+/* The same, but a module that this library cannot use is in the way too. */
+enum cause diagnose_transport(void);
 /* CAUSE_NONE without the module, too. */
 enum cause diagnose_device(void);
 enum cause diagnose_device_for_others(void);
@@ -83,7 +88,7 @@ unsigned int perf_largest_ring_kb(unsigned int nr_rings, unsigned int most_kb);
 
 /* Warns if process @pid uses the library and cannot mark. */
 void cause_warn_of_program(pid_t pid);
-/* For when no mark has come: says so if the device may be why. */
-void cause_hint_at_silence(void);
+/* For when no mark has come: says so if the device, or doing without it, may be why. */
+void cause_hint_at_silence(bool is_without_module);
 
 #endif

@@ -182,6 +182,16 @@ int perf_open_idle(void)
 }
 
 /* Ubuntu's is a script that runs the perf of the running kernel, if that is installed. */
+enum cause diagnose_transport(void)
+{
+	enum cause cause = diagnose_module();
+	struct perfmark_query query;
+
+	if (!cause && !query_module(&query) && !(query.features & PERFMARK_FEATURE_MAILBOX))
+		return CAUSE_VERSIONS;
+	return cause;
+}
+
 enum cause diagnose_perf(void)
 {
 	char path[PATH_MAX];

@@ -94,8 +94,13 @@ void cause_warn_of_program(pid_t pid)
 		cli_warn("process %d cannot mark: %s", pid, cause_advice(cause));
 }
 
-void cause_hint_at_silence(void)
+void cause_hint_at_silence(bool is_without_module)
 {
-	if (!diagnose_device() && diagnose_device_for_others())
+	enum cause cause = is_without_module ? diagnose_transport() ?: diagnose_perf_events() : 0;
+
+	if (is_without_module)
+		cli_note("no mark came; /dev/perfmark and libperfmark 0.1 are heard only with the module%s%s",
+			 cause ? ", but " : "", cause ? cause_advice(cause) : "");
+	else if (!diagnose_device() && diagnose_device_for_others())
 		cli_note("no mark came: %s", cause_advice(CAUSE_DEVICE_RESTRICTED));
 }

@@ -2,6 +2,7 @@
 /* What this user may record on this machine, found by trying rather than from settings. */
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/proc.h"
@@ -19,7 +20,8 @@ static void warn_of_limits(const struct record_request *request)
 {
 	enum cause cause = diagnose_perf_events();
 
-	cause_warn(diagnose_device());
+	if (!request->no_module)
+		cause_warn(diagnose_device());
 	for (const char *at = request->pids; at;)
 		cause_warn_of_program(record_next_id(&at));
 	if (cause)
@@ -59,13 +61,52 @@ static unsigned int asked_ring_kb(const struct record_request *request)
 	return kb;
 }
 
+/* A perf that has capabilities of its own is not held to our limits. */
+static enum cause why_no_perf(const struct record_machine *machine)
+{
+	char path[PATH_MAX];
+
+	if (!machine->perf_version)
+		return diagnose_perf();
+	if (child_find("perf", path) && getxattr(path, "security.capability", NULL, 0) > 0)
+		return CAUSE_NONE;
+	return diagnose_perf_events();
+}
+
+/* The module is of no use without perf, and the arena takes over then too. */
+static int choose_transport(const struct record_request *request, struct record_machine *machine)
+{
+	enum cause no_module = diagnose_transport(), no_perf = why_no_perf(machine);
+	const char *need = record_needs_module(request);
+
+	machine->has_arena = !need && (request->no_module || no_module || no_perf);
+	machine->has_module = !machine->has_arena && !request->no_module && !no_module;
+	machine->has_perf = !machine->has_arena || !no_perf;
+	if (!machine->has_perf)
+		cli_note("marks only, without stacks%s: %s; for those:  %s",
+			 request->sleeps ? " or sleeps" : "", causes[no_perf].problem,
+			 cause_mend(no_perf));
+	else if (!machine->perf_version)
+		return cli_error("%s", cause_advice(no_perf));
+	else if (machine->has_arena && !request->no_module)
+		cli_note("without the module, so no %smarks from /dev/perfmark; for those:  %s",
+			 request->sleeps ? "stacks of sleeps and no " : "", cause_mend(no_module));
+	else if (machine->has_arena || machine->has_module)
+		return 0;
+	else if (!request->sleeps || request->direct || (request->no_module && request->has_triggers))
+		return cause_needs_module(need, no_module);
+	else
+		cli_warn("no marks, and sleeps come from context switches alone: %s",
+			 no_module ? cause_advice(no_module) : "--no-module is given");
+	return 0;
+}
+
 int record_probe(const struct record_request *request, struct record_machine *machine)
 {
-	enum cause no_module = diagnose_module();
+	int status;
 
 	*machine = (struct record_machine){
 		.perf_version = installed_perf_version(),
-		.has_module = !no_module,
 		.has_cycles = !perf_try_cycles(),
 		.has_sve = !access("/proc/sys/abi/sve_default_vector_length", F_OK),
 		.may_see_kernel = !perf_try_clock(true, false),
@@ -74,17 +115,13 @@ int record_probe(const struct record_request *request, struct record_machine *ma
 		.nr_rings = count_rings(request),
 	};
 	machine->ring_kb = perf_largest_ring_kb(machine->nr_rings, asked_ring_kb(request));
-	if (!machine->perf_version)
-		return cli_error("%s", cause_advice(diagnose_perf()));
+	status = choose_transport(request, machine);
+	if (status || !machine->has_perf)
+		return status;
 	if (machine->perf_version < FIRST_PERF_WITH_PING)
 		return cli_error("this perf is older than 5.12, and cannot say when it records; install a newer one");
 	if (!strcmp(request->call_graph, "lbr") && !machine->has_cycles)
 		return cli_error("--call-graph lbr needs a PMU, and this machine has none; use fp or dwarf");
-	if (!machine->has_module && !request->sleeps)
-		return cli_error("%s", cause_advice(no_module));
-	if (!machine->has_module)
-		cli_warn("no marks, and sleeps come from context switches alone: %s",
-			 cause_advice(no_module));
 	warn_of_limits(request);
 	return 0;
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cli/run/spelling.h"
+#include "decode/perfdata/meta.h"
 #include "plan.h"
 
 #define STRING(text) #text
@@ -85,6 +86,39 @@ bool record_caches_builds(const struct record_request *request)
 	return maps_build_ids(request) && !record_passes(request, 'N', "--no-buildid-cache");
 }
 
+const char *record_needs_module(const struct record_request *request)
+{
+	/* These choose among perf's records, or make more than one file of them. */
+	static const struct {
+		char letter;
+		const char *name;
+	} options[] = {
+		{ 'D', "--delay" }, { 0, "--control" }, { 0, "--overwrite" }, { 'i', "--no-inherit" },
+		{ 0, "--switch-output" }, { 0, "--timestamp-filename" }, { 0, "--max-size" },
+		{ 0, "--threads" }, { 0, "--kcore" },
+	};
+	const char *clock = record_value(request, 'k', "--clockid") ?: "raw";
+
+	if (record_attaches(request))
+		return record_is_cpu_wide(request) ? "recording whole CPUs or a cgroup" : "attaching";
+	if (request->direct)
+		return "--direct";
+	if (request->has_triggers)
+		return "recording triggers or --trace-marker";
+	if (request->dry_run)
+		return "recording marks with perf alone";
+	if (mentions(request, "perfmark/") || mentions(request, "perfmark:") ||
+	    mentions(request, EXPANDED(PERFMARK_PERF_TYPE) ":") ||
+	    strstr(request->sample_event ?: "", "gate"))
+		return "a gate or another perfmark event";
+	if (!strcasestr(clock, "raw") && strtol(clock, NULL, 10) != CLOCK_MONOTONIC_RAW)
+		return "another clock than -k monotonic_raw";
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
+		if (record_passes(request, options[i].letter, options[i].name))
+			return options[i].name;
+	return NULL;
+}
+
 static bool has_stacks(const struct record_request *request)
 {
 	return strcmp(request->call_graph, "none");
@@ -130,10 +164,13 @@ static void add_events(const struct record_request *request, const struct record
 
 	if (strcmp(sample, "none"))
 		add_event(line, sample);
-	else if (!machine->has_module)
+	else if (!machine->has_module && !machine->has_arena)
 		add_event(line, "dummy");
 	if (request->sleeps)
 		add_sleep_events(request, machine, line);
+	if (machine->has_arena)
+		add_event(line, "dummy/name=perfmark_marks,call-graph=no,config1="
+				EXPANDED(PM_STAND_IN_CONFIG1) "/");
 	if (!machine->has_module)
 		return;
 	if (!brings_own_marks(request)) {

@@ -20,6 +20,11 @@ struct record_request {
 	bool sleeps;
 	uint64_t min_sleep_ns;
 	bool direct;
+	bool no_module;
+	/* It is to print perf's command line. */
+	bool dry_run;
+	/* It has a trigger whose marks go through the device. */
+	bool has_triggers;
 	/* perf's --call-graph, or "none". */
 	const char *call_graph;
 	/* The event that samples the CPU, "none", or NULL to choose. */
@@ -32,6 +37,9 @@ struct record_machine {
 	/* PERF_VERSION() */
 	int perf_version;
 	bool has_module;
+	/* The marks come through shared memory instead. Only then may there be no perf. */
+	bool has_arena;
+	bool has_perf;
 	bool has_cycles;
 	bool has_sve;
 	bool may_see_kernel;
@@ -60,6 +68,9 @@ uint64_t record_asked_ring_kb(const struct record_request *request);
 bool record_takes_all_marks(const struct record_request *request);
 /* Whether it is for us to fill the cache of builds; see cache.h. */
 bool record_caches_builds(const struct record_request *request);
+
+/* What in @request the arena cannot give, or NULL. */
+const char *record_needs_module(const struct record_request *request);
 
 /* The first id of a list such as "12,34". *@list moves to the next, or becomes NULL. */
 static inline pid_t record_next_id(const char **list)

@@ -24,6 +24,8 @@ static const char help[] =
 	"      --sleep            also record where and how long threads wait\n"
 	"      --min-sleep TIME   the same, with stacks only for sleeps this long\n"
 	"      --direct           write each mark as it is made, with its stack\n"
+	"      --no-module        take the marks through shared memory, as is done where\n"
+	"                         the module or perf is missing\n"
 	"      --call-graph HOW   fp (default), dwarf, lbr or none\n"
 	"      --sample EVENT     sample this in place of cycles or cpu-clock; or none\n"
 	"      --during TRIGGER   make a span of each call of func:[FILE:]SYMBOL,\n"
@@ -52,6 +54,7 @@ static const struct option longs[] = {
 	{ "sleep", no_argument, NULL, 'S' },
 	{ "min-sleep", required_argument, NULL, 'M' },
 	{ "direct", no_argument, NULL, 'd' },
+	{ "no-module", no_argument, NULL, 'N' },
 	{ "call-graph", required_argument, NULL, 'g' },
 	{ "sample", required_argument, NULL, 'e' },
 	{ "dry-run", no_argument, NULL, 'n' },
@@ -138,6 +141,12 @@ static void take_option(struct record_request *request, int option)
 	case 'd':
 		request->direct = true;
 		break;
+	case 'N':
+		request->no_module = true;
+		break;
+	case 'n':
+		request->dry_run = true;
+		break;
 	case 'g':
 		request->call_graph = optarg;
 		break;
@@ -146,11 +155,8 @@ static void take_option(struct record_request *request, int option)
 	}
 }
 
-/* Returns true for --dry-run. */
-static bool parse_options(int argc, char **argv, struct record_request *request)
+static void parse_options(int argc, char **argv, struct record_request *request)
 {
-	bool dry_run = false;
-
 	while (optind < argc && argv[optind][0] == '-') {
 		int option;
 
@@ -165,9 +171,7 @@ static bool parse_options(int argc, char **argv, struct record_request *request)
 			continue;
 		}
 		option = cli_getopt(argc, argv, "o:p:aG:", longs, help);
-		if (option == 'n')
-			dry_run = true;
-		else if (!record_triggers_take_option(option, optarg))
+		if (!record_triggers_take_option(option, optarg))
 			take_option(request, option);
 	}
 	request->command = optind < argc ? argv + optind : NULL;
@@ -175,8 +179,7 @@ static bool parse_options(int argc, char **argv, struct record_request *request)
 		cli_usage_error("name a command after --, or whom to watch with -p, -a or --cgroup");
 	if (request->pids && (request->all_cpus || request->cgroup))
 		cli_usage_error("-p does not go with -a or --cgroup");
-	record_triggers_check(request, dry_run);
-	return dry_run;
+	record_triggers_check(request);
 }
 
 static void print_line(struct out *out, const struct record_request *request, struct argv *line)
@@ -220,12 +223,13 @@ static int record(struct record_request *request, const struct record_machine *m
 int cmd_record(int argc, char **argv)
 {
 	struct record_request request = { .output = DEFAULT_RECORDING, .call_graph = "fp" };
-	bool dry_run = parse_options(argc, argv, &request);
 	struct record_machine machine;
 	struct argv line = {};
-	int status = record_probe(&request, &machine);
+	int status;
 
-	if (!status && dry_run) {
+	parse_options(argc, argv, &request);
+	status = record_probe(&request, &machine);
+	if (!status && request.dry_run) {
 		record_plan(&request, &machine, request.output, &line);
 		print_line(&out_stdout, &request, &line);
 	} else if (!status) {

@@ -81,6 +81,14 @@ int recorder_start(struct recorder *recorder, const struct record_request *reque
 	return err ? cli_error("cannot start perf: %s", strerror(-err)) : 0;
 }
 
+void recorder_skip(struct recorder *recorder)
+{
+	*recorder = (struct recorder){
+		.perf.ended = true, .messages_fd = -1, .ack_fd = -1, .has_answered = true,
+	};
+	signal(SIGCHLD, on_child);
+}
+
 static void pass_on_messages(struct recorder *recorder)
 {
 	char text[4096];

@@ -10,10 +10,11 @@ struct recorder {
 	struct child perf;
 	/* perf has said that it goes on without an event that it could not open. */
 	bool has_dropped_event;
-
-	/* The rest is private. A descriptor is -1 once there is no more to read from it. */
-	int ack_fd;
+	/* From perf's standard error; -1 once there is no more to read. */
 	int messages_fd;
+
+	/* The rest is private. The descriptor is -1 once there is no more to read from it. */
+	int ack_fd;
 	/* The user reads the later answers. */
 	bool shares_acks;
 	bool has_answered;
@@ -28,6 +29,8 @@ struct recorder {
  */
 int recorder_start(struct recorder *recorder, const struct record_request *request,
 		   struct argv *line, int stream_fd);
+/* Stands for a perf that has ended well, so that the calls below can be made without one. */
+void recorder_skip(struct recorder *recorder);
 /* Returns false if perf ends, or a stop signal comes, before it records. */
 bool recorder_await(struct recorder *recorder);
 /* Passes on perf's messages for at most @ms, or until a signal comes or a child ends. */

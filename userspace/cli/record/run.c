@@ -15,6 +15,7 @@
 #include "cli/doctor/cause.h"
 #include "cli/run/descendants.h"
 #include "cli/ui/cli.h"
+#include "collect.h"
 #include "meter.h"
 #include "recorder.h"
 #include "run.h"
@@ -26,7 +27,7 @@
 /* For what perf adds at the end, such as build ids and the formats of tracepoints. */
 #define FINISHING_ROOM (8 << 20)
 
-enum ending { COMMAND_ENDED, PERF_ENDED, DISK_IS_FULL, TOLD_TO_STOP };
+enum ending { COMMAND_ENDED, PERF_ENDED, MARKS_ENDED, DISK_IS_FULL, TOLD_TO_STOP };
 
 struct run {
 	const struct record_request *request;
@@ -34,6 +35,7 @@ struct run {
 	struct destination *to;
 	struct recorder recorder;
 	struct witness witness;
+	struct collect collect;
 	/* NULL if there is none. */
 	struct child *command;
 	/* The command is what is recorded, and does not merely say for how long. */
@@ -60,7 +62,8 @@ static bool has_room(const struct run *run)
 	struct statvfs disk;
 
 	return run->to->stream_fd >= 0 || statvfs(run->to->path, &disk) ||
-	       (uint64_t)disk.f_bavail * disk.f_frsize > 2 * rings + FINISHING_ROOM;
+	       (uint64_t)disk.f_bavail * disk.f_frsize >
+	       2 * rings + FINISHING_ROOM + collect_room(&run->collect);
 }
 
 static enum ending await_end(struct run *run)
@@ -78,8 +81,10 @@ static enum ending await_end(struct run *run)
 			return TOLD_TO_STOP;
 		if (run->command && !descendants_go_on(run->command))
 			return COMMAND_ENDED;
-		if (child_has_ended(&run->recorder.perf))
+		if (run->machine->has_perf && child_has_ended(&run->recorder.perf))
 			return PERF_ENDED;
+		if (collect_has_failed(&run->collect))
+			return MARKS_ENDED;
 		if (minds_disk && !has_room(run))
 			return DISK_IS_FULL;
 		witness_look(&run->witness);
@@ -109,7 +114,8 @@ static int end_command(struct run *run, enum ending ending)
 	if (ending != TOLD_TO_STOP && !is_done) {
 		/* One that has no memory is merely slow to exit. */
 		if (pm_proc_status_id(command->pid, "VmSize:"))
-			cli_warn("perf has ended%s; %s goes on unrecorded",
+			cli_warn("%s has ended%s; %s goes on unrecorded",
+				 run->machine->has_perf ? "perf" : "the recording",
 				 ending == PERF_ENDED && !run->recorder.perf.status ?
 				 ", as it does when a program gains privileges" : "",
 				 run->command->name);
@@ -130,9 +136,17 @@ static int record_and_conclude(struct run *run)
 	if (ending != PERF_ENDED && !(ending == COMMAND_ENDED && run->is_launched))
 		run->outcome.ended = take_snapshot();
 	witness_stop(&run->witness, run->request, &run->outcome.extent);
+	collect_stop(&run->collect);
 	recorder_stop(&run->recorder);
 	run->outcome.is_whole = !has_failed(&run->recorder.perf);
 	failed = !run->outcome.is_whole || ending == DISK_IS_FULL;
+	if (collect_finish(&run->collect)) {
+		run->outcome.extent.flags |= PM_EXTENT_MAY_LACK_MORE;
+		failed = true;
+	}
+	/* Joining the marks to it has made a finished file of it. */
+	if (run->machine->has_arena && !run->outcome.is_whole)
+		run->outcome.extent.flags |= PM_EXTENT_SALVAGED;
 	is_usable = !record_finish(run->request, run->to, &run->outcome);
 	if (ending == DISK_IS_FULL)
 		cli_error("the disk is nearly full, so the recording ends here");
@@ -176,15 +190,20 @@ static int begin(struct run *run)
 		run->outcome.began = take_snapshot();
 	if (run->machine->has_module)
 		witness_start(&run->witness, request, run->is_launched ? run->command->pid : 0);
-	status = record_triggers_attach(request);
+	status = collect_start(&run->collect, run->command, run->recorder.messages_fd);
+	if (!status)
+		status = record_triggers_attach(request);
 	if (!status && run->command) {
 		descendants_adopt(run->command);
 		status = child_start(run->command);
 	}
-	if (status)
+	if (status) {
+		collect_stop(&run->collect);
 		recorder_stop(&run->recorder);
-	else if (!request->command && !request->duration_ns)
+		collect_finish(&run->collect);
+	} else if (!request->command && !request->duration_ns) {
 		cli_note("recording; Ctrl-C ends it");
+	}
 	return status;
 }
 
@@ -195,7 +214,12 @@ static int start(struct run *run, struct argv *line)
 	if (status)
 		return status;
 	witness_init(&run->witness);
-	status = recorder_start(&run->recorder, run->request, line, run->to->stream_fd);
+	if (run->machine->has_perf)
+		status = recorder_start(&run->recorder, run->request, line,
+					run->machine->has_arena ? run->collect.perfs_fd :
+								  run->to->stream_fd);
+	else
+		recorder_skip(&run->recorder);
 	if (!status)
 		status = begin(run);
 	if (status)
@@ -212,6 +236,8 @@ int record_run(const struct record_request *request, const struct record_machine
 	struct child command;
 	int status;
 
+	if (machine->has_arena && collect_prepare(&run.collect, to, machine->has_perf))
+		return EXIT_FAILURE;
 	if (request->command) {
 		status = child_prepare(&command, request->command);
 		if (status)
@@ -219,7 +245,7 @@ int record_run(const struct record_request *request, const struct record_machine
 		run.command = &command;
 		run.is_launched = !record_attaches(request);
 	}
-	if (run.is_launched) {
+	if (run.is_launched && machine->has_perf) {
 		run.outcome.extent.flags = PM_EXTENT_LAUNCHED;
 		argv_add(line, "-p");
 		argv_addf(line, "%d", command.pid);

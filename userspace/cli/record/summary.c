@@ -217,8 +217,10 @@ static void tell(const struct record_request *request, const struct record_machi
 		!(pm_reader_extent(reader)->flags & (PM_EXTENT_NEW_CPU | PM_EXTENT_SALVAGED));
 	if (recording_has_overflowed(&summary))
 		advise_on_rings(machine);
-	if (!summary.marks && !summary.lost && machine->has_module)
-		cause_hint_at_silence();
+	if (summary.lost && machine->has_arena)
+		cli_note("marks were lost: " WHY_ARENA_LOSES);
+	if (!summary.marks && !summary.lost && (machine->has_module || machine->has_arena))
+		cause_hint_at_silence(machine->has_arena);
 	print_line(request, &summary, totals);
 }
 

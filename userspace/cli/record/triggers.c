@@ -51,15 +51,16 @@ static _Noreturn void join_and_exec(char **argv)
 	_exit(status);
 }
 
-void record_triggers_check(struct record_request *request, bool dry_run)
+void record_triggers_check(struct record_request *request)
 {
 	if (joined >= 0 && request->command)
 		join_and_exec(request->command);
 	plan.attaches = request->pids;
+	request->has_triggers = is_wanted();
 	trigger_check_usage(&plan);
 	if (is_wanted() && !request->command && !request->pids)
 		cli_usage_error("triggers and --trace-marker need a command or -p");
-	if (is_wanted() && dry_run)
+	if (is_wanted() && request->dry_run)
 		cli_usage_error("--dry-run excludes triggers and --trace-marker, which perf cannot do alone");
 	if (plan.list.nr)
 		return;

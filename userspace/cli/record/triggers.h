@@ -20,7 +20,7 @@ enum { OPT_SKIP = OPT_SCOPE + 1, OPT_COUNT, OPT_TRACE_MARKER, OPT_JOIN };
 /* Returns false if @option is none of those. */
 bool record_triggers_take_option(int option, const char *text);
 /* Exits on a mistake. With --join it becomes the command, and does not return. */
-void record_triggers_check(struct record_request *request, bool dry_run);
+void record_triggers_check(struct record_request *request);
 /* Before record_plan(): starts the keeper, and changes @request to suit. */
 int record_triggers_start(struct record_request *request, const struct record_machine *machine);
 /* Once perf records the processes of -p. */

@@ -13,22 +13,6 @@
 #define BUDGET 512
 #define INTERVAL_NS (10 * NSEC_PER_MSEC)
 
-static void read_own_offsets(struct perfmark_timens *offsets)
-{
-	FILE *file = fopen("/proc/self/timens_offsets", "re");
-	char line[128];
-
-	while (file && fgets(line, sizeof(line), file)) {
-		char *rest = line + strcspn(line, " ");
-		int64_t ns = strtoll(rest, &rest, 10) * NSEC_PER_SEC;
-
-		ns += strtoll(rest, NULL, 10);
-		*(line[0] == 'm' ? &offsets->mono_ns : &offsets->boot_ns) = ns;
-	}
-	if (file)
-		fclose(file);
-}
-
 /* Unless the last is less than @age_ns old. */
 static int take_reading(struct live_clock *live, uint64_t age_ns)
 {
@@ -38,9 +22,9 @@ static int take_reading(struct live_clock *live, uint64_t age_ns)
 
 	snapshot = (struct perfmark_snapshot){
 		.sched_ns = now.sched_ns,
-		.raw_ns = now.raw_ns - live->offsets.mono_ns,
-		.mono_ns = now.mono_ns - live->offsets.mono_ns,
-		.boot_ns = now.boot_ns - live->offsets.boot_ns,
+		.raw_ns = now.raw_ns - live->own.timens.mono_ns,
+		.mono_ns = now.mono_ns - live->own.timens.mono_ns,
+		.boot_ns = now.boot_ns - live->own.timens.boot_ns,
 		.real_ns = now.real_ns,
 		.tai_ns = now.tai_ns,
 		.cpu = now.cpu,
@@ -48,7 +32,7 @@ static int take_reading(struct live_clock *live, uint64_t age_ns)
 	};
 	/* Read one by one, the wall clocks would seem to step at every reading. */
 	if (!err && !(now.flags & PERFMARK_CLOCKS_HAS_SCHED))
-		return cli_error("--clock needs /dev/perfmark");
+		snapshot = pm_own_snapshot(&live->own);
 	if (!err && snapshot.raw_ns - live->last_reading_ns >= age_ns) {
 		live->last_reading_ns = snapshot.raw_ns;
 		err = perfmark_correlator_add_snapshot(live->recording.correlator, &snapshot);
@@ -66,7 +50,7 @@ int live_clock_start(struct live_clock *live)
 	if (perfmark_correlator_find(live->recording.correlator, live->name) < 0)
 		cli_note("'%s' is not one of the system's clocks; marks have no time until a program reports it",
 			 live->name);
-	read_own_offsets(&live->offsets);
+	pm_own_clocks_init(&live->own);
 	return take_reading(live, 0);
 }
 

@@ -3,6 +3,7 @@
 #ifndef PERFMARK_CLOCKS_LIVE_H
 #define PERFMARK_CLOCKS_LIVE_H
 
+#include "decode/arena/clocks.h"
 #include "clocks.h"
 
 /* Set ->name and zero the rest. */
@@ -10,7 +11,7 @@ struct live_clock {
 	const char *name;
 	struct pm_recording recording;
 	/* Of our own time namespace. */
-	struct perfmark_timens offsets;
+	struct pm_own_clocks own;
 	uint64_t last_reading_ns;
 	/* Marks that came before a named clock was known. */
 	uint64_t nr_untimed;

@@ -47,6 +47,14 @@ int recording_failed(const struct pm_recording *recording, int err)
 			 pm_recording_error(recording, err));
 }
 
+static bool lacks_module(const struct pm_meta *meta)
+{
+	for (size_t i = 0; i < meta->nr_events; i++)
+		if (pm_event_stands_in(meta->events[i]))
+			return true;
+	return false;
+}
+
 static const char *why_lost(const struct pm_reader_facts *facts,
 			    const struct perfmark_summary *summary)
 {
@@ -66,7 +74,8 @@ static void report_losses(const struct pm_reader_facts *facts, const char *name,
 	if (summary->lost)
 		cli_warn("%s: %s%" PRIu64 " mark%s lost%s", name,
 			 summary->flags & PERFMARK_SUMMARY_LOST_AT_LEAST ? "at least " : "",
-			 summary->lost, cli_plural(summary->lost), advice);
+			 summary->lost, cli_plural(summary->lost),
+			 lacks_module(facts->meta) ? "; " WHY_ARENA_LOSES : advice);
 	if (summary->lost_samples)
 		cli_warn("%s: %" PRIu64 " sample%s of other events lost%s", name,
 			 summary->lost_samples, cli_plural(summary->lost_samples), advice);

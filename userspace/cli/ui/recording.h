@@ -5,6 +5,9 @@
 
 #include "analysis/recording.h"
 
+#define WHY_ARENA_LOSES \
+	"they came faster than they could be collected, or from over 4,096 threads at a time"
+
 #define DEFAULT_RECORDING "perf.data"
 
 /* @path as a message should name it. */

@@ -207,7 +207,8 @@ int perfmark_correlator_add_snapshot(struct perfmark_correlator *correlator,
 
 	compare_wall_clocks(correlator, wall);
 	reading.y = snapshot->sched_ns;
-	err = pm_clocks_add(correlator, PERFMARK_CLOCK_SCHED, snapshot->cpu, reading);
+	/* Only the module can read that clock. */
+	err = reading.y ? pm_clocks_add(correlator, PERFMARK_CLOCK_SCHED, snapshot->cpu, reading) : 0;
 	reading.y = snapshot->mono_ns;
 	err = err ?: pm_clocks_add(correlator, PERFMARK_CLOCK_MONO, PERFMARK_ANY_CPU, reading);
 	for (int i = 1; !err && i < PM_NR_WALL_CLOCKS; i++)

@@ -101,7 +101,7 @@ static int take_batch(struct perfmark_correlator *correlator, const struct pm_it
 	const struct pm_record *record = item->record;
 	int err = note_namespace(correlator, item);
 
-	if (item->mark->kind == PERFMARK_KIND_SNAPSHOT)
+	if (item->mark->kind == PERFMARK_KIND_SNAPSHOT || !head->sched_ns)
 		return err;
 	err = err ?: pm_clocks_add(correlator, PERFMARK_CLOCK_SCHED, item->mark->cpu, reading);
 	if (err || correlator->perf_clock <= PERFMARK_CLOCK_RAW || !record || !record->time)

@@ -261,6 +261,20 @@ int pm_live_open(pid_t pid, unsigned int flags, struct pm_error *error, struct p
 	return 0;
 }
 
+int pm_live_open_arena(const struct pm_handover *arena, pid_t command, struct pm_live **result)
+{
+	struct pm_live *live = calloc(1, sizeof(*live));
+
+	if (!live || pm_collector_open(arena, command, &live->collector)) {
+		free(live);
+		return -ENOMEM;
+	}
+	live->collector->follows_threads = true;
+	pm_collector_tie_to_thread(live->collector);
+	*result = live;
+	return 0;
+}
+
 void pm_live_close(struct pm_live *live)
 {
 	if (!live)
@@ -270,6 +284,7 @@ void pm_live_close(struct pm_live *live)
 	close_rings(live);
 	if (live->nr_cpus && live->polls[live->nr_cpus].fd >= 0)
 		close(live->polls[live->nr_cpus].fd);
+	pm_collector_close(live->collector);
 	pm_meta_clear(&live->meta);
 	free(live->is_covered);
 	free(live->events);

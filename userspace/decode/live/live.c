@@ -17,13 +17,30 @@ void pm_live_stop(struct pm_live *live)
 	/* This also has the module drain the buffers of the threads that are running. */
 	for (size_t i = 0; !live->is_stopped && i < live->nr_events; i++)
 		ioctl(live->events[i], PERF_EVENT_IOC_DISABLE, 0);
+	if (live->collector)
+		pm_collector_stop(live->collector);
 	live->is_stopped = true;
 }
 
-void pm_live_wait(struct pm_live *live)
+static int wait_for_collector(struct pm_live *live)
+{
+	struct pm_collector *collector = live->collector;
+	int err;
+
+	if (!live->is_stopped && !collector->is_behind)
+		poll(NULL, 0, PM_COLLECTOR_NAP_MS);
+	err = pm_collector_round(collector);
+	live->horizon = collector->time;
+	live->has_ended = collector->has_ended;
+	return err;
+}
+
+int pm_live_wait(struct pm_live *live)
 {
 	int nr_polls = live->nr_cpus + !(live->flags & PM_WATCH_UNTIL_STOPPED);
 
+	if (live->collector)
+		return wait_for_collector(live);
 	if (!live->is_stopped && poll(live->polls, nr_polls, POLL_MS) > 0 &&
 	    live->polls[live->nr_cpus].revents)
 		pm_live_stop(live);
@@ -33,6 +50,7 @@ void pm_live_wait(struct pm_live *live)
 	live->next_ring = 0;
 	for (int i = 0; i < live->nr_cpus; i++)
 		pm_ring_begin_round(&live->rings[i]);
+	return 0;
 }
 
 static bool read_record(struct pm_live *live, struct pm_ring *ring, struct pm_record *record)
@@ -79,6 +97,8 @@ static void end_round(struct pm_live *live)
 
 bool pm_live_next(struct pm_live *live, struct pm_record *record)
 {
+	if (live->collector)
+		return pm_collector_next(live->collector, record);
 	for (; live->next_ring < live->nr_cpus; live->next_ring++)
 		if (read_record(live, &live->rings[live->next_ring], record))
 			return true;

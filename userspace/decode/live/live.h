@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Records straight from the kernel's rings, one ring to a CPU, read in rounds. */
+/*
+ * Records as they are made, read in rounds: from the kernel's rings, one to a CPU, or
+ * without the module from a collector.
+ */
 #ifndef PERFMARK_LIVE_H
 #define PERFMARK_LIVE_H
 
@@ -7,6 +10,7 @@
 #include <sys/types.h>
 
 #include "base/perf.h"
+#include "decode/arena/collector.h"
 #include "decode/perfdata/extent.h"
 #include "decode/perfdata/record.h"
 
@@ -14,7 +18,6 @@
 #define PM_WATCH_UNTIL_STOPPED (1U << 29)
 
 struct pm_live {
-	struct pm_meta meta;
 	/* Only its flags are used. */
 	struct pm_extent extent;
 	/* After a round: every record written before this time has been read. */
@@ -23,6 +26,8 @@ struct pm_live {
 	bool has_ended;
 
 	/* The rest is private. */
+	struct pm_collector *collector;
+	struct pm_meta meta;
 	struct pm_error *error;
 	struct perf_event_attr attr;
 	unsigned int flags;
@@ -49,15 +54,21 @@ struct pm_live {
 
 /* See perfmark_reader_watch(). @error must outlive it. */
 int pm_live_open(pid_t pid, unsigned int flags, struct pm_error *error, struct pm_live **result);
+int pm_live_open_arena(const struct pm_handover *arena, pid_t command, struct pm_live **result);
 void pm_live_close(struct pm_live *live);
+
+static inline struct pm_meta *pm_live_meta(struct pm_live *live)
+{
+	return live->collector ? &live->collector->meta : &live->meta;
+}
 
 /* Watching the whole machine takes an event on each CPU, which must be online to get one. */
 void pm_live_follow_cpus(struct pm_live *live);
 
 /* Makes the next round the last. That ends with each descriptor's PERF_RECORD_LOST_SAMPLES. */
 void pm_live_stop(struct pm_live *live);
-/* Waits a few milliseconds at most, and begins a round. */
-void pm_live_wait(struct pm_live *live);
+/* Waits a few milliseconds at most, and begins a round. Returns 0 or -ENOMEM. */
+int pm_live_wait(struct pm_live *live);
 /* False at the end of the round. The record is valid until the next call. */
 bool pm_live_next(struct pm_live *live, struct pm_record *record);
 

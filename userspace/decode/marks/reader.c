@@ -87,7 +87,7 @@ static int opened(struct perfmark_reader *reader, int err)
 {
 	if (err)
 		return explain(reader, err);
-	reader->meta = reader->file ? &reader->file->meta : &reader->live->meta;
+	reader->meta = reader->file ? &reader->file->meta : pm_live_meta(reader->live);
 	reader->threads.are_live = reader->live;
 	return explain(reader, pm_tally_update(&reader->tally, reader->meta));
 }
@@ -104,6 +104,13 @@ int perfmark_reader_watch(struct perfmark_reader *reader, pid_t pid, unsigned in
 {
 	return prepare(reader, flags, WATCH_FLAGS) ?:
 	       opened(reader, pm_live_open(pid, flags, &reader->error, &reader->live));
+}
+
+int pm_reader_watch_arena(struct perfmark_reader *reader, const struct pm_handover *arena,
+			  pid_t command)
+{
+	return prepare(reader, 0, 0) ?:
+	       opened(reader, pm_live_open_arena(arena, command, &reader->live));
 }
 
 void perfmark_reader_stop(struct perfmark_reader *reader)
@@ -284,10 +291,9 @@ static int take_record(struct perfmark_reader *reader, const struct pm_record *r
 static int read_live_round(struct perfmark_reader *reader)
 {
 	uint64_t hold = reader->tally.has_buffered ? LIVE_HOLD_NS : NSEC_PER_MSEC;
+	int result = pm_live_wait(reader->live);
 	struct pm_record record;
-	int result = 0;
 
-	pm_live_wait(reader->live);
 	while (!result && pm_live_next(reader->live, &record))
 		result = take_record(reader, &record);
 	reader->horizon = pm_sub(reader->live->horizon, hold);
@@ -359,7 +365,7 @@ static void describe(struct perfmark_mark *mark, const struct pm_open_batch *ope
 	mark->pidns = batch->head.pidns;
 	mark->cpu = open->carrier->cpu;
 	mark->source = batch->head.source;
-	mark->flags = (is_buffered ? 0 : PERFMARK_HAS_SCHED_NS) |
+	mark->flags = (mark->sched_ns ? PERFMARK_HAS_SCHED_NS : 0) |
 		      (batch->entry.size < batch->entry.original_size ? PERFMARK_IS_TRUNCATED : 0);
 	mark->sent_raw_ns = batch->sender.raw_ns;
 	mark->sender_pid = (int32_t)batch->sender.pid;

@@ -23,6 +23,8 @@ static bool is_ours(const struct pm_meta *meta, const struct pm_event *event)
 
 bool pm_event_is(const struct pm_meta *meta, const struct pm_event *event, unsigned int which)
 {
+	if (pm_event_stands_in(event))
+		return which == PERFMARK_EVENT_MARK;
 	return is_ours(meta, event) && (event->attr.config & PERFMARK_CONFIG_EVENT) == which;
 }
 
@@ -31,7 +33,7 @@ static int open_account(struct pm_account *account, const struct pm_meta *meta,
 {
 	bool is_tracepoint = event->tracepoint && !strcmp(event->tracepoint->name, "perfmark:mark");
 
-	account->may_be_ours = is_tracepoint || is_ours(meta, event) ||
+	account->may_be_ours = is_tracepoint || is_ours(meta, event) || pm_event_stands_in(event) ||
 			       (!meta->perfmark_type && event->attr.type >= PERF_TYPE_MAX);
 	account->carries_marks |= is_tracepoint || pm_event_is(meta, event, PERFMARK_EVENT_MARK);
 	if (!is_tracepoint || account->format)
@@ -54,8 +56,8 @@ int pm_tally_update(struct pm_tally *tally, const struct pm_meta *meta)
 		if (open_account(account, meta, meta->events[i]))
 			return -ENOMEM;
 		if (account->may_be_ours && !account->format)
-			tally->has_buffered |=
-				!!(meta->events[i]->attr.config & PERFMARK_CONFIG_BUFFERED);
+			tally->has_buffered |= pm_event_stands_in(meta->events[i]) ||
+					       meta->events[i]->attr.config & PERFMARK_CONFIG_BUFFERED;
 	}
 	return 0;
 }

@@ -43,6 +43,18 @@ struct pm_event {
 	uint64_t samples;
 };
 
+/*
+ * Without the module, the marks are samples of a dummy event that has this for its
+ * config1, which the kernel ignores.
+ */
+#define PM_STAND_IN_CONFIG1 0x4b52d950
+
+static inline bool pm_event_stands_in(const struct pm_event *event)
+{
+	return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY &&
+	       event->attr.config1 == PM_STAND_IN_CONFIG1;
+}
+
 struct pm_meta {
 	/* An event never moves. */
 	struct pm_event **events;

@@ -120,11 +120,41 @@ int pm_writer_start(struct pm_writer *writer, struct pm_file *source, int fd)
 	writer->header.size = source->is_pipe_mode ? PM_PIPE_HEADER_SIZE : sizeof(writer->header);
 	writer->header.attr_size = source->header.attr_size;
 	put(writer, &writer->header, writer->header.size);
-	if (!source->is_pipe_mode)
+	if (!source->is_pipe_mode) {
 		put_events(writer);
+		/* With this header, a file that is never finished reads as a killed perf's. */
+		patch(writer, &writer->header, sizeof(writer->header), 0);
+		lseek(fd, 0, SEEK_END);
+	}
 	source->tap = put_perfs_record;
 	source->tap_context = writer;
 	return writer->error;
+}
+
+int pm_writer_start_anew(struct pm_writer *writer, const struct pm_meta *meta, int fd,
+			 bool is_pipe_mode)
+{
+	struct pm_file *blank = calloc(1, sizeof(*blank));
+
+	if (!blank)
+		return -ENOMEM;
+	blank->meta = *meta;
+	blank->is_pipe_mode = is_pipe_mode;
+	blank->header.attr_size = meta->events[0]->file_attr_size + sizeof(struct pm_section);
+	pm_writer_start(writer, blank, fd);
+	writer->owns_source = true;
+	for (size_t i = 0; is_pipe_mode && i < meta->nr_events; i++) {
+		const struct pm_event *event = meta->events[i];
+		size_t ids_size = event->nr_ids * sizeof(uint64_t);
+		const struct perf_event_header header = {
+			PM_RECORD_ATTR, 0, sizeof(header) + event->file_attr_size + ids_size
+		};
+
+		put(writer, &header, sizeof(header));
+		put(writer, event->file_attr, event->file_attr_size);
+		put(writer, event->ids, ids_size);
+	}
+	return 0;
 }
 
 /* An inherited event has one id and a total for each thread. */
@@ -194,6 +224,12 @@ int pm_writer_add(struct pm_writer *writer, const struct pm_record *record, uint
 	return writer->error;
 }
 
+int pm_writer_flush(struct pm_writer *writer)
+{
+	flush(writer);
+	return writer->error;
+}
+
 static void put_feature(struct pm_writer *writer, unsigned int feature)
 {
 	void *data = NULL;
@@ -243,5 +279,7 @@ int pm_writer_finish(struct pm_writer *writer)
 	}
 	flush(writer);
 	pm_table_clear(&writer->counters, free);
+	if (writer->owns_source)
+		free(writer->source);
 	return writer->error;
 }

@@ -14,6 +14,7 @@ struct pm_writer {
 
 	/* The rest is private. */
 	struct pm_file *source;
+	bool owns_source;
 	int fd;
 	int error;
 	struct pm_file_header header;
@@ -32,10 +33,15 @@ struct pm_writer {
  * it is read, so one whole pass must follow.
  */
 int pm_writer_start(struct pm_writer *writer, struct pm_file *source, int fd);
+/* The same for a recording that has only the events of @meta. A pipe's may go to any @fd. */
+int pm_writer_start_anew(struct pm_writer *writer, const struct pm_meta *meta, int fd,
+			 bool is_pipe_mode);
 /* One of the kernel's records, in time order. With @time not 0, a sample is moved there. */
 int pm_writer_add(struct pm_writer *writer, const struct pm_record *record, uint64_t time);
 /* A sample that is left out. perf must not charge what its counters rose by to the next one. */
 int pm_writer_skip(struct pm_writer *writer, const struct pm_record *record);
+/* Writes out what it holds back. */
+int pm_writer_flush(struct pm_writer *writer);
 /* Also frees what it holds. */
 int pm_writer_finish(struct pm_writer *writer);
 

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "decode/marks/reader.h"
+#include "decode/perfdata/compose.h"
+#include "decode/perfdata/writer.h"
+#include "join.h"
+
+struct join {
+	struct perfmark_reader *perfs;
+	struct pm_file *marks;
+	/* The next of those, while ->has_next. */
+	struct pm_record next;
+	int has_next;
+	struct pm_event *stand_in;
+	struct strbuf composed;
+	struct pm_writer writer;
+};
+
+static void advance(struct join *join)
+{
+	do
+		join->has_next = pm_file_next(join->marks, &join->next);
+	while (join->has_next > 0 && (join->next.is_damaged || !join->next.event));
+}
+
+/* From a pipe, the events are known only once its first record has been read. */
+static int find_stand_in(struct join *join, struct pm_error *error)
+{
+	const struct pm_meta *meta = pm_reader_facts(join->perfs).meta;
+
+	for (size_t i = 0; !join->stand_in && i < meta->nr_events; i++)
+		if (pm_event_stands_in(meta->events[i]) && meta->events[i]->nr_ids)
+			join->stand_in = meta->events[i];
+	return join->stand_in ? 0 : pm_fail(error, -EBADMSG, "perf has left out their event");
+}
+
+static int add_marks_before(struct join *join, uint64_t time, struct pm_error *error)
+{
+	int err = find_stand_in(join, error);
+
+	for (; !err && join->has_next > 0 && join->next.time < time; advance(join)) {
+		struct pm_record record = join->next;
+
+		record.event = join->stand_in;
+		record.id = join->stand_in->ids[0];
+		join->composed.size = 0;
+		pm_record_compose(&join->composed, &record);
+		record.header = (const void *)join->composed.at;
+		err = join->composed.error ?: pm_writer_add(&join->writer, &record, 0);
+	}
+	return err ?: join->has_next < 0 ? join->has_next : 0;
+}
+
+static int write_all(struct join *join, int fd, struct pm_error *error)
+{
+	int err = pm_writer_start(&join->writer, pm_reader_facts(join->perfs).file, fd);
+	struct pm_item item;
+	int result = 0;
+
+	advance(join);
+	while (!err && (result = pm_reader_next(join->perfs, &item)) > 0) {
+		/* A sample comes once with each mark that it has. */
+		if (item.mark && item.batch->nr_left)
+			continue;
+		err = add_marks_before(join, item.record->time, error);
+		if (!err)
+			err = pm_writer_add(&join->writer, item.record, 0);
+	}
+	if (!err && result < 0)
+		err = pm_fail(error, result, "%s", perfmark_reader_error(join->perfs));
+	if (!err)
+		err = add_marks_before(join, UINT64_MAX, error);
+	return pm_writer_finish(&join->writer) ?: err;
+}
+
+int pm_join_marks(const char *path, int marks_fd, int fd, struct pm_error *error)
+{
+	struct join *join = calloc(1, sizeof(*join));
+	int err;
+
+	if (!join)
+		return pm_fail(error, -ENOMEM, "%s", strerror(ENOMEM));
+	error->text[0] = '\0';
+	join->perfs = perfmark_reader_new();
+	err = perfmark_reader_open(join->perfs, path, PM_READ_RECORDS | PERFMARK_READ_ALL);
+	if (err)
+		pm_error_set(error, "%s", perfmark_reader_error(join->perfs));
+	else if (lseek(marks_fd, 0, SEEK_SET) < 0)
+		err = -errno;
+	else
+		err = pm_file_open_fd(marks_fd, 0, error, &join->marks);
+	if (!err)
+		err = write_all(join, fd, error);
+	if (err && !error->text[0])
+		pm_error_set(error, "%s", strerror(-err));
+
+	pm_file_close(join->marks);
+	perfmark_reader_free(join->perfs);
+	free(join->composed.at);
+	free(join);
+	return err;
+}
