@@ -21,44 +21,19 @@ static const char help[] =
 	"  perfmark decode\n";
 
 struct options {
-	const char *path;
 	const char *clock;
-	unsigned int flags;
+	bool all;
 	bool json;
 };
-
-static struct options parse_options(int argc, char **argv)
-{
-	static const struct option longs[] = {
-		{ "input", required_argument, NULL, 'i' },
-		{ "clock", required_argument, NULL, 'c' },
-		{ "format", required_argument, NULL, 'f' },
-		{ "all", no_argument, NULL, 'A' },
-		{}
-	};
-	struct options options = { .path = DEFAULT_RECORDING };
-	int option;
-
-	while ((option = cli_getopt(argc, argv, "i:", longs, help)) != -1) {
-		if (option == 'i')
-			options.path = optarg;
-		else if (option == 'c')
-			options.clock = optarg;
-		else if (option == 'f')
-			options.json = cli_format_is_json(optarg);
-		else
-			options.flags |= PERFMARK_READ_ALL;
-	}
-	cli_no_operands(argc, argv);
-	return options;
-}
 
 /* Only another clock takes a first pass, and so the whole of a pipe. */
 static int open_input(const struct options *options, struct pm_recording *recording, int *clock)
 {
-	if (!options->clock || !strcmp(options->clock, "perf"))
-		return recording_open(recording, options->flags);
-	if (clocks_open(recording, options->flags))
+	unsigned int flags = options->all ? PERFMARK_READ_ALL : 0;
+
+	if (!options->clock)
+		return recording_open(recording, flags);
+	if (clocks_open(recording, flags))
 		return EXIT_FAILURE;
 	return clocks_choose(recording, "--clock", options->clock, clock);
 }
@@ -90,11 +65,20 @@ static int print_marks(const struct options *options, struct pm_recording *recor
 
 int cmd_decode(int argc, char **argv)
 {
-	struct options options = parse_options(argc, argv);
-	struct pm_recording recording = { .path = options.path };
-	int clock = PERFMARK_CLOCK_PERF;
-	int status = open_input(&options, &recording, &clock);
+	struct pm_recording recording = { .path = DEFAULT_RECORDING };
+	struct options options = {};
+	const struct cli_option table[] = {
+		{ "input", 'i', .text = &recording.path },
+		{ "clock", .text = &options.clock, .none = "perf" },
+		{ "format", .json = &options.json },
+		{ "all", .flag = &options.all },
+		{}
+	};
+	int clock = PERFMARK_CLOCK_PERF, status;
 
+	cli_take_options(argc, argv, table, help);
+	cli_no_operands(argc, argv);
+	status = open_input(&options, &recording, &clock);
 	if (!status)
 		status = print_marks(&options, &recording, clock);
 	pm_recording_close(&recording);

@@ -99,11 +99,10 @@ static int print_all(int version, bool json)
 
 int cmd_events(int argc, char **argv)
 {
-	static const struct option longs[] = { { "format", required_argument, NULL, 'f' }, {} };
 	bool json = false;
+	const struct cli_option options[] = { { "format", .json = &json }, {} };
 
-	while (cli_getopt(argc, argv, "", longs, help) != -1)
-		json = cli_format_is_json(optarg);
+	cli_take_options(argc, argv, options, help);
 	if (argc - optind > 1)
 		cli_usage_error("unexpected argument '%s'", argv[optind + 1]);
 	if (optind < argc)

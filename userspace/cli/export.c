@@ -82,44 +82,29 @@ static void check_options(struct job *job)
 		cli_usage_error("--invert and --all-threads need spans, chosen with --span for one");
 }
 
-static int parse_options(int argc, char **argv, struct job *job)
+static void take_log(const struct cli_option *option, const char *path)
 {
-	static const struct option longs[] = {
-		{ "input", required_argument, NULL, 'i' },
-		{ "output", required_argument, NULL, 'o' },
-		{ "format", required_argument, NULL, 'f' },
-		{ "stacks", required_argument, NULL, 's' },
-		{ "event", required_argument, NULL, 'e' },
-		{ "by-thread", no_argument, NULL, 't' },
-		{ "log", required_argument, NULL, 'l' },
-		SELECTOR_OPTIONS,
-		LOGS_OPTIONS,
+	logs_add(option->context, path);
+}
+
+static void parse_options(int argc, char **argv, struct job *job)
+{
+	const struct cli_option options[] = {
+		{ "input", 'i', .text = &job->recording.path },
+		{ "output", 'o', .text = &job->output, .none = "-" },
+		{ "format", .text = &job->format },
+		{ "stacks", .text = &job->stacks },
+		{ "event", .text = &job->export.samples.name },
+		{ "by-thread", .flag = &job->export.by_thread },
+		{ "log", .take = take_log, .context = &job->logs },
+		SELECTOR_OPTIONS(&job->export.selector),
+		LOGS_OPTIONS(&job->logs),
 		{}
 	};
-	struct pm_export *export = &job->export;
-	int option;
 
-	while ((option = cli_getopt(argc, argv, "i:o:", longs, help)) != -1) {
-		if (option == 'i')
-			job->recording.path = optarg;
-		else if (option == 'o')
-			job->output = strcmp(optarg, "-") ? optarg : NULL;
-		else if (option == 'f')
-			job->format = optarg;
-		else if (option == 's')
-			job->stacks = optarg;
-		else if (option == 'e')
-			export->samples.name = optarg;
-		else if (option == 't')
-			export->by_thread = true;
-		else if (!selector_take_option(&export->selector, option, optarg) &&
-			 !logs_take_option(&job->logs, option, optarg) &&
-			 logs_add(&job->logs, optarg))
-			return EXIT_FAILURE;
-	}
+	cli_take_options(argc, argv, options, help);
 	cli_no_operands(argc, argv);
 	check_options(job);
-	return 0;
 }
 
 /* A log is usually far longer than the recording, which would shrink to a dot beside it. */
@@ -267,10 +252,10 @@ int cmd_export(int argc, char **argv)
 		.export.out = &out_stdout,
 		.export.pass.recording = &job.recording,
 	};
-	int status = parse_options(argc, argv, &job);
+	int status;
 
-	if (!status)
-		status = recording_open(&job.recording, PM_PASS_READ);
+	parse_options(argc, argv, &job);
+	status = recording_open(&job.recording, PM_PASS_READ);
 	if (!status)
 		status = job.output ? write_to_file(&job) : write_export(&job);
 	pm_export_clear(&job.export);

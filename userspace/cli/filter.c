@@ -32,17 +32,14 @@ struct filter {
 
 static void parse_options(int argc, char **argv, struct filter *filter)
 {
-	static const struct option longs[] = {
-		{ "input", required_argument, NULL, 'i' },
-		{ "output", required_argument, NULL, 'o' },
-		SELECTOR_OPTIONS,
+	const struct cli_option options[] = {
+		{ "input", 'i', .text = &filter->recording.path },
+		{ "output", 'o', .text = &filter->output },
+		SELECTOR_OPTIONS(&filter->selector),
 		{}
 	};
-	int option;
 
-	while ((option = cli_getopt(argc, argv, "i:o:", longs, help)) != -1)
-		if (!selector_take_option(&filter->selector, option, optarg))
-			*(option == 'i' ? &filter->recording.path : &filter->output) = optarg;
+	cli_take_options(argc, argv, options, help);
 	cli_no_operands(argc, argv);
 	if (!filter->output || !*filter->output)
 		cli_usage_error("name the result with -o FILE");

@@ -110,22 +110,17 @@ static void print_text(struct out *out, struct perfmark_reader *reader)
 
 int cmd_info(int argc, char **argv)
 {
-	static const struct option longs[] = {
-		{ "input", required_argument, NULL, 'i' },
-		{ "format", required_argument, NULL, 'f' },
+	struct pm_recording recording = { .path = DEFAULT_RECORDING };
+	bool json = false;
+	const struct cli_option options[] = {
+		{ "input", 'i', .text = &recording.path },
+		{ "format", .json = &json },
 		{}
 	};
-	struct pm_recording recording = { .path = DEFAULT_RECORDING };
 	struct pm_item item;
-	int option, status;
-	bool json = false;
+	int status;
 
-	while ((option = cli_getopt(argc, argv, "i:", longs, help)) != -1) {
-		if (option == 'i')
-			recording.path = optarg;
-		else
-			json = cli_format_is_json(optarg);
-	}
+	cli_take_options(argc, argv, options, help);
 	cli_no_operands(argc, argv);
 	status = recording_open(&recording, 0);
 	if (!status) {

@@ -42,33 +42,25 @@ struct options {
 
 static struct options parse_options(int argc, char **argv)
 {
-	static const struct option longs[] = {
-		{ "pid", required_argument, NULL, 'p' },
-		{ "all-cpus", no_argument, NULL, 'a' },
-		{ "clock", required_argument, NULL, 'c' },
-		{ "direct", no_argument, NULL, 'd' },
-		{ "no-module", no_argument, NULL, 'N' },
-		{ "format", required_argument, NULL, 'f' },
+	struct options options = {};
+	bool all_cpus = false, direct = false;
+	uint64_t pid = 0;
+	const struct cli_option table[] = {
+		{ "pid", 'p', .number = &pid, .min = 1, .max = INT32_MAX },
+		{ "all-cpus", 'a', .flag = &all_cpus },
+		{ "clock", .text = &options.clock, .none = "perf" },
+		{ "direct", .flag = &direct },
+		{ "no-module", .flag = &options.no_module },
+		{ "format", .json = &options.json },
 		{}
 	};
-	struct options options = {};
-	int option;
 
-	while ((option = cli_getopt(argc, argv, "p:a", longs, help)) != -1) {
-		if (option == 'f')
-			options.json = cli_format_is_json(optarg);
-		else if (option == 'c')
-			options.clock = strcmp(optarg, "perf") ? optarg : NULL;
-		else if (option == 'd')
-			options.flags |= PERFMARK_WATCH_DIRECT;
-		else if (option == 'N')
-			options.no_module = true;
-		else if (options.pid)
+	for (; cli_take_option(argc, argv, table, help); pid = 0, all_cpus = false) {
+		if (options.pid && (pid || all_cpus))
 			cli_usage_error("give only one -p or -a");
-		else
-			options.pid = option == 'a' ? -1 :
-				      (pid_t)cli_parse_number("-p", optarg, 1, INT32_MAX);
+		options.pid = options.pid ?: all_cpus ? -1 : (pid_t)pid;
 	}
+	options.flags = direct ? PERFMARK_WATCH_DIRECT : 0;
 	if (optind < argc)
 		options.command = argv + optind;
 	if (!options.pid && !options.command)

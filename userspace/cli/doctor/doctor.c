@@ -220,13 +220,12 @@ static bool run_check(const struct check *check, bool json)
 
 int cmd_doctor(int argc, char **argv)
 {
-	static const struct option longs[] = { { "format", required_argument, NULL, 'f' }, {} };
 	int status = EXIT_SUCCESS;
 	unsigned int has = 0;
 	bool json = false;
+	const struct cli_option options[] = { { "format", .json = &json }, {} };
 
-	while (cli_getopt(argc, argv, "", longs, help) != -1)
-		json = cli_format_is_json(optarg);
+	cli_take_options(argc, argv, options, help);
 	if (optind < argc)
 		cli_usage_error("unexpected argument '%s'", argv[optind]);
 	for (const struct check *check = checks; check < checks + ARRAY_SIZE(checks); check++) {

@@ -37,43 +37,28 @@ struct job {
 /* Returns true for JSON. */
 static bool parse_options(int argc, char **argv, struct job *job)
 {
-	static const struct option longs[] = {
-		{ "input", required_argument, NULL, 'i' },
-		{ "format", required_argument, NULL, 'f' },
-		{ "tree", no_argument, NULL, 't' },
-		{ "group-by", required_argument, NULL, 'g' },
-		{ "show", required_argument, NULL, 's' },
-		SELECTOR_MATCH_OPTIONS,
-		{}
-	};
 	struct pm_stats *stats = &job->stats;
 	const char *show = NULL;
+	uint64_t nr_slowest = 0;
 	bool json = false;
-	int option;
+	const struct cli_option options[] = {
+		{ "input", 'i', .text = &job->recording.path },
+		{ "format", .json = &json },
+		{ "tree", .flag = &stats->is_tree },
+		{ "group-by", .text = &stats->group_by },
+		{ "show", .text = &show },
+		{ "slowest", .number = &nr_slowest, .min = 1, .max = PM_STATS_MAX_SLOWEST },
+		SELECTOR_MATCH_OPTIONS(&job->selector),
+		{}
+	};
 
-	while ((option = cli_getopt(argc, argv, "i:", longs, help)) != -1) {
-		if (option == 'i')
-			job->recording.path = optarg;
-		else if (option == 'f')
-			json = cli_format_is_json(optarg);
-		else if (option == 't')
-			stats->is_tree = true;
-		else if (option == 'g')
-			stats->group_by = optarg;
-		else if (option == 's')
-			show = optarg;
-		else if (option == SELECT_SLOWEST)
-			stats->nr_slowest =
-				cli_parse_number("--slowest", optarg, 1, PM_STATS_MAX_SLOWEST);
-		else
-			selector_take_option(&job->selector, option, optarg);
-	}
+	cli_take_options(argc, argv, options, help);
 	cli_no_operands(argc, argv);
 	if (stats->is_tree && stats->group_by)
 		cli_usage_error("--tree does not go with --group-by");
-	if (stats->nr_slowest && !pm_selector_is_set(&job->selector))
-		selector_take_option(&job->selector, SELECT_SPAN, "*");
-	stats->nr_slowest = stats->nr_slowest ?: DEFAULT_SLOWEST;
+	if (nr_slowest && !pm_selector_is_set(&job->selector))
+		selector_take_name(&(struct cli_option){ .context = &job->selector }, "*");
+	stats->nr_slowest = nr_slowest ?: DEFAULT_SLOWEST;
 	job->view.is_brief = !show;
 	if (!show)
 		show = json ? "spans" : "all";

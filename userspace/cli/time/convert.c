@@ -39,27 +39,21 @@ struct job {
 
 static void parse_options(int argc, char **argv, struct job *job)
 {
-	static const struct option longs[] = {
-		{ "from", required_argument, NULL, 'F' },
-		{ "to", required_argument, NULL, 'T' },
-		{ "cpu", required_argument, NULL, 'c' },
-		TIME_OPTIONS,
+	uint64_t cpu = UINT64_MAX;
+	const struct cli_option table[] = {
+		{ "from", .text = &job->from_name },
+		{ "to", .text = &job->to_name },
+		{ "cpu", .number = &cpu, .max = PM_MAX_CPUS - 1 },
+		TIME_OPTIONS(&job->options),
 		{}
 	};
-	int option;
+	char *value;
 
 	/* The values gather at the front, over words that have been read. */
 	job->values = argv;
-	while ((option = time_getopt(argc, argv, longs, help, &job->options)) != -1) {
-		if (option == 'F')
-			job->from_name = optarg;
-		else if (option == 'T')
-			job->to_name = optarg;
-		else if (option == 'c')
-			job->cpu = (int)cli_parse_number("--cpu", optarg, 0, PM_MAX_CPUS - 1);
-		else
-			job->values[job->nr_values++] = optarg;
-	}
+	while ((value = time_next_operand(argc, argv, table, help, &job->options)))
+		job->values[job->nr_values++] = value;
+	job->cpu = cpu == UINT64_MAX ? PERFMARK_ANY_CPU : (int)cpu;
 	if (!job->nr_values && !strcmp(job->options.recording.path, "-"))
 		cli_usage_error("the recording is on standard input, so the values must be arguments");
 }
@@ -229,7 +223,7 @@ static int run(struct job *job)
 
 int cmd_time_convert(int argc, char **argv)
 {
-	struct job job = { .from_name = "perf", .to_name = "real", .cpu = PERFMARK_ANY_CPU };
+	struct job job = { .from_name = "perf", .to_name = "real" };
 	int status;
 
 	parse_options(argc, argv, &job);

@@ -158,11 +158,11 @@ static int print_fits(struct pm_recording *recording, bool json)
 
 int cmd_time_fit(int argc, char **argv)
 {
-	static const struct option longs[] = { TIME_OPTIONS, {} };
 	struct time_options options = {};
+	const struct cli_option table[] = { TIME_OPTIONS(&options), {} };
 	int status;
 
-	if (time_getopt(argc, argv, longs, help, &options) == TIME_OPERAND) {
+	if (time_next_operand(argc, argv, table, help, &options)) {
 		optind--;
 		cli_no_operands(argc, argv);
 	}

@@ -30,26 +30,21 @@ struct job {
 	bool trim;
 };
 
-static int parse_options(int argc, char **argv, struct job *job)
+static void parse_options(int argc, char **argv, struct job *job)
 {
-	static const struct option longs[] = {
-		{ "clock", required_argument, NULL, 'c' },
-		{ "trim", no_argument, NULL, 't' },
-		TIME_OPTIONS,
-		LOGS_OPTIONS,
+	const struct cli_option table[] = {
+		{ "clock", .text = &job->clock_name },
+		{ "trim", .flag = &job->trim },
+		TIME_OPTIONS(&job->options),
+		LOGS_OPTIONS(&job->logs),
 		{}
 	};
-	int option, nr_on_stdin = 0;
+	int nr_on_stdin = 0;
+	const char *path;
 
-	while ((option = time_getopt(argc, argv, longs, help, &job->options)) != -1) {
-		nr_on_stdin += option == TIME_OPERAND && !strcmp(optarg, "-");
-		if (option == 'c')
-			job->clock_name = optarg;
-		else if (option == 't')
-			job->trim = true;
-		else if (!logs_take_option(&job->logs, option, optarg) &&
-			 logs_add(&job->logs, optarg))
-			return EXIT_FAILURE;
+	while ((path = time_next_operand(argc, argv, table, help, &job->options))) {
+		nr_on_stdin += !strcmp(path, "-");
+		logs_add(&job->logs, path);
 	}
 	if (!job->logs.nr_files)
 		cli_usage_error("name at least one log file, or - for standard input");
@@ -57,7 +52,6 @@ static int parse_options(int argc, char **argv, struct job *job)
 		cli_usage_error("--log-clock, --log-format, --zone, --unit and --key go before the logs that they describe");
 	if (nr_on_stdin + !strcmp(job->options.recording.path, "-") > 1)
 		cli_usage_error("only one input can be standard input");
-	return 0;
 }
 
 /* Tabs are a log's layout, and harmless. */
@@ -166,10 +160,10 @@ static int choose_clock(struct job *job)
 int cmd_time_merge(int argc, char **argv)
 {
 	struct job job = {};
-	int status = parse_options(argc, argv, &job);
+	int status;
 
-	if (!status)
-		status = clocks_open(&job.options.recording, 0);
+	parse_options(argc, argv, &job);
+	status = clocks_open(&job.options.recording, 0);
 	if (!status)
 		status = choose_clock(&job);
 	if (!status)

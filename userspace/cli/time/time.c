@@ -81,21 +81,16 @@ static void explain_no_sched(void)
 
 static int cmd_time_now(int argc, char **argv)
 {
-	static const struct option longs[] = {
-		{ "format", required_argument, NULL, 'f' },
-		{ "sync", no_argument, NULL, 's' },
-		{}
-	};
 	struct perfmark_clocks now = { .size = sizeof(now) };
 	bool json = false, sync = false;
-	int option, err;
+	const struct cli_option options[] = {
+		{ "format", .json = &json },
+		{ "sync", .flag = &sync },
+		{}
+	};
+	int err;
 
-	while ((option = cli_getopt(argc, argv, "", longs, now_help)) != -1) {
-		if (option == 'f')
-			json = cli_format_is_json(optarg);
-		else
-			sync = true;
-	}
+	cli_take_options(argc, argv, options, now_help);
 	if (optind < argc)
 		cli_usage_error("unexpected argument '%s'", argv[optind]);
 	err = sync ? perfmark_clock_sync(&now) : perfmark_clock_read(&now);

@@ -11,10 +11,10 @@ int cmd_time_fit(int argc, char **argv);
 int cmd_time_merge(int argc, char **argv);
 
 /* What all three take. */
-#define TIME_OPTIONS \
-	{ "input", required_argument, NULL, 'i' }, \
-	{ "format", required_argument, NULL, 'f' }, \
-	{ "pid", required_argument, NULL, 'p' }
+#define TIME_OPTIONS(time) \
+	{ "input", 'i', .text = &(time)->recording.path }, \
+	{ "format", .json = &(time)->json }, \
+	{ "pid", .flag = &(time)->recording.has_pid, .number = &(time)->pid, .max = INT32_MAX }
 
 #define TIME_HELP \
 	"  -i, --input FILE   the recording (default perf.data; - is standard input)\n" \
@@ -23,17 +23,13 @@ int cmd_time_merge(int argc, char **argv);
 
 struct time_options {
 	struct pm_recording recording;
+	uint64_t pid;
 	bool json;
 	bool has_ended;
 };
 
-#define TIME_OPERAND 1
-
-/*
- * cli_getopt() that takes TIME_OPTIONS itself, and gives each operand in its turn
- * as TIME_OPERAND, in optarg.
- */
-int time_getopt(int argc, char **argv, const struct option *longs, const char *help,
-		struct time_options *options);
+/* Takes the options up to the next operand, and returns that; or NULL at the end. */
+char *time_next_operand(int argc, char **argv, const struct cli_option *table, const char *help,
+			struct time_options *options);
 
 #endif

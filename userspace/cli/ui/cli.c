@@ -10,10 +10,12 @@
 #include "base/timevalue.h"
 #include "cli.h"
 
+#define MAX_OPTIONS 32
+
 const char *cli_command;
 struct out out_stdout = { .fd = STDOUT_FILENO };
 
-PM_PRINTF(2, 0) static void say(const char *label, const char *format, va_list args)
+PM_PRINTF(1, 0) static void say(const char *format, va_list args)
 {
 	static struct out err = { .fd = STDERR_FILENO };
 	char text[4096], *rest = text;
@@ -21,7 +23,7 @@ PM_PRINTF(2, 0) static void say(const char *label, const char *format, va_list a
 	vsnprintf(text, sizeof(text), format, args);
 	/* Where both go to one terminal, the message belongs after the data. */
 	out_flush(&out_stdout);
-	out_printf(&err, "perfmark%s%s: %s", cli_command ? " " : "", cli_command ?: "", label);
+	out_printf(&err, "perfmark%s%s: ", cli_command ? " " : "", cli_command ?: "");
 	while (rest) {
 		const char *line = strsep(&rest, "\n");
 
@@ -36,16 +38,7 @@ void cli_note(const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	say("", format, args);
-	va_end(args);
-}
-
-void cli_warn(const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	say("warning: ", format, args);
+	say(format, args);
 	va_end(args);
 }
 
@@ -54,7 +47,7 @@ int cli_error(const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	say("", format, args);
+	say(format, args);
 	va_end(args);
 	return EXIT_FAILURE;
 }
@@ -64,7 +57,7 @@ void cli_usage_error(const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	say("", format, args);
+	say(format, args);
 	va_end(args);
 	fprintf(stderr, "Try 'perfmark%s%s --help'.\n", cli_command ? " " : "", cli_command ?: "");
 	exit(EXIT_USAGE);
@@ -96,6 +89,53 @@ int cli_getopt(int argc, char **argv, const char *shorts, const struct option *l
 		cli_usage_error("unknown option '%s'", word);
 	out_str(&out_stdout, help);
 	exit(out_finish(&out_stdout, "standard output"));
+}
+
+static void take_value(const struct cli_option *option, const char *value)
+{
+	static const char *const formats[] = { "text", "json", NULL };
+	char name[32] = { '-', option->letter };
+
+	if (!option->letter)
+		snprintf(name, sizeof(name), "--%s", option->name);
+	if (option->text)
+		*option->text = option->none && !strcmp(value, option->none) ? NULL : value;
+	else if (option->number)
+		*option->number = cli_parse_number(name, value, option->min, option->max);
+	else if (option->json)
+		*option->json = cli_parse_choice(name, value, formats);
+	else
+		option->take(option, value);
+}
+
+bool cli_take_option(int argc, char **argv, const struct cli_option *options, const char *help)
+{
+	struct option longs[MAX_OPTIONS + 1] = {};
+	char shorts[2 * MAX_OPTIONS + 1] = "", *end = shorts;
+	int code, i;
+
+	for (i = 0; i < MAX_OPTIONS && options[i].name; i++) {
+		const struct cli_option *option = &options[i];
+		bool has_value = option->text || option->number || option->json || option->take;
+
+		longs[i] = (struct option){ option->name, has_value, NULL, option->letter ?: 256 + i };
+		if (option->letter)
+			end += sprintf(end, "%c%s", option->letter, has_value ? ":" : "");
+	}
+	code = cli_getopt(argc, argv, shorts, longs, help);
+	while (i--) {
+		if (longs[i].val == code && longs[i].has_arg)
+			take_value(&options[i], optarg);
+		if (longs[i].val == code && options[i].flag)
+			*options[i].flag = true;
+	}
+	return code != -1;
+}
+
+void cli_take_options(int argc, char **argv, const struct cli_option *options, const char *help)
+{
+	while (cli_take_option(argc, argv, options, help))
+		continue;
 }
 
 void cli_no_operands(int argc, char **argv)
@@ -148,11 +188,4 @@ int cli_parse_choice(const char *option, const char *text, const char *const *ch
 		snprintf(list + used, sizeof(list) - used, "%s%s", i ? separator : "", choices[i]);
 	}
 	cli_usage_error("%s takes %s, not '%s'", option, list, text);
-}
-
-bool cli_format_is_json(const char *text)
-{
-	static const char *const formats[] = { "text", "json", NULL };
-
-	return cli_parse_choice("--format", text, formats) == 1;
 }

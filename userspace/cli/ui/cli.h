@@ -37,7 +37,7 @@ extern const char *cli_command;
  * arguments may come from a hostile file.
  */
 PM_PRINTF(1, 2) void cli_note(const char *format, ...);
-PM_PRINTF(1, 2) void cli_warn(const char *format, ...);
+#define cli_warn(...) cli_note("warning: " __VA_ARGS__)
 /* Returns EXIT_FAILURE. */
 PM_PRINTF(1, 2) int cli_error(const char *format, ...);
 /* Points to --help and exits with EXIT_USAGE. */
@@ -57,6 +57,27 @@ int out_finish(struct out *out, const char *name);
 int cli_getopt(int argc, char **argv, const char *shorts, const struct option *longs,
 	       const char *help);
 
+/* A command's options are a table of these, which ends in {}. */
+struct cli_option {
+	const char *name;
+	char letter;
+	/* It is set if the option is given. An option that has only this takes no value. */
+	bool *flag;
+	/* The value goes to one of these. The word @none stands for NULL. */
+	const char **text;
+	const char *none;
+	uint64_t *number;
+	uint64_t min, max;
+	/* Whether it is "json" rather than "text". */
+	bool *json;
+	void (*take)(const struct cli_option *option, const char *value);
+	void *context;
+};
+
+/* Takes the next option, as cli_getopt() does. Returns false at an operand, "--" or the end. */
+bool cli_take_option(int argc, char **argv, const struct cli_option *options, const char *help);
+void cli_take_options(int argc, char **argv, const struct cli_option *options, const char *help);
+
 /* The rest exit through cli_usage_error() on bad input, naming @option. */
 void cli_no_operands(int argc, char **argv);
 uint64_t cli_parse_number(const char *option, const char *text, uint64_t min, uint64_t max);
@@ -64,8 +85,6 @@ uint64_t cli_parse_number(const char *option, const char *text, uint64_t min, ui
 uint64_t cli_parse_duration(const char *option, const char *text);
 /* The index of @text among the NULL-terminated @choices. */
 int cli_parse_choice(const char *option, const char *text, const char *const *choices);
-/* "--format text" or "--format json". */
-bool cli_format_is_json(const char *text);
 
 /* "s" unless @count is 1. */
 static inline const char *cli_plural(uint64_t count)

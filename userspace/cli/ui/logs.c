@@ -15,38 +15,23 @@
 #define ZONE_STEP_MINUTES 15
 #define FURTHEST_ZONE_MINUTES (14 * 60)
 
-bool logs_take_option(struct logs *logs, int option, const char *value)
+void logs_take_unit(const struct cli_option *option, const char *text)
 {
 	static const char *const units[] = { "s", "ms", "us", "ns", NULL };
 	static const int64_t unit_ns[] = { NSEC_PER_SEC, NSEC_PER_MSEC, NSEC_PER_USEC, 1 };
-	struct pm_log_options *options = &logs->next.options;
+	struct logs *logs = option->context;
 
-	if (option < LOGS_CLOCK || option > LOGS_KEY)
-		return false;
-	if (!strcmp(value, "auto"))
-		value = NULL;
-	if (option == LOGS_CLOCK)
-		logs->next.clock_name = value;
-	else if (option == LOGS_ZONE)
-		options->zone = value;
-	else if (option == LOGS_FORMAT)
-		options->format = value;
-	else if (option == LOGS_KEY)
-		options->key = value;
-	else
-		options->unit_ns = value ? unit_ns[cli_parse_choice("--unit", value, units)] : 0;
-	logs->has_unused_option = true;
-	return true;
+	logs->next.options.unit_ns =
+		strcmp(text, "auto") ? unit_ns[cli_parse_choice("--unit", text, units)] : 0;
 }
 
-int logs_add(struct logs *logs, const char *path)
+void logs_add(struct logs *logs, const char *path)
 {
 	if (pm_reserve(&logs->files, &logs->capacity, logs->nr_files + 1, sizeof(*logs->files)))
-		return cli_error("out of memory");
+		exit(cli_error("out of memory"));
 	logs->next.path = path;
 	logs->files[logs->nr_files++] = logs->next;
 	logs->has_unused_option = false;
-	return 0;
 }
 
 static const char *spell_zone(char text[static 16], int minutes_east)

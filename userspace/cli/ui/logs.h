@@ -7,14 +7,14 @@
 #include "clocks.h"
 
 /* Rows for a command's options, and lines for its help. */
-enum { LOGS_CLOCK = 0x4c00, LOGS_ZONE, LOGS_UNIT, LOGS_FORMAT, LOGS_KEY };
-
-#define LOGS_OPTIONS \
-	{ "log-clock", required_argument, NULL, LOGS_CLOCK }, \
-	{ "log-format", required_argument, NULL, LOGS_FORMAT }, \
-	{ "zone", required_argument, NULL, LOGS_ZONE }, \
-	{ "unit", required_argument, NULL, LOGS_UNIT }, \
-	{ "key", required_argument, NULL, LOGS_KEY }
+#define LOGS_TEXT(logs, field) \
+	.flag = &(logs)->has_unused_option, .text = &(logs)->next.field, .none = "auto"
+#define LOGS_OPTIONS(logs) \
+	{ "log-clock", LOGS_TEXT(logs, clock_name) }, \
+	{ "log-format", LOGS_TEXT(logs, options.format) }, \
+	{ "zone", LOGS_TEXT(logs, options.zone) }, \
+	{ "unit", .flag = &(logs)->has_unused_option, .take = logs_take_unit, .context = logs }, \
+	{ "key", LOGS_TEXT(logs, options.key) }
 
 #define LOGS_HELP \
 	"These hold for the logs after them; auto undoes one:\n" \
@@ -43,11 +43,10 @@ struct logs {
 	struct pm_logs merged;
 };
 
-/* Takes @option if it is one of LOGS_OPTIONS. */
-bool logs_take_option(struct logs *logs, int option, const char *value);
-/* These two return an exit status, having reported a failure. @path may be "-". */
-int logs_add(struct logs *logs, const char *path);
-/* Reads them all into ->merged. @recording has its clocks fitted. */
+/* These two exit on a failure. @path may be "-". */
+void logs_take_unit(const struct cli_option *option, const char *text);
+void logs_add(struct logs *logs, const char *path);
+/* Reads them all into ->merged, and returns an exit status. @recording has its clocks fitted. */
 int logs_read(struct logs *logs, struct pm_recording *recording);
 void logs_clear(struct logs *logs);
 

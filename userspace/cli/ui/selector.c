@@ -9,8 +9,9 @@
 
 #define FEW_SAMPLES 100
 
-static void parse_limit(struct pm_selector *selector, const char *text)
+void selector_take_limit(const struct cli_option *option, const char *text)
 {
+	struct pm_selector *selector = option->context;
 	bool has_p = text[0] == 'p' || text[0] == 'P';
 	double percent;
 	char *end;
@@ -27,34 +28,25 @@ static void parse_limit(struct pm_selector *selector, const char *text)
 	selector->percentile = llround(percent * 10000);
 }
 
-bool selector_take_option(struct pm_selector *selector, int option, const char *value)
+void selector_take_name(const struct cli_option *option, const char *text)
+{
+	if (pm_selector_add_name(option->context, text))
+		exit(cli_error("out of memory"));
+}
+
+void selector_take_condition(const struct cli_option *option, const char *text)
 {
 	const char *operand = NULL;
-	int err = 0;
+	int err = pm_selector_add_condition(option->context, text, &operand);
 
-	if (option == SELECT_SPAN)
-		err = pm_selector_add_name(selector, value);
-	else if (option == SELECT_WHERE)
-		err = pm_selector_add_condition(selector, value, &operand);
-	else if (option == SELECT_LONGER)
-		parse_limit(selector, value);
-	else if (option == SELECT_SLOWEST)
-		selector->slowest = cli_parse_number("--slowest", value, 1, UINT32_MAX);
-	else if (option == SELECT_INVERT)
-		selector->invert = true;
-	else if (option == SELECT_ALL_THREADS)
-		selector->all_threads = true;
-	else
-		return false;
 	if (err == -EINVAL)
 		cli_usage_error("--where takes KEY=VALUE, or !=, <, <=, > or >= in place of =, not '%s'",
-				value);
+				text);
 	if (err == -EDOM)
 		cli_usage_error("--where: only whole numbers can be less or greater, not '%s'",
 				operand);
 	if (err)
 		exit(cli_error("out of memory"));
-	return true;
 }
 
 static int complain(const struct pm_selector *selector, const struct pm_recording *recording)

@@ -7,21 +7,15 @@
 #include "analysis/tracks.h"
 
 /* Rows for a command's options, and lines for its help. */
-enum {
-	SELECT_SPAN = 0x5300, SELECT_WHERE, SELECT_LONGER, SELECT_SLOWEST, SELECT_INVERT,
-	SELECT_ALL_THREADS,
-};
-
-#define SELECTOR_MATCH_OPTIONS \
-	{ "span", required_argument, NULL, SELECT_SPAN }, \
-	{ "where", required_argument, NULL, SELECT_WHERE }, \
-	{ "longer-than", required_argument, NULL, SELECT_LONGER }, \
-	{ "slowest", required_argument, NULL, SELECT_SLOWEST }
-
-#define SELECTOR_OPTIONS \
-	SELECTOR_MATCH_OPTIONS, \
-	{ "invert", no_argument, NULL, SELECT_INVERT }, \
-	{ "all-threads", no_argument, NULL, SELECT_ALL_THREADS }
+#define SELECTOR_MATCH_OPTIONS(selector) \
+	{ "span", .take = selector_take_name, .context = selector }, \
+	{ "where", .take = selector_take_condition, .context = selector }, \
+	{ "longer-than", .take = selector_take_limit, .context = selector }
+#define SELECTOR_OPTIONS(selector) \
+	SELECTOR_MATCH_OPTIONS(selector), \
+	{ "slowest", .number = &(selector)->slowest, .min = 1, .max = UINT32_MAX }, \
+	{ "invert", .flag = &(selector)->invert }, \
+	{ "all-threads", .flag = &(selector)->all_threads }
 
 #define SELECTOR_HELP \
 	"Choosing spans:\n" \
@@ -32,8 +26,10 @@ enum {
 	"      --invert           take what is outside them\n" \
 	"      --all-threads      take every thread's samples while one of them is open\n"
 
-/* Takes @option if it is one of SELECTOR_OPTIONS. Exits on a wrong value. */
-bool selector_take_option(struct pm_selector *selector, int option, const char *value);
+/* These exit on a wrong value. */
+void selector_take_name(const struct cli_option *option, const char *text);
+void selector_take_condition(const struct cli_option *option, const char *text);
+void selector_take_limit(const struct cli_option *option, const char *text);
 
 /* These two return an exit status, having reported a failure, such as a name that no span has. */
 int selector_choose(struct pm_selector *selector, struct pm_recording *recording);
