@@ -79,7 +79,10 @@ static struct pm_span *apply(struct pm_spans *spans, struct pm_span_thread *thre
 	case PERFMARK_KIND_ARG_INT:
 	case PERFMARK_KIND_ARG_STR:
 		/* With no nested span to describe, it describes the async one. */
-		span = pm_nested_find(thread, mark->id) ?: mark->id ? NULL : thread->entered;
+		if (mark->id == PERFMARK_INNERMOST_ID)
+			span = thread->top && !thread->top->has_gap ? thread->top : NULL;
+		else
+			span = pm_nested_find(thread, mark->id) ?: mark->id ? NULL : thread->entered;
 		if (span)
 			pm_spans_note(spans, pm_span_set_arg(spans, span, mark));
 		return span;

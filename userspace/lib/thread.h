@@ -11,24 +11,34 @@
 
 #pragma GCC visibility push(hidden)
 
-/* Spans nested more deeply go without an id. */
+/* Spans beyond these are only counted, and unless they are scopes go without an id. */
 #define PERFMARK_SPAN_IDS	32
 
 /**
  * struct perfmark_spans - a thread's open spans
  * @epoch: the status page's, when the rest was last true
- * @depth: the spans that were opened while someone listened
  * @last_id: of any span
- * @ids: of the open ones
+ * @nr: the spans in @ids and @places, which were opened while someone listened
+ * @nr_deep: those for which there was no room
+ * @has_deep_scope: one of those has an id
+ * @interleaves: since none was last open, one has ended before a later one
+ * @deep_place: where on the stack a deep one last began or ended
+ * @ids: of the open ones, the oldest first
+ * @places: where on the stack each began; for a scope, its variable and bit 0
  *
  * It lies at the end of the thread's buffer, where every copy of the library in the
  * process finds the same one. They may be of different releases, so it only ever grows.
  */
 struct perfmark_spans {
 	uint64_t epoch;
-	uint32_t depth;
 	uint32_t last_id;
+	uint32_t nr;
+	uint32_t nr_deep;
+	bool has_deep_scope;
+	bool interleaves;
+	uint64_t deep_place;
 	uint32_t ids[PERFMARK_SPAN_IDS];
+	uint64_t places[PERFMARK_SPAN_IDS];
 };
 
 /**

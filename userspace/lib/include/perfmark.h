@@ -79,6 +79,8 @@ int perfmark_do_text(const char *text, size_t size);
 int perfmark_do_vprintf(const char *format, va_list args) __attribute__((format(printf, 1, 0)));
 PERFMARK_BIND_NOW int perfmark_do_begin(const char *name, size_t size);
 PERFMARK_BIND_NOW int perfmark_do_end(void);
+PERFMARK_BIND_NOW int perfmark_do_scope_begin(const char *name, size_t size, uint64_t *token);
+PERFMARK_BIND_NOW int perfmark_do_scope_end(const uint64_t *token);
 int perfmark_do_arg(uint32_t type, const char *key, size_t key_size, const void *value,
 		    size_t value_size);
 int perfmark_do_named(uint32_t type, uint64_t value, const char *name, size_t size);
@@ -168,7 +170,7 @@ PERFMARK_INLINE int perfmark_begin_n(const char *name, size_t size)
 	return PERFMARK_IF_LISTENING(perfmark_do_begin(name, size));
 }
 
-/* Closes this thread's innermost span. */
+/* Closes this thread's innermost span, or on a fiber that fiber's. */
 PERFMARK_INLINE int perfmark_end(void)
 {
 	return PERFMARK_IF_LISTENING(perfmark_do_end());
@@ -178,20 +180,28 @@ PERFMARK_INLINE int perfmark_end(void)
  * PERFMARK_SCOPE() - a span from here to the end of the enclosing block
  * @name: as for perfmark_begin()
  *
- * A declaration. The span ends on return, break and goto too, but not on longjmp().
- * C++ also has the class perfmark::scope.
+ * A declaration. The span ends on return, break and goto too, and longjmp() cuts it off.
+ * It knows which span it ends, so it suits fibers and coroutines. C++ also has the
+ * class perfmark::scope.
  */
-#define PERFMARK_SCOPE(name)							\
-	const int PERFMARK_JOIN(perfmark_scope_, __COUNTER__)			\
-		__attribute__((cleanup(perfmark_end_scope), unused)) = perfmark_begin(name)
+#define PERFMARK_SCOPE(name)	PERFMARK_SCOPE_IN(PERFMARK_JOIN(perfmark_scope_, __COUNTER__), name)
+
+#define PERFMARK_SCOPE_IN(token, name)						\
+	uint64_t token __attribute__((cleanup(perfmark_end_scope))) = 0,	\
+		 PERFMARK_JOIN(token, _begun) __attribute__((unused)) =		\
+			 perfmark_begin_scope(&token, name)
 
 #define PERFMARK_JOIN(a, b)	PERFMARK_PASTE(a, b)
 #define PERFMARK_PASTE(a, b)	a##b
 
-static inline void perfmark_end_scope(const int *scope)
+static inline uint64_t perfmark_begin_scope(uint64_t *token, const char *name)
 {
-	(void)scope;
-	perfmark_end();
+	return !PERFMARK_IF_LISTENING(perfmark_do_scope_begin(name, PERFMARK_LENGTH(name), token));
+}
+
+static inline void perfmark_end_scope(const uint64_t *token)
+{
+	(void)PERFMARK_IF_LISTENING(perfmark_do_scope_end(token));
 }
 
 /* Describe this thread's innermost span. Reports select and group by these. */

@@ -16,19 +16,19 @@ extern "C++" {
 namespace perfmark {
 
 /*
- * A span that lasts as long as the object. Spans belong to a thread, so keep none
- * across a co_await: that is what perfmark_async_begin() is for.
+ * A span that lasts as long as the object, across a co_await too. If the coroutine goes
+ * on in another thread it is cut off: that is what perfmark_async_begin() is for.
  */
 class scope {
 public:
 	PERFMARK_NODISCARD explicit scope(const char *name) noexcept
 	{
-		perfmark_begin(name);
+		perfmark_begin_scope(&token, name);
 	}
 
 	PERFMARK_NODISCARD scope(const char *name, size_t size) noexcept
 	{
-		perfmark_begin_n(name, size);
+		(void)PERFMARK_IF_LISTENING(perfmark_do_scope_begin(name, size, &token));
 	}
 
 	/* std::string, std::string_view and their like. An empty view has no data. */
@@ -43,8 +43,11 @@ public:
 
 	~scope()
 	{
-		perfmark_end();
+		perfmark_end_scope(&token);
 	}
+
+private:
+	uint64_t token = 0;
 };
 
 } /* namespace perfmark */

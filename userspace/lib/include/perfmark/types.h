@@ -31,6 +31,9 @@
  */
 #define PERFMARK_SENT_ID		0x80000000U
 
+/* As the id of an argument, this means the innermost span, whichever id it has. */
+#define PERFMARK_INNERMOST_ID		0xffffffffU
+
 /* This type and all above it belong to applications. */
 #define PERFMARK_TYPE_APPLICATION	256
 
