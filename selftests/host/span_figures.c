@@ -209,7 +209,8 @@ static int choose(struct teller *teller, int count)
 /* The last thread writes ATrace. */
 static void make_mark(struct teller *teller, int step, int tid, char *what)
 {
-	int *depth = &teller->depth[tid], id = choose(teller, 4), kind = choose(teller, 3), ended = 0;
+	int *depth = &teller->depth[tid], id = choose(teller, 4), kind = choose(teller, 3);
+	int ended = 0;
 
 	if (!kind) {
 		sprintf(what, "%s %d job", teller->async[id] ? "finish" : "start", id);

@@ -17,7 +17,8 @@ void pm_async_leave(struct pm_spans *spans, struct pm_span_thread *thread, uint6
 	pm_spans_before_change(spans, thread, time);
 	if (!span)
 		return;
-	split = pm_split_since(thread, &thread->waited_at_entry, pm_sub(time, thread->entered_time));
+	split = pm_split_since(thread, &thread->waited_at_entry,
+			       pm_sub(time, thread->entered_time));
 	pm_split_add(&span->split, &split);
 	link = &span->thread;
 	while (*link != thread)
@@ -92,7 +93,8 @@ struct pm_span *pm_async_find(struct pm_spans *spans, const struct perfmark_mark
 	bool begins = mark->kind == PERFMARK_KIND_ASYNC_BEGIN;
 	const char *key = mark->track ?: mark->name;
 	size_t key_size = mark->track ? mark->track_size : mark->name_size;
-	uint64_t tag = mark->id + ((uint32_t)mark->pid * 2ULL + !!mark->track) * 0x9e3779b97f4a7c15ULL;
+	uint64_t space = (uint32_t)mark->pid * 2ULL + !!mark->track;
+	uint64_t tag = mark->id + space * 0x9e3779b97f4a7c15ULL;
 	struct pm_span_entry *entry;
 	struct pm_span *span;
 

@@ -164,8 +164,8 @@ void pm_stats_order_details(struct pm_stats *stats)
 
 		if (!(*row)->detail)
 			continue;
-		for (; place && (!shown[place - 1] || longest_ns(shown[place - 1]) < longest_ns(*row));
-		     place--)
+		for (; place && (!shown[place - 1] ||
+				 longest_ns(shown[place - 1]) < longest_ns(*row)); place--)
 			shown[place] = shown[place - 1];
 		shown[place] = *row;
 		if (!shown[PM_STATS_MAX_DETAILS])

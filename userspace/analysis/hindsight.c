@@ -19,7 +19,8 @@ struct listener {
 
 static int add_loss(struct pm_losses *losses, struct pm_loss loss)
 {
-	while (losses->nr && (losses->at[losses->nr - 1].to > loss.from || losses->nr == MAX_LOSSES)) {
+	while (losses->nr &&
+	       (losses->at[losses->nr - 1].to > loss.from || losses->nr == MAX_LOSSES)) {
 		losses->nr--;
 		loss.from = pm_min(loss.from, losses->at[losses->nr].from);
 		loss.to = pm_max(loss.to, losses->at[losses->nr].to);
@@ -68,7 +69,8 @@ int pm_hindsight_take(struct pm_hindsight *hindsight, const struct pm_meta *meta
 	if (item->batch->head.lost > listener->lost)
 		err = add_loss(&hindsight->overflows, (struct pm_loss){ listener->time, time });
 	/* A mark that is older than this batch may still wait in another thread's buffer. */
-	age_ns = record->event->attr.config & PERFMARK_CONFIG_BUFFERED ? PERFMARK_BATCH_MAX_AGE_NS : 0;
+	age_ns = record->event->attr.config & PERFMARK_CONFIG_BUFFERED ?
+		 PERFMARK_BATCH_MAX_AGE_NS : 0;
 	listener->lost = item->batch->head.lost;
 	listener->time = pm_max(listener->time, pm_sub(time, age_ns));
 	return err;
@@ -96,7 +98,8 @@ int pm_hindsight_finish(struct pm_hindsight *hindsight, struct perfmark_reader *
 	size_t position = 0;
 	int err = 0;
 
-	if (hindsight->is_complete || perfmark_reader_summary(reader)->lost <= reader->threads.missing)
+	if (hindsight->is_complete ||
+	    perfmark_reader_summary(reader)->lost <= reader->threads.missing)
 		return 0;
 	while (!err && (listener = pm_table_next(&hindsight->listeners, &position)))
 		if (listener->final_lost > listener->lost)

@@ -21,7 +21,7 @@ struct pm_losses {
 
 /* A span that never ended, though no mark was lost. A mark is known by its item's number. */
 struct pm_leak {
-	/* The ends directly inside it are in doubt if they come before this mark, or are that one. */
+	/* The ends directly inside it are in doubt before this mark, and at that one. */
 	uint64_t before;
 	uint64_t last;
 };

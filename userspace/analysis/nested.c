@@ -74,7 +74,8 @@ static void look_for_leak(struct pm_spans *spans, const struct pm_span *span)
 			      outer->name_size);
 	outer->doubtful_end = 0;
 	namesake = span->flags & PM_SPAN_NO_BEGIN ? NULL : pm_span_namesake(spans, span);
-	for (; namesake && outer != namesake->parent && !outer->begun_again; outer = outer->parent) {
+	for (; namesake && outer != namesake->parent && !outer->begun_again;
+	     outer = outer->parent) {
 		outer->begun_again = span->number;
 		outer->known_until = pm_min(outer->known_until, span->thread->mark_time);
 	}

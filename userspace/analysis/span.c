@@ -117,7 +117,8 @@ void pm_spans_before_change(struct pm_spans *spans, struct pm_span_thread *threa
 		return;
 	if (thread->top || thread->entered)
 		pm_spans_tell(spans, ran, thread,
-			      pm_split_since(thread, &thread->waited_at_change, length_ns).running_ns);
+			      pm_split_since(thread, &thread->waited_at_change,
+					     length_ns).running_ns);
 	thread->change_time += length_ns;
 	thread->waited_at_change = thread->waited;
 }

@@ -82,7 +82,8 @@ static struct pm_span *apply(struct pm_spans *spans, struct pm_span_thread *thre
 		if (mark->id == PERFMARK_INNERMOST_ID)
 			span = thread->top && !thread->top->has_gap ? thread->top : NULL;
 		else
-			span = pm_nested_find(thread, mark->id) ?: mark->id ? NULL : thread->entered;
+			span = pm_nested_find(thread, mark->id) ?:
+			       mark->id ? NULL : thread->entered;
 		if (span)
 			pm_spans_note(spans, pm_span_set_arg(spans, span, mark));
 		return span;
@@ -139,7 +140,8 @@ static void take_mark(struct pm_spans *spans, const struct pm_item *item)
 	/* Only a tracer has any business opening or closing another thread's spans. */
 	if ((item->mark->source == PERFMARK_SOURCE_SENT && !(item->mark->id & PERFMARK_SENT_ID)) ||
 	    item->mark->source == PERFMARK_SOURCE_MODULE) {
-		pm_spans_tell(spans, item, item, pm_table_get(&spans->threads, (uint32_t)item->mark->tid));
+		pm_spans_tell(spans, item, item,
+			      pm_table_get(&spans->threads, (uint32_t)item->mark->tid));
 		return;
 	}
 	thread = thread_of_mark(spans, item->mark);

@@ -73,7 +73,7 @@ struct pm_span {
 	uint64_t end_time;
 	uint64_t duration_ns;
 	uint64_t children_ns;
-	/* The texts and instants inside it. Until then a nested span has its thread's count here. */
+	/* The texts inside it. Until then a nested span has its thread's count here. */
 	uint64_t nr_texts;
 	/* An async span is blocked whenever no thread works for it. */
 	struct pm_split split;

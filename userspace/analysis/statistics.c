@@ -113,7 +113,8 @@ static void add_cost(struct pm_cost *sum, const struct pm_cost *cost, const stru
 		.sleep_ns = pm_sub(cost->split.sleep_ns, counted->split.sleep_ns),
 	});
 	for (size_t i = 0; i < nr_counters; i++)
-		sum->counts[i] = pm_add(sum->counts[i], pm_sub(cost->counts[i], counted->counts[i]));
+		sum->counts[i] = pm_add(sum->counts[i],
+					pm_sub(cost->counts[i], counted->counts[i]));
 }
 
 /*
@@ -384,6 +385,8 @@ void pm_stats_clear(struct pm_stats *stats)
 	free(stats->order);
 	free(stats->key.at);
 	*stats = (struct pm_stats){
-		.nr_slowest = stats->nr_slowest, .group_by = stats->group_by, .is_tree = stats->is_tree,
+		.nr_slowest = stats->nr_slowest,
+		.group_by = stats->group_by,
+		.is_tree = stats->is_tree,
 	};
 }

@@ -47,7 +47,7 @@ void perfmark_thread_renew(struct perfmark_thread *thread)
 		spans = (void *)((char *)thread->buffer->slots + thread->buffer->capacity);
 	/* Another copy of the library may have been here first. */
 	if (spans->epoch != epoch) {
-		*spans = (struct perfmark_spans){ .epoch = spans->epoch, .last_id = spans->last_id };
+		memset(&spans->nr, 0, sizeof(*spans) - offsetof(struct perfmark_spans, nr));
 		perfmark_barrier();
 		spans->epoch = epoch;
 	}

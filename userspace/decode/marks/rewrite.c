@@ -86,8 +86,8 @@ static void open_batch(struct thread *thread, const struct pm_item *item, uint64
 	strbuf_add(&thread->tail, bytes + raw_end, record->header->size - raw_end);
 }
 
-static int add_entry(struct pm_rewriter *rewriter, struct thread *thread, const struct pm_item *item,
-		     uint64_t seq, bool as_leave)
+static int add_entry(struct pm_rewriter *rewriter, struct thread *thread,
+		     const struct pm_item *item, uint64_t seq, bool as_leave)
 {
 	uint64_t age_ns = item->batch->head.raw_ns - item->mark->raw_ns;
 	uint32_t type = as_leave ? PERFMARK_TYPE_ASYNC_LEAVE : item->mark->type;
@@ -165,8 +165,9 @@ static uint64_t renumber(struct thread *thread, const struct perfmark_mark *mark
 int pm_rewriter_take(struct pm_rewriter *rewriter, const struct pm_item *item, enum pm_rewrite how)
 {
 	const struct perfmark_mark *mark = item->mark;
-	struct thread *thread = pm_table_get(&rewriter->threads, pm_thread_key(mark)) ?:
-				pm_table_add(&rewriter->threads, pm_thread_key(mark), sizeof(*thread));
+	uint64_t key = pm_thread_key(mark);
+	struct thread *thread = pm_table_get(&rewriter->threads, key) ?:
+				pm_table_add(&rewriter->threads, key, sizeof(*thread));
 	bool enters = mark->kind == PERFMARK_KIND_ASYNC_ENTER;
 	uint64_t seq;
 	int err = 0;
@@ -183,7 +184,8 @@ int pm_rewriter_take(struct pm_rewriter *rewriter, const struct pm_item *item, e
 	if (how == PM_REWRITE_DROP && mark->source != PERFMARK_SOURCE_BUFFER)
 		return pm_writer_skip(rewriter->writer, item->record);
 	if (!item->batch->entries)
-		return how == PM_REWRITE_DROP ? 0 : copy_tracepoint(rewriter, thread, item->record, seq);
+		return how == PM_REWRITE_DROP ? 0 :
+		       copy_tracepoint(rewriter, thread, item->record, seq);
 	if (how != PM_REWRITE_DROP)
 		err = add_entry(rewriter, thread, item, seq, how == PM_REWRITE_AS_LEAVE);
 	if (!err && !item->batch->nr_left)
