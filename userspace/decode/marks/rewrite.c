@@ -11,6 +11,8 @@
 		       PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | \
 		       PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)
 
+static const char padding[8];
+
 struct sequence {
 	uint64_t next;
 	uint64_t nr_dropped;
@@ -46,7 +48,7 @@ static int close_batch(struct pm_rewriter *rewriter, struct thread *thread)
 
 	if (!thread->head.nr_marks)
 		return 0;
-	strbuf_add(sample, (char[8]){}, pm_align8(sample->size) - sample->size);
+	strbuf_add(sample, padding, pm_align8(sample->size) - sample->size);
 	raw_size = sample->size - thread->raw_offset;
 	strbuf_add(sample, thread->tail.at, thread->tail.size);
 	if (sample->error || thread->tail.error)
@@ -114,7 +116,7 @@ static int add_entry(struct pm_rewriter *rewriter, struct thread *thread,
 	strbuf_add(&thread->sample, (char *)&type, type > UINT8_MAX ? sizeof(type) : 0);
 	strbuf_add(&thread->sample, (char *)&(uint32_t){ age_ns >> 32 }, age_ns >> 32 ? 4 : 0);
 	strbuf_add(&thread->sample, item->mark->data, entry.size);
-	strbuf_add(&thread->sample, (char[4]){}, -entry.size & 3);
+	strbuf_add(&thread->sample, padding, -entry.size & 3);
 	return err;
 }
 

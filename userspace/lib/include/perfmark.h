@@ -189,7 +189,7 @@ PERFMARK_INLINE int perfmark_end(void)
 #define PERFMARK_SCOPE_IN(token, name)						\
 	uint64_t token __attribute__((cleanup(perfmark_end_scope))) = 0,	\
 		 PERFMARK_JOIN(token, _begun) __attribute__((unused)) =		\
-			 perfmark_begin_scope(&token, name)
+			 perfmark_begin_scope(&(token), name)
 
 #define PERFMARK_JOIN(a, b)	PERFMARK_PASTE(a, b)
 #define PERFMARK_PASTE(a, b)	a##b
