@@ -57,6 +57,8 @@ struct perfmark_listener {
 	union {
 		struct {
 			u64 waiting;		/* its share; the task's lock guards it */
+			s64 undelivered;	/* for a CPU: send.c's count at its start */
+			bool has_run;
 			bool announced;		/* programs have been told of it */
 		} mark;
 		struct {

@@ -146,8 +146,10 @@ static void mark_add(struct perfmark_listener *listener)
 	    perfmark_takes(listener, PERFMARK_SOURCE_DIRECT))
 		perfmark_defer(&probing);
 	mark_announce(listener, true);
-	if (!listener->task)
+	if (!listener->task) {
+		perfmark_queue_account(listener, true);
 		return;
+	}
 	perfmark_drain(listener->task);
 	perfmark_queue_deliver_soon(listener->task);
 	if (perfmark_is_buffered(listener))
@@ -159,6 +161,8 @@ static void mark_del(struct perfmark_listener *listener)
 	perfmark_drain_all(task_on_cpu(listener));
 	if (listener->task)
 		perfmark_queue_deliver(listener->task);
+	else
+		perfmark_queue_account(listener, false);
 }
 
 const struct perfmark_kind perfmark_mark_kind = {

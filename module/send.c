@@ -34,6 +34,7 @@ struct letter {
  * @first: the offset of the first of them
  * @used: the bytes of @letters
  * @nr_refused: marks that found no room
+ * @cpu: the thread's, when the first of them was sent
  * @seq: the next mark's place in the sequence of those sent to the thread
  * @letters: allocated ahead, because delivery cannot free
  */
@@ -42,11 +43,14 @@ struct perfmark_queue {
 	u32 first;
 	u32 used;
 	u64 nr_refused;
+	int cpu;
 	u64 seq;
 	u8 letters[PERFMARK_QUEUE_BYTES] __aligned(8);
 };
 
 static DEFINE_PER_CPU(struct irq_work, deliveries);
+/* The marks that were ever sent to threads of a CPU, less those that were delivered. */
+static DEFINE_PER_CPU(atomic64_t, undelivered);
 
 static size_t letter_size(u32 size)
 {
@@ -163,12 +167,14 @@ void perfmark_queue_deliver(struct perfmark_task *task)
 
 	queue = task->queue;
 	raw_spin_lock(&task->lock);
+	atomic64_sub(queue->nr_refused, per_cpu_ptr(&undelivered, queue->cpu));
 	/* First, so that these marks' own records tell of the loss. */
 	if (queue->nr_refused)
 		perfmark_deliver_loss(PERFMARK_SOURCE_SENT, queue->nr_refused);
 	queue->nr_refused = 0;
 	while (queue->nr_marks && perfmark_emit_has_room()) {
 		letter = (const void *)queue->letters + queue->first;
+		atomic64_dec(per_cpu_ptr(&undelivered, queue->cpu));
 		letter_deliver(letter);
 		queue->first += letter_size(letter->size);
 		WRITE_ONCE(queue->nr_marks, queue->nr_marks - 1);
@@ -179,6 +185,27 @@ void perfmark_queue_deliver(struct perfmark_task *task)
 	else
 		queue_empty(queue);
 	raw_spin_unlock(&task->lock);
+}
+
+/*
+ * A CPU's listener has no share in any thread's queue. So while it is stopped, all that
+ * was sent since its start and still waits counts as lost. Which of that was for a cgroup
+ * is not known.
+ */
+void perfmark_queue_account(struct perfmark_listener *listener, bool active)
+{
+	s64 now = atomic64_read(this_cpu_ptr(&undelivered)), waiting;
+
+	if (!takes_sent_marks(listener) || perfmark_cgroup_of(listener))
+		return;
+	if (!listener->mark.has_run)
+		listener->mark.undelivered = now;
+	listener->mark.has_run = true;
+
+	waiting = active ? 0 : max_t(s64, now - listener->mark.undelivered, 0);
+	if (waiting != listener->mark.waiting)
+		perfmark_emit_waiting(listener, waiting - listener->mark.waiting);
+	listener->mark.waiting = waiting;
 }
 
 void perfmark_queue_discard(struct perfmark_task *task)
@@ -252,6 +279,9 @@ static int queue_add(struct perfmark_task *task, const struct perfmark_record *r
 
 	raw_spin_lock_irq(&task->lock);
 	count_as_waiting(task);
+	if (!queue->nr_marks)
+		queue->cpu = task_cpu(task->thread);
+	atomic64_inc(per_cpu_ptr(&undelivered, queue->cpu));
 	if (queue->nr_marks == PERFMARK_QUEUE_MARKS ||
 	    size > sizeof(queue->letters) - queue->used) {
 		queue->nr_refused++;

@@ -19,6 +19,9 @@ int perfmark_send(pid_t tid, struct perfmark_record *record);
 void perfmark_queue_deliver(struct perfmark_task *task);
 void perfmark_queue_deliver_soon(struct perfmark_task *task);
 
+/* With interrupts off: a listener to this CPU becomes @active, or stops being so. */
+void perfmark_queue_account(struct perfmark_listener *listener, bool active);
+
 /* Does so only if the recordings that its marks were for have all ended. */
 void perfmark_queue_discard(struct perfmark_task *task);
 

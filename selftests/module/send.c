@@ -117,6 +117,20 @@ TEST_F(send, a_full_queue_is_reported_to_both_sides)
 		ASSERT_EQ(i, *(int *)self->watch.marks[i].data);
 }
 
+TEST_F(send, marks_that_outwait_their_recording_count_as_lost)
+{
+	for (int i = 0; i < 3; i++)
+		ASSERT_EQ(0, send_text(self->target.pid, "still asleep?"));
+	watch_ioctl(&self->watch, PERF_EVENT_IOC_DISABLE);
+	EXPECT_EQ(3, watch_lost(&self->watch));
+
+	watch_ioctl(&self->watch, PERF_EVENT_IOC_ENABLE);
+	child_release(&self->target);
+	ASSERT_EQ(3, watch_await(&self->watch, 3));
+	watch_ioctl(&self->watch, PERF_EVENT_IOC_DISABLE);
+	EXPECT_EQ(0, watch_lost(&self->watch));
+}
+
 TEST_F(send, the_largest_payload_fits_once)
 {
 	static char bytes[PERFMARK_MAX_PAYLOAD + 1];
