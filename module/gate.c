@@ -89,9 +89,10 @@ static void cpu_gate_update(struct perfmark_listener *listener)
 
 static bool cpu_gate_is_known(const struct perfmark_listener *listener)
 {
+	if (!READ_ONCE(listener->gate.counted))
+		return false;
 	/* Pairs with cpu_gate_update(). */
-	return READ_ONCE(listener->gate.counted) &&
-	       (!perfmark_cgroup_of(listener) || smp_load_acquire(&listener->gate.knows_cgroup));
+	return !perfmark_cgroup_of(listener) || smp_load_acquire(&listener->gate.knows_cgroup);
 }
 
 /* For a listener that has disabled its event, the gate is closed. */

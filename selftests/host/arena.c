@@ -6,6 +6,7 @@
 #include <perfmark.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 
 #include "decode/marks/reader.h"
@@ -21,14 +22,16 @@
 /* The workers wait for a reader that is this far behind, so that most marks arrive. */
 #define LEAD		1000000
 
+struct writer {
+	volatile uint64_t begun, made;
+} __attribute__((aligned(64)));
+
 /* What the workers say that they have done, in memory of the test's own. */
 static struct books {
 	uint64_t goal;
-	_Atomic uint64_t total, accounted;
-	_Atomic uint32_t nr_writers;
-	struct writer {
-		volatile uint64_t begun, made;
-	} __attribute__((aligned(64))) writers[MAX_WRITERS];
+	atomic_ullong total, accounted;
+	atomic_uint nr_writers;
+	struct writer writers[MAX_WRITERS];
 } *books;
 
 struct payload {

@@ -98,7 +98,7 @@ static void interrupted(void)
 	const struct itimerval every = { .it_interval.tv_usec = 500, .it_value.tv_usec = 500 };
 	long made = 0;
 
-	signal(SIGALRM, on_alarm);
+	sigaction(SIGALRM, &(struct sigaction) { .sa_handler = on_alarm }, NULL);
 	setitimer(ITIMER_REAL, &every, NULL);
 	for (; nr_signals < 20 && made < 20000; made++)
 		MUST(!perfmark_counter("main", made));

@@ -33,15 +33,17 @@ static int create(struct pm_handover *handover, const char *name)
 
 static int publish(int fd, const struct pm_handover_kind *kind)
 {
+	union pm_handover_address address = {
+		.pid = getpid(), .fd = fd, .tag = kind->tag, .is_set = 1,
+	};
 	struct rlimit limit;
 	struct stat file;
 	char text[64];
 
 	if (fstat(fd, &file) || getrlimit(RLIMIT_LOCKS, &limit))
 		return -errno;
-	limit.rlim_cur = (union pm_handover_address){
-		.pid = getpid(), .fd = fd, .inode = file.st_ino, .tag = kind->tag, .is_set = 1,
-	}.limit;
+	address.inode = file.st_ino;
+	limit.rlim_cur = address.limit;
 	/* Under a hard limit it fails, which leaves the variable. */
 	setrlimit(RLIMIT_LOCKS, &limit);
 	snprintf(text, sizeof(text), "%d:%d:%ju", getpid(), fd, (uintmax_t)file.st_ino);

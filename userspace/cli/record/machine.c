@@ -73,6 +73,18 @@ static enum cause why_no_perf(const struct record_machine *machine)
 	return diagnose_perf_events();
 }
 
+static void tell_what_is_missing(const struct record_request *request, enum cause no_module,
+				 enum cause no_perf)
+{
+	if (no_perf)
+		cli_note("marks only, without stacks%s: %s; for those:  %s",
+			 request->sleeps ? " or sleeps" : "", causes[no_perf].problem,
+			 cause_mend(no_perf));
+	else if (!request->no_module)
+		cli_note("without the module, so no %smarks from /dev/perfmark; for those:  %s",
+			 request->sleeps ? "stacks of sleeps and no " : "", cause_mend(no_module));
+}
+
 /* The module is of no use without perf, and the arena takes over then too. */
 static int choose_transport(const struct record_request *request, struct record_machine *machine)
 {
@@ -82,22 +94,18 @@ static int choose_transport(const struct record_request *request, struct record_
 	machine->has_arena = !need && (request->no_module || no_module || no_perf);
 	machine->has_module = !machine->has_arena && !request->no_module && !no_module;
 	machine->has_perf = !machine->has_arena || !no_perf;
-	if (!machine->has_perf)
-		cli_note("marks only, without stacks%s: %s; for those:  %s",
-			 request->sleeps ? " or sleeps" : "", causes[no_perf].problem,
-			 cause_mend(no_perf));
-	else if (!machine->perf_version)
-		return cli_error("%s", cause_advice(no_perf));
-	else if (machine->has_arena && !request->no_module)
-		cli_note("without the module, so no %smarks from /dev/perfmark; for those:  %s",
-			 request->sleeps ? "stacks of sleeps and no " : "", cause_mend(no_module));
-	else if (machine->has_arena || machine->has_module)
+	if (machine->has_arena) {
+		tell_what_is_missing(request, no_module, no_perf);
 		return 0;
-	else if (!request->sleeps || request->direct || (request->no_module && request->has_triggers))
+	}
+	if (!machine->perf_version)
+		return cli_error("%s", cause_advice(no_perf));
+	if (machine->has_module)
+		return 0;
+	if (!request->sleeps || request->direct || (request->no_module && request->has_triggers))
 		return cause_needs_module(need, no_module);
-	else
-		cli_warn("no marks, and sleeps come from context switches alone: %s",
-			 no_module ? cause_advice(no_module) : "--no-module is given");
+	cli_warn("no marks, and sleeps come from context switches alone: %s",
+		 no_module ? cause_advice(no_module) : "--no-module is given");
 	return 0;
 }
 

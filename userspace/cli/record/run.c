@@ -233,7 +233,7 @@ int record_run(const struct record_request *request, const struct record_machine
 	       struct destination *to, struct argv *line)
 {
 	struct run run = { .request = request, .machine = machine, .to = to };
-	struct child command;
+	struct child command = {};
 	int status;
 
 	if (machine->has_arena && collect_prepare(&run.collect, to, machine->has_perf))
