@@ -14,7 +14,6 @@
 #include <linux/module.h>
 #include <linux/perf_event.h>
 #include <linux/sched/clock.h>
-#include <linux/version.h>
 #include <linux/vmstat.h>
 
 #define NR_COUNTERS	4
@@ -197,9 +196,7 @@ static int mock_register(struct mock *mock, const char *name, int type, int cpu,
 		.start = mock_ignore,
 		.stop = mock_ignore,
 		.read = mock_read,
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 2, 0)
 		.filter = is_elsewhere,
-#endif
 	};
 	return perf_pmu_register(&mock->pmu, name, type);
 }
@@ -211,9 +208,6 @@ static int __init mock_pmu_init(void)
 
 	if (is_model("plain"))
 		return mock_register(&mocks[0], "cpu", PERF_TYPE_RAW, -1, plain_groups);
-	/* An older kernel keeps all of a task's hardware events with one PMU. */
-	if (LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0))
-		return -EOPNOTSUPP;
 	err = mock_register(&mocks[0], is_intel ? "cpu_core" : "apple_firestorm_pmu",
 			    is_intel ? PERF_TYPE_RAW : -1, 0, is_intel ? big_groups : small_groups);
 	if (err)

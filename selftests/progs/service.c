@@ -5,7 +5,7 @@
  *	service daemon N	a span "setup", then daemon(), then N spans "job"
  *	service naps THREADS N	each thread sleeps briefly in each of N spans "nap"
  *	service names N		N spans, each with a long name of its own
- *	service twins N		two threads in turn get the id N, and call work() for 10 and 30 faults
+ *	service twins N		two threads in turn get the id N, and work() for 10 and 30 faults
  *	service idle THREADS	prints a line once all its threads are there, and waits
  */
 /* build-flags: -Wl,-z,now */

@@ -51,12 +51,12 @@ static bool is_in_group(pid_t pid, gid_t group)
 static bool may_open(pid_t pid, const struct stat *device)
 {
 	uid_t user = pm_proc_status_id(pid, "Uid:");
-	mode_t needed = S_IROTH | S_IWOTH;
+	mode_t needed = 0006;
 
 	if (user == device->st_uid)
-		needed = S_IRUSR | S_IWUSR;
+		needed = 0600;
 	else if (is_in_group(pid, device->st_gid))
-		needed = S_IRGRP | S_IWGRP;
+		needed = 0060;
 	return !user || (device->st_mode & needed) == needed;
 }
 
@@ -82,7 +82,7 @@ enum cause diagnose_device_for_others(void)
 {
 	struct stat device;
 
-	return !stat(PERFMARK_DEVICE, &device) && ~device.st_mode & (S_IROTH | S_IWOTH) ?
+	return !stat(PERFMARK_DEVICE, &device) && ~device.st_mode & 0006 ?
 	       CAUSE_DEVICE_RESTRICTED : CAUSE_NONE;
 }
 

@@ -68,8 +68,10 @@ bool child_find(const char *name, char path[PATH_MAX])
 /* One byte on @socket says go. A failed exec answers with its errno, a good one closes it. */
 static _Noreturn void exec_when_told(int socket, char **argv)
 {
+	char path[PATH_MAX], go;
+	/* Now, because whoever attaches to us would see the search. */
+	bool is_found = child_find(argv[0], path);
 	int error;
-	char go;
 
 	if (TEMP_FAILURE_RETRY(read(socket, &go, 1)) != 1)
 		_exit(EXIT_FAILURE);
@@ -78,7 +80,7 @@ static _Noreturn void exec_when_told(int socket, char **argv)
 		send(socket, &(int){ 0 }, sizeof(int), MSG_NOSIGNAL);
 		_exit(error);
 	}
-	execvp(argv[0], argv);
+	execvp(is_found ? path : argv[0], argv);
 	error = errno;
 	send(socket, &error, sizeof(error), MSG_NOSIGNAL);
 	_exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);

@@ -34,7 +34,8 @@ static void take_off_costs(struct pmc_reading *readings)
 			       (double)reading->running / (double)reading->enabled : 1;
 
 		if (!(tasks.events->event[i].flags & PMC_WALL_CLOCK) && (int64_t)costs[i] > 0)
-			reading->value = pm_sub(reading->value, (uint64_t)((double)costs[i] * share));
+			reading->value = pm_sub(reading->value,
+						(uint64_t)((double)costs[i] * share));
 	}
 }
 

@@ -104,6 +104,7 @@ int pm_finish_cut_off(struct pm_file *file, int fd, const struct pm_extent *exte
 	strcpy(tail.machine.name, system.machine);
 	tail.table[0] = (struct pm_section){ end + offsetof(typeof(tail), machine),
 					     sizeof(tail.machine) };
-	tail.table[1] = (struct pm_section){ end + offsetof(typeof(tail), pmus), sizeof(tail.pmus) };
+	tail.table[1] = (struct pm_section){ end + offsetof(typeof(tail), pmus),
+					     sizeof(tail.pmus) };
 	return replace_tail(file, fd, &tail, sizeof(tail));
 }
