@@ -69,20 +69,21 @@ int pm_finish_cut_off(struct pm_file *file, int fd, const struct pm_extent *exte
 		      uint32_t pmu_type)
 {
 	struct pm_file_header *header = &file->header;
-	/* Other readers cannot do without the first feature, nor we without the second. */
+	/* Other readers cannot do without the host and the machine, nor we without the PMU. */
 	struct {
 		struct pm_extent_record record;
-		struct pm_section table[2];
+		struct pm_section table[3];
 		struct {
 			uint32_t size;
 			char name[68];
-		} machine;
+		} host, machine;
 		struct {
 			uint32_t count, type, name_size;
 			char name[12];
 		} pmus;
 	} tail = {
 		.record = pm_extent_record_of(extent),
+		.host.size = sizeof(tail.host.name),
 		.machine.size = sizeof(tail.machine.name),
 		.pmus = { 1, pmu_type ?: UINT32_MAX, sizeof(tail.pmus.name), "perfmark" },
 	};
@@ -99,12 +100,16 @@ int pm_finish_cut_off(struct pm_file *file, int fd, const struct pm_extent *exte
 		return -EOPNOTSUPP;
 	header->data.size = end - header->data.offset;
 	memset(header->features, 0, sizeof(header->features));
-	header->features[0] = 1ULL << PM_FEATURE_ARCH | 1ULL << PM_FEATURE_PMU_MAPPINGS;
+	header->features[0] = 1ULL << PM_FEATURE_HOSTNAME | 1ULL << PM_FEATURE_ARCH |
+			      1ULL << PM_FEATURE_PMU_MAPPINGS;
 	uname(&system);
+	strcpy(tail.host.name, system.nodename);
 	strcpy(tail.machine.name, system.machine);
-	tail.table[0] = (struct pm_section){ end + offsetof(typeof(tail), machine),
+	tail.table[0] = (struct pm_section){ end + offsetof(typeof(tail), host),
+					     sizeof(tail.host) };
+	tail.table[1] = (struct pm_section){ tail.table[0].offset + sizeof(tail.host),
 					     sizeof(tail.machine) };
-	tail.table[1] = (struct pm_section){ end + offsetof(typeof(tail), pmus),
+	tail.table[2] = (struct pm_section){ tail.table[1].offset + sizeof(tail.machine),
 					     sizeof(tail.pmus) };
 	return replace_tail(file, fd, &tail, sizeof(tail));
 }
