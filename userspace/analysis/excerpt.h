@@ -19,7 +19,7 @@ struct pm_excerpt {
 	bool lacks_time;
 };
 
-/* The spans have been chosen, and @fd is an empty file. ->writer.error tells a failed write. */
+/* The spans have been chosen, and @fd is an empty file. ->writer.out.error tells a failed write. */
 int pm_excerpt_write(struct pm_excerpt *excerpt, struct pm_recording *recording, int fd);
 
 #endif

@@ -54,20 +54,13 @@ int pm_selector_add_condition(struct pm_selector *selector, const char *text, co
 	condition.is_number = parse_integer(*value, strlen(*value), &condition.number);
 	if (is_ordering(&condition) && !condition.is_number)
 		return -EDOM;
-	if (pm_reserve(&selector->conditions, &selector->conditions_capacity,
-		       selector->nr_conditions + 1, sizeof(condition)))
-		return -ENOMEM;
-	selector->conditions[selector->nr_conditions++] = condition;
-	return 0;
+	return pm_append(selector->conditions, selector->nr_conditions,
+			 selector->conditions_capacity, condition);
 }
 
 int pm_selector_add_name(struct pm_selector *selector, const char *text)
 {
-	if (pm_reserve(&selector->names, &selector->names_capacity, selector->nr_names + 1,
-		       sizeof(text)))
-		return -ENOMEM;
-	selector->names[selector->nr_names++] = text;
-	return 0;
+	return pm_append(selector->names, selector->nr_names, selector->names_capacity, text);
 }
 
 void pm_selector_clear(struct pm_selector *selector)

@@ -13,19 +13,13 @@ struct kept_mark {
 static int keep(void *context, const struct pm_item *item, const struct pm_span_thread *thread)
 {
 	struct pm_tracks *tracks = context;
-	struct kept_mark *kept;
-	int err;
 
 	(void)thread;
 	if (!item->mark || item->mark->kind != PERFMARK_KIND_TRACK_SPAN)
 		return 0;
-	err = pm_queue_push(&tracks->waiting, 0, tracks->count++, sizeof(*kept) + item->mark->size,
-			    (void **)&kept);
-	if (err)
-		return err;
-	*kept = (struct kept_mark){ *item->mark, item->batch->timens };
-	memcpy(kept->payload, item->mark->data, item->mark->size);
-	return 0;
+	return pm_queue_add(&tracks->waiting, 0, tracks->count++,
+			    &(struct kept_mark){ *item->mark, item->batch->timens },
+			    sizeof(struct kept_mark), item->mark->data, item->mark->size);
 }
 
 void pm_tracks_join(struct pm_tracks *tracks, struct pm_pass *pass)

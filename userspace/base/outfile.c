@@ -208,17 +208,6 @@ int pm_outfile_open(struct pm_outfile *file, const char *name, unsigned int flag
 	return file->fd;
 }
 
-static int copy(int from, int to)
-{
-	char buffer[8192];
-	ssize_t size;
-	int err = 0;
-
-	for (off_t at = 0; !err && (size = pread(from, buffer, sizeof(buffer), at)); at += size)
-		err = size < 0 ? -errno : pm_write_all(to, buffer, size);
-	return err;
-}
-
 /* The room is claimed first, so that a full disk leaves an old file as it was. */
 static int copy_to_path(int from, const char *path, int flags)
 {
@@ -234,7 +223,7 @@ static int copy_to_path(int from, const char *path, int flags)
 	    (errno == ENOSPC || errno == EDQUOT))
 		err = -errno;
 	else
-		err = copy(from, to);
+		err = pm_copy_file(from, to);
 	if (!err && ftruncate(to, status.st_size))
 		err = -errno;
 	return close(to) && !err ? -errno : err;
@@ -272,7 +261,7 @@ int pm_outfile_commit(struct pm_outfile *file, struct pm_error *error)
 	else if (!file->is_stream)
 		err = replace(file);
 	else if (file->stream_fd >= 0)
-		err = copy(file->fd, file->stream_fd);
+		err = pm_copy_file(file->fd, file->stream_fd);
 	pm_outfile_drop(file);
 	return err ? pm_fail(error, err, "cannot write to %s: %s", file->name, strerror(-err)) : 0;
 }

@@ -7,6 +7,13 @@
 #include "proc.h"
 #include "util.h"
 
+void pm_pieces_end(struct pm_pieces *pieces)
+{
+	free(pieces->at);
+	if (pieces->file)
+		fclose(pieces->file);
+}
+
 int pm_proc_tids(struct pm_tids *threads, pid_t pid)
 {
 	const struct dirent *entry;
@@ -23,9 +30,7 @@ int pm_proc_tids(struct pm_tids *threads, pid_t pid)
 	while (!err && (entry = readdir(dir))) {
 		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
 
-		err = pm_reserve(&threads->tids, &capacity, threads->nr + 1, sizeof(tid));
-		if (!err && tid)
-			threads->tids[threads->nr++] = tid;
+		err = tid ? pm_append(threads->tids, threads->nr, capacity, tid) : 0;
 	}
 	closedir(dir);
 	return err;
@@ -41,34 +46,18 @@ FILE *pm_proc_open(pid_t tid, const char *name)
 
 pid_t pm_proc_status_id(pid_t tid, const char *key)
 {
-	FILE *file = pm_proc_open(tid, "status");
-	char line[256];
-	pid_t id = 0;
-
-	if (!file)
-		return 0;
-	while (!id && fgets(line, sizeof(line), file))
-		if (!strncmp(line, key, strlen(key)))
-			id = (pid_t)strtol(line + strlen(key), NULL, 10);
-	fclose(file);
-	return id;
+	pm_for_each_line(line, pm_proc_open(tid, "status"))
+		if (!strncmp(line.at, key, strlen(key)))
+			return (pid_t)strtol(line.at + strlen(key), NULL, 10);
+	return 0;
 }
 
 bool pm_proc_has(pid_t tid, const char *name, const char *text)
 {
-	FILE *file = pm_proc_open(tid, name);
-	bool found = false;
-	char *line = NULL;
-	size_t capacity = 0;
-	ssize_t size;
-
-	if (!file)
-		return false;
-	while (!found && (size = getline(&line, &capacity, file)) > 0)
-		found = memmem(line, size, text, strlen(text));
-	free(line);
-	fclose(file);
-	return found;
+	pm_for_each_line(line, pm_proc_open(tid, name))
+		if (memmem(line.at, line.size, text, strlen(text)))
+			return true;
+	return false;
 }
 
 void pm_proc_allow_many_files(void)

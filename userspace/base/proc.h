@@ -3,9 +3,22 @@
 #ifndef PERFMARK_PROC_H
 #define PERFMARK_PROC_H
 
-#include <stdbool.h>
-#include <stdio.h>
-#include <sys/types.h>
+#include "util.h"
+
+struct pm_pieces {
+	/* With the byte that ends it, and a NUL. */
+	char *at;
+	ssize_t size;
+	size_t capacity;
+	FILE *file;
+};
+
+/* Declares @piece. @stream may be NULL, and is closed however the loop is left. */
+#define pm_for_each_piece(piece, stream, end) \
+	for (struct pm_pieces piece __attribute__((cleanup(pm_pieces_end))) = { .file = (stream) }; \
+	     piece.file && (piece.size = getdelim(&piece.at, &piece.capacity, end, piece.file)) > 0;)
+#define pm_for_each_line(line, stream) pm_for_each_piece(line, stream, '\n')
+void pm_pieces_end(struct pm_pieces *pieces);
 
 /* The ids of a process's threads, in the order of their birth. */
 struct pm_tids {

@@ -33,6 +33,24 @@ struct pm_queue {
 /* Adds a blob, which the caller then writes to *@space. Returns 0 or a negative errno. */
 int pm_queue_push(struct pm_queue *queue, uint64_t key, uint64_t order, size_t size, void **space);
 
+/* Adds a blob that is a copy of @head, unless that is NULL, and then of @rest. */
+static inline int pm_queue_add(struct pm_queue *queue, uint64_t key, uint64_t order,
+			       const void *head, size_t head_size, const void *rest, size_t size)
+{
+	void *space;
+	int err = pm_queue_push(queue, key, order, head_size + size, &space);
+
+	if (!err)
+		memcpy(head ? mempcpy(space, head, head_size) : space, rest, size);
+	return err;
+}
+
+/* The keys of heaps and queues are unsigned. This one keeps the order of signed numbers. */
+static inline uint64_t pm_signed_key(int64_t number)
+{
+	return (uint64_t)number ^ 1ULL << 63;
+}
+
 /* The least blob's key and order; NULL if there is none. */
 static inline const struct pm_heap_node *pm_queue_top(const struct pm_queue *queue)
 {

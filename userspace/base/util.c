@@ -40,6 +40,22 @@ int pm_write_all(int fd, const void *data, size_t size)
 	return 0;
 }
 
+int pm_write_at(int fd, const void *data, size_t size, uint64_t offset)
+{
+	return lseek(fd, (off_t)offset, SEEK_SET) < 0 ? -errno : pm_write_all(fd, data, size);
+}
+
+int pm_copy_file(int from, int to)
+{
+	char buffer[8192];
+	ssize_t size;
+	int err = 0;
+
+	for (off_t at = 0; !err && (size = pread(from, buffer, sizeof(buffer), at)); at += size)
+		err = size < 0 ? -errno : pm_write_all(to, buffer, size);
+	return err;
+}
+
 int pm_read_at(int fd, void *data, size_t size, uint64_t offset)
 {
 	for (size_t done = 0; done < size;) {

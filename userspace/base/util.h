@@ -2,17 +2,25 @@
 /*
  * Small things that the library and the command share. Names that begin with
  * pm_ are internal: the shared library does not export them.
+ *
+ * This is also where every file gets the basic headers of the C library.
  */
 #ifndef PERFMARK_UTIL_H
 #define PERFMARK_UTIL_H
 
 #include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #ifndef ARRAY_SIZE
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
@@ -24,6 +32,26 @@
  * so that it cannot clash with a name in a program that links a static library of ours.
  */
 #define PM_SHORT(name, ...) name(__VA_ARGS__) __asm__("pm_" #name)
+
+/*
+ * A variable with one of these is released when it goes out of scope, so it needs an initializer.
+ * PM_FREE is for a pointer, or for a structure that begins with one, such as a strbuf.
+ */
+#define PM_FREE __attribute__((cleanup(pm_free_at)))
+#define PM_CLOSE __attribute__((cleanup(pm_close_at)))
+
+static inline void pm_free_at(void *variable)
+{
+	void *memory;
+
+	free(*(void **)memcpy(&memory, variable, sizeof(memory)));
+}
+
+static inline void pm_close_at(const int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+}
 
 #define PM_IS_BIG_ENDIAN (htobe16(1) == 1)
 
@@ -155,8 +183,16 @@ static inline const char *pm_take_string(struct pm_bytes *bytes)
  * of. Returns 0 or -ENOMEM.
  */
 int pm_reserve(void *array, size_t *capacity, size_t count, size_t element_size);
+/* Adds @value behind the @count elements of such an array. Returns as above. */
+#define pm_append(array, count, capacity, value) \
+	(pm_reserve(&(array), &(capacity), (count) + 1, sizeof(*(array))) ?: \
+	 ((array)[(count)++] = (value), 0))
 
 int pm_write_all(int fd, const void *data, size_t size);
+/* It moves the file's position. */
+int pm_write_at(int fd, const void *data, size_t size, uint64_t offset);
+/* All of the file @from, wherever its position is. */
+int pm_copy_file(int from, int to);
 /* -EIO if the file ends first. */
 int pm_read_at(int fd, void *data, size_t size, uint64_t offset);
 /* Returns the descriptor of a file without a name, in $TMPDIR or else /var/tmp or /tmp. */

@@ -78,7 +78,7 @@ static int write_result(struct filter *filter, int fd)
 	if (status)
 		return status;
 	err = pm_excerpt_write(&filter->excerpt, recording, fd);
-	if (filter->excerpt.writer.error)
+	if (filter->excerpt.writer.out.error)
 		return cli_error("%s: %s", filter->output, strerror(-err));
 	return err ? recording_failed(recording, err) : spans_report(&filter->excerpt.pass, NULL);
 }

@@ -79,10 +79,8 @@ static int open_slices(struct chart *chart, const struct strbuf *frames, uint64_
 	for (size_t i = chart->frames.size; i < frames->size; i++) {
 		if (i && frames->at[i] != ';')
 			continue;
-		if (pm_reserve(&chart->begins, &chart->capacity, chart->depth + 1,
-			       sizeof(begin_ns)))
+		if (pm_append(chart->begins, chart->depth, chart->capacity, begin_ns++))
 			return -ENOMEM;
-		chart->begins[chart->depth++] = begin_ns++;
 	}
 	strbuf_add(&chart->frames, frames->at + chart->frames.size,
 		   frames->size - chart->frames.size);
@@ -106,20 +104,18 @@ static void free_chart(void *value)
 
 static int close_charts(struct charts *charts)
 {
-	void **all = pm_table_sorted(&charts->by_tid, by_tid);
-	int err = all ? 0 : -ENOMEM;
+	void **all PM_FREE = pm_table_sorted(&charts->by_tid, by_tid);
 
 	for (size_t i = 0; all && all[i]; i++)
 		close_slices(charts->export, all[i], 0);
-	free(all);
 	pm_table_clear(&charts->by_tid, free_chart);
-	return err;
+	return all ? 0 : -ENOMEM;
 }
 
 static struct chart *get_chart(struct charts *charts, const struct pm_stack_note *note)
 {
 	struct chart *chart = pm_table_get(&charts->by_tid, (uint32_t)note->tid);
-	struct strbuf name = {};
+	struct strbuf name PM_FREE = {};
 
 	if (chart)
 		return chart;
@@ -134,7 +130,6 @@ static struct chart *get_chart(struct charts *charts, const struct pm_stack_note
 		    pm_recording_thread_name(charts->export->pass.recording, note->tid), note->tid);
 	pm_export_name(charts->export, PM_MOMENT_THREAD_NAME, note->pid,
 		       PM_STACK_TRACKS + note->tid, name.at, name.size);
-	free(name.at);
 	return chart;
 }
 

@@ -150,7 +150,7 @@ static int take_wait(void *context, const struct perfmark_wait *wait,
 
 static int hand_over(struct profile *profile)
 {
-	struct line **lines = (struct line **)pm_dict_sorted(&profile->lines, pm_dict_by_key);
+	struct line **lines PM_FREE = (void *)pm_dict_sorted(&profile->lines, pm_dict_by_key);
 	struct pm_export *export = profile->export;
 
 	if (!lines)
@@ -159,7 +159,6 @@ static int hand_over(struct profile *profile)
 	for (size_t i = 0; lines[i]; i++)
 		export->format->stack(export->out, lines[i]->entry.key, lines[i]->entry.key_size,
 				      lines[i]->weight);
-	free(lines);
 	pm_dict_clear(&profile->lines, NULL);
 	return export->out->error;
 }
@@ -195,8 +194,7 @@ static int take_stack(void *context, const struct pm_stack_note *note, const str
 
 static int add_unsampled(struct profile *profile)
 {
-	struct pm_balance **all =
-		(struct pm_balance **)pm_dict_sorted(&profile->balances, pm_dict_by_key);
+	struct pm_balance **all PM_FREE = (void *)pm_dict_sorted(&profile->balances, pm_dict_by_key);
 	struct strbuf *frames = &profile->root;
 	int err = all ? 0 : -ENOMEM;
 
@@ -206,7 +204,6 @@ static int add_unsampled(struct profile *profile)
 		pm_frames_add(frames, "[not sampled]", strlen("[not sampled]"));
 		err = add_line(profile, frames, pm_balance_rest(all[i], profile->unit_ns));
 	}
-	free(all);
 	return err;
 }
 

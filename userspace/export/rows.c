@@ -40,12 +40,6 @@ struct waiting_slice {
 	char names[];
 };
 
-/* The keys of heaps and queues are unsigned. */
-static uint64_t key_of(int64_t ns)
-{
-	return (uint64_t)ns ^ 1ULL << 63;
-}
-
 static int64_t end_of(const struct pm_moment *moment)
 {
 	return pm_offset(moment->begin_ns, (int64_t)pm_min(moment->duration_ns, INT64_MAX));
@@ -65,10 +59,10 @@ static void clear_row(void *row)
 /* The slices of a spare row do not overlap at all. */
 static int put_aside(struct pm_rows *rows, struct row *row, struct pm_moment *moment)
 {
-	struct pm_heap_node spare = { .key = key_of(end_of(moment)) };
-	struct strbuf name = {};
+	struct pm_heap_node spare = { .key = pm_signed_key(end_of(moment)) };
+	struct strbuf name PM_FREE = {};
 
-	if (row->spares.count && row->spares.nodes[0].key < key_of(moment->begin_ns)) {
+	if (row->spares.count && row->spares.nodes->key < pm_signed_key(moment->begin_ns)) {
 		spare.order = row->spares.nodes[0].order;
 		pm_heap_replace_top(&row->spares, spare);
 	} else {
@@ -81,7 +75,6 @@ static int put_aside(struct pm_rows *rows, struct row *row, struct pm_moment *mo
 		strbuf_addf(&name, " (%zu)", row->spares.count + 1);
 		pm_export_name(rows->export, PM_MOMENT_THREAD_NAME, row->pid, (int64_t)spare.order,
 			       name.at, name.size);
-		free(name.at);
 	}
 	moment->tid = (int64_t)spare.order;
 	return pm_export_put(rows->export, moment);
@@ -90,8 +83,7 @@ static int put_aside(struct pm_rows *rows, struct row *row, struct pm_moment *mo
 /* Some viewers take the first name that they are given, so each thread gets only its last. */
 static int name_threads(struct pm_rows *rows)
 {
-	void **all = pm_dict_sorted(&rows->threads, pm_dict_by_key);
-	int err = all ? 0 : -ENOMEM;
+	void **all PM_FREE = pm_dict_sorted(&rows->threads, pm_dict_by_key);
 
 	for (size_t i = 0; all && all[i]; i++) {
 		const struct row *row = all[i];
@@ -104,9 +96,8 @@ static int name_threads(struct pm_rows *rows)
 			pm_export_name(rows->export, PM_MOMENT_PROCESS_NAME, row->pid, row->tid,
 				       row->comm, size);
 	}
-	free(all);
 	pm_dict_clear(&rows->threads, clear_row);
-	return err;
+	return all ? 0 : -ENOMEM;
 }
 
 static uint64_t tag_of(int32_t pid, int32_t tid)
@@ -251,7 +242,7 @@ int pm_rows_put_on_track(struct pm_rows *rows, struct pm_moment *moment, const c
 		return put_on_track(rows, moment, track, size);
 	rows->waiting.budget = QUEUE_BUDGET;
 	rows->waiting.error = &rows->export->pass.recording->error;
-	err = pm_queue_push(&rows->waiting, key_of(moment->begin_ns), ~moment->duration_ns,
+	err = pm_queue_push(&rows->waiting, pm_signed_key(moment->begin_ns), ~moment->duration_ns,
 			    sizeof(*slice) + moment->name_size + size, (void **)&slice);
 	if (err)
 		return err;

@@ -8,12 +8,6 @@
 /* Threads write their lines a little out of order. */
 #define DISORDER_NS NSEC_PER_MSEC
 
-/* The queue's keys are unsigned, and a log may begin before the machine booted. */
-static uint64_t key_of(int64_t ns)
-{
-	return (uint64_t)ns ^ 1ULL << 63;
-}
-
 static struct pm_clock_view axis_of(const struct pm_logs *logs)
 {
 	return (struct pm_clock_view){ logs->axis, NULL };
@@ -102,20 +96,16 @@ static int place(struct pm_logs *logs, const struct pm_log_line *line, struct pm
 static int queue_line(struct pm_logs *logs, const struct pm_log_line *line,
 		      const struct pm_log_entry *placed)
 {
-	struct pm_log_entry *entry;
-	void *space;
-	int err = pm_queue_push(&logs->queue, key_of(placed->when.ns), logs->nr_entries++,
-				sizeof(*entry) + line->size, &space);
+	struct pm_log_entry entry = *placed;
+	int err;
 
-	if (err)
-		return queue_failed(logs, err);
-	entry = space;
-	*entry = *placed;
-	entry->is_continuation = line->is_continuation;
-	entry->number = line->number;
-	entry->size = line->size;
-	memcpy(entry->text, line->text, line->size);
-	return 0;
+	entry.is_continuation = line->is_continuation;
+	entry.number = line->number;
+	entry.size = line->size;
+	/* The key is signed, since a log may begin before the machine booted. */
+	err = pm_queue_add(&logs->queue, pm_signed_key(entry.when.ns), logs->nr_entries++, &entry,
+			   offsetof(struct pm_log_entry, text), line->text, line->size);
+	return err ? queue_failed(logs, err) : 0;
 }
 
 static int read_lines(struct pm_logs *logs, struct pm_log *log, const char *path,
@@ -165,7 +155,7 @@ int pm_logs_next(struct pm_logs *logs, int64_t ns, const struct pm_log_entry **e
 {
 	const struct pm_heap_node *top = pm_queue_top(&logs->queue);
 	const void *data = NULL;
-	int err = top && top->key <= key_of(ns) ? pm_queue_pop(&logs->queue, &data) : 0;
+	int err = top && top->key <= pm_signed_key(ns) ? pm_queue_pop(&logs->queue, &data) : 0;
 
 	*entry = err ? NULL : data;
 	return err ? queue_failed(logs, err) : 0;

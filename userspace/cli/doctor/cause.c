@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <stdio.h>
 
+#include "base/proc.h"
 #include "cli/ui/cli.h"
 #include "cause.h"
 
@@ -148,16 +149,10 @@ static const struct {
 
 static bool runs_on(const char *system)
 {
-	FILE *file = fopen("/etc/os-release", "re");
-	bool found = false;
-	char line[256];
-
-	if (!file)
-		return false;
-	while (!found && fgets(line, sizeof(line), file))
-		found = !strncmp(line, "ID", 2) && strstr(line, system);
-	fclose(file);
-	return found;
+	pm_for_each_line(line, fopen("/etc/os-release", "re"))
+		if (!strncmp(line.at, "ID", 2) && strstr(line.at, system))
+			return true;
+	return false;
 }
 
 const char *cause_mend(enum cause cause)

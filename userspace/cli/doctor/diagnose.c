@@ -12,6 +12,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/proc.h"
 #include "base/perf.h"
 #include "cli/run/perf.h"
 #include "cli/ui/cli.h"
@@ -36,14 +37,10 @@ static bool is_loaded(void)
 
 int query_module(struct perfmark_query *query)
 {
-	int fd = open(PERFMARK_DEVICE, O_RDWR | O_CLOEXEC | O_NOCTTY), err;
+	int fd PM_CLOSE = open(PERFMARK_DEVICE, O_RDWR | O_CLOEXEC | O_NOCTTY);
 
 	*query = (struct perfmark_query){};
-	if (fd < 0)
-		return -errno;
-	err = ioctl(fd, PERFMARK_IOC_QUERY, query) ? -errno : 0;
-	close(fd);
-	return err;
+	return fd < 0 || ioctl(fd, PERFMARK_IOC_QUERY, query) ? -errno : 0;
 }
 
 /* A file of the running kernel's. Valid until the next call. */
@@ -60,36 +57,24 @@ static const char *kernel_file(const char *name)
 /* The file that modprobe would load, or NULL. Valid until the next kernel_file(). */
 static const char *module_file(void)
 {
-	FILE *file = fopen(kernel_file("modules.dep"), "re");
-	const char *path = NULL;
-	char *line = NULL;
-	size_t size = 0;
-
-	if (!file)
-		return NULL;
-	while (!path && getline(&line, &size, file) > 0) {
-		line[strcspn(line, ":")] = '\0';
-		if (!strncmp(basename(line), "perfmark.ko", strlen("perfmark.ko")))
-			path = kernel_file(line);
+	pm_for_each_line(line, fopen(kernel_file("modules.dep"), "re")) {
+		line.at[strcspn(line.at, ":")] = '\0';
+		if (!strncmp(basename(line.at), "perfmark.ko", strlen("perfmark.ko")))
+			return kernel_file(line.at);
 	}
-	free(line);
-	fclose(file);
-	return path;
+	return NULL;
 }
 
 /* False too if that cannot be seen, as in a compressed one. */
 static bool is_unsigned(const char *path)
 {
+	int fd PM_CLOSE = strcmp(basename(path), "perfmark.ko") ? -1 :
+			  open(path, O_RDONLY | O_CLOEXEC);
+	off_t start = lseek(fd, -(off_t)strlen(SIGNATURE_END), SEEK_END);
 	char end[sizeof(SIGNATURE_END)] = "";
-	FILE *file = strcmp(basename(path), "perfmark.ko") ? NULL : fopen(path, "re");
-	bool was_read;
 
-	if (!file)
-		return false;
-	was_read = !fseek(file, -(long)strlen(SIGNATURE_END), SEEK_END) &&
-		   fread(end, strlen(SIGNATURE_END), 1, file);
-	fclose(file);
-	return was_read && strcmp(end, SIGNATURE_END);
+	return start >= 0 && !pm_read_at(fd, end, strlen(SIGNATURE_END), start) &&
+	       strcmp(end, SIGNATURE_END);
 }
 
 static enum cause why_not_loaded(const char *path)
@@ -181,7 +166,6 @@ int perf_open_idle(void)
 	return open_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, false, false);
 }
 
-/* Ubuntu's is a script that runs the perf of the running kernel, if that is installed. */
 enum cause diagnose_transport(void)
 {
 	enum cause cause = diagnose_module();
@@ -192,6 +176,7 @@ enum cause diagnose_transport(void)
 	return cause;
 }
 
+/* Ubuntu's is a script that runs the perf of the running kernel, if that is installed. */
 enum cause diagnose_perf(void)
 {
 	char path[PATH_MAX];

@@ -110,13 +110,9 @@ static void check_perf(struct finding *finding)
 
 static int send_mark(void)
 {
-	int fd = open(PERFMARK_DEVICE, O_WRONLY | O_CLOEXEC), err;
+	int fd PM_CLOSE = open(PERFMARK_DEVICE, O_WRONLY | O_CLOEXEC);
 
-	if (fd < 0)
-		return -errno;
-	err = write(fd, TEST_MARK, strlen(TEST_MARK)) < 0 ? -errno : 0;
-	close(fd);
-	return err;
+	return fd < 0 || write(fd, TEST_MARK, strlen(TEST_MARK)) < 0 ? -errno : 0;
 }
 
 static bool finds_mark(struct perfmark_reader *reader)

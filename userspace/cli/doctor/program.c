@@ -34,18 +34,15 @@ static bool links_library_statically(pid_t pid)
 
 static bool is_in_group(pid_t pid, gid_t group)
 {
-	char line[4096], word[16];
-	FILE *status = pm_proc_open(pid, "status");
-	bool found = (gid_t)pm_proc_status_id(pid, "Gid:") == group;
+	char word[16];
 
 	snprintf(word, sizeof(word), " %u ", group);
-	while (status && !found && fgets(line, sizeof(line), status)) {
-		line[strcspn(line, "\t")] = ' ';
-		found = !strncmp(line, "Groups:", strlen("Groups:")) && strstr(line, word);
+	pm_for_each_line(line, pm_proc_open(pid, "status")) {
+		line.at[strcspn(line.at, "\t")] = ' ';
+		if (!strncmp(line.at, "Groups:", strlen("Groups:")) && strstr(line.at, word))
+			return true;
 	}
-	if (status)
-		fclose(status);
-	return found;
+	return (gid_t)pm_proc_status_id(pid, "Gid:") == group;
 }
 
 static bool may_open(pid_t pid, const struct stat *device)

@@ -183,13 +183,12 @@ int report_print_json(const struct pm_stats *stats, struct report_view view)
 	     row++)
 		put_span(&out_stdout, stats, *row);
 	for (int section = PM_STATS_COUNTERS; section < REPORT_ALL; section++) {
-		void **rows = pm_stats_sorted(stats, section);
+		void **rows PM_FREE = pm_stats_sorted(stats, section);
 
 		if (!rows)
 			return -ENOMEM;
 		for (size_t i = 0; rows[i] && report_shows(view, section); i++)
 			put_row[section](&out_stdout, rows[i]);
-		free(rows);
 	}
 	return 0;
 }

@@ -190,7 +190,7 @@ static void print_instance(const struct pm_stats *stats, const struct pm_instanc
 			   bool needs_name)
 {
 	const struct pm_span *span = &instance->span;
-	struct strbuf line = {};
+	struct strbuf line PM_FREE = {};
 
 	strbuf_addf(&line, "  %7s  at %" PRIu64 ".%09" PRIu64 " on ",
 		    format_duration(span->duration_ns).text,
@@ -213,13 +213,12 @@ static void print_instance(const struct pm_stats *stats, const struct pm_instanc
 	}
 	print_args(&line, span);
 	print_notes(&line, instance);
-	free(line.at);
 }
 
 static void print_row_heading(const struct pm_stats *stats, const char *what,
 			      const struct pm_span_row *row)
 {
-	struct strbuf heading = {};
+	struct strbuf heading PM_FREE = {};
 
 	strbuf_addf(&heading, "%s ", what);
 	add_label(&heading, stats, row);
@@ -228,7 +227,6 @@ static void print_row_heading(const struct pm_stats *stats, const char *what,
 		add_label(&heading, stats, row->parent);
 	}
 	screen_heading(&screen, &heading);
-	free(heading.at);
 }
 
 static void print_detail(const struct pm_stats *stats, const struct pm_span_row *row)
@@ -298,7 +296,7 @@ static int print_table(const struct pm_stats *stats, struct report_view view, in
 				     add_thread_row },
 	};
 	size_t room = view.is_brief && section != PM_STATS_COUNTERS ? BRIEF_ROWS : SIZE_MAX;
-	void **rows = pm_stats_sorted(stats, section);
+	void **rows PM_FREE = pm_stats_sorted(stats, section);
 	struct grid grid = {}, unshown = {};
 	size_t count = 0;
 
@@ -313,7 +311,6 @@ static int print_table(const struct pm_stats *stats, struct report_view view, in
 		out_printf(&out_stdout, "%zu more: --show %s\n", count - room,
 			   report_sections[section]);
 	free(unshown.cells.at);
-	free(rows);
 	return 0;
 }
 

@@ -18,17 +18,14 @@
 
 int build_open(const char *path)
 {
-	int place = open(path, O_PATH | O_CLOEXEC), fd = -1;
+	int place PM_CLOSE = open(path, O_PATH | O_CLOEXEC);
 	struct stat status;
 	char again[32];
 
-	if (place < 0)
+	if (place < 0 || fstat(place, &status) || !S_ISREG(status.st_mode))
 		return -1;
 	snprintf(again, sizeof(again), "/proc/self/fd/%d", place);
-	if (!fstat(place, &status) && S_ISREG(status.st_mode))
-		fd = open(again, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	close(place);
-	return fd;
+	return open(again, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
 size_t build_id_read(int fd, uint8_t id[PM_BUILD_ID_SIZE])
@@ -53,7 +50,7 @@ static bool find_noted_id(struct pm_file *file, const char *path, uint8_t id[PM_
 {
 	struct perf_event_header header;
 	bool is_found = false;
-	char *list = NULL;
+	char *list PM_FREE = NULL;
 	size_t size = 0;
 
 	if (pm_file_read_feature(file, PM_FEATURE_BUILD_ID, (void **)&list, &size))
@@ -66,7 +63,6 @@ static bool find_noted_id(struct pm_file *file, const char *path, uint8_t id[PM_
 				    header.size - NOTED_PATH_OFFSET);
 		memcpy(id, list + at + NOTED_ID_OFFSET, PM_BUILD_ID_SIZE);
 	}
-	free(list);
 	return is_found;
 }
 
@@ -132,16 +128,11 @@ bool build_is_replaced(void *recording, const struct pm_mapping *mapping, uint64
 	const struct pm_reader_facts facts =
 		pm_reader_facts(((struct pm_recording *)recording)->reader);
 	struct utsname machine;
-	bool is_replaced;
-	int fd;
+	int fd PM_CLOSE = -1;
 
 	if (!mapping->inode || !facts.meta->hostname || uname(&machine) ||
 	    strcmp(facts.meta->hostname, machine.nodename))
 		return false;
 	fd = build_open(mapping->path);
-	if (fd < 0)
-		return false;
-	is_replaced = differs(&facts, fd, mapping, time);
-	close(fd);
-	return is_replaced;
+	return fd >= 0 && differs(&facts, fd, mapping, time);
 }

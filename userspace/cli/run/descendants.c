@@ -32,25 +32,17 @@ static struct {
 
 static void add_children_of_thread(struct pids *pids, pid_t pid, pid_t tid)
 {
-	char name[40], *word = NULL;
-	size_t size = 0;
-	FILE *file;
+	char name[40];
 
 	snprintf(name, sizeof(name), "task/%d/children", tid);
-	file = pm_proc_open(pid, name);
-	if (!file)
-		return;
-	while (getdelim(&word, &size, ' ', file) > 0 &&
-	       !pm_reserve(&pids->at, &pids->capacity, pids->nr + 1, sizeof(pid_t)))
-		pids->at[pids->nr++] = (pid_t)strtol(word, NULL, 10);
-	free(word);
-	fclose(file);
+	pm_for_each_piece(word, pm_proc_open(pid, name), ' ')
+		pm_append(pids->at, pids->nr, pids->capacity, (pid_t)strtol(word.at, NULL, 10));
 }
 
 /* Returns a thread that is sure to have the process's memory, which the first may not. */
 static pid_t add_children(struct pids *pids, pid_t pid)
 {
-	struct pm_tids threads;
+	struct pm_tids threads PM_FREE = {};
 	pid_t last = pid;
 
 	pm_proc_tids(&threads, pid);
@@ -58,7 +50,6 @@ static pid_t add_children(struct pids *pids, pid_t pid)
 		last = threads.tids[i];
 		add_children_of_thread(pids, pid, last);
 	}
-	free(threads.tids);
 	return last;
 }
 
@@ -158,11 +149,9 @@ static bool any_holds(struct pids *pids)
 
 bool descendants_go_on(struct child *command)
 {
-	bool has_ended = child_has_ended(command), goes_on;
-	struct pids pids = {};
+	bool has_ended = child_has_ended(command);
+	struct pids pids PM_FREE = {};
 
 	list_orphans(&pids, command);
-	goes_on = !has_ended || (!cli_stop_signal && any_holds(&pids));
-	free(pids.at);
-	return goes_on;
+	return !has_ended || (!cli_stop_signal && any_holds(&pids));
 }

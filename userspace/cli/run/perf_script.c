@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/proc.h"
 #include "builds.h"
 #include "cli/doctor/cause.h"
 #include "cli/ui/cli.h"
@@ -55,17 +56,18 @@ static int parse_line(struct pm_stacks *stacks, char *line)
 	return err;
 }
 
+/* Closes @output. */
 static int read_perf(struct pm_stacks *stacks, FILE *output, struct child *perf)
 {
 	int status, err = 0;
-	size_t capacity = 0;
-	char *line = NULL;
 
-	while (!err && getline(&line, &capacity, output) > 0)
-		err = parse_line(stacks, line);
-	free(line);
-	if (err)
-		kill(perf->pid, SIGKILL);
+	pm_for_each_line(line, output) {
+		err = parse_line(stacks, line.at);
+		if (err) {
+			kill(perf->pid, SIGKILL);
+			break;
+		}
+	}
 	status = child_wait(perf);
 	if (err || !status)
 		return err;
@@ -90,24 +92,19 @@ static int name_stacks(struct pm_stacks *stacks, int fd)
 		return -errno;
 	err = perf_start(&perf, argv, (int []){ fd, ends[1], STDERR_FILENO }, 0);
 	close(ends[1]);
-	if (err)
-		cli_error("cannot run perf, which names the stacks: %s",
-			  err == -ENOENT ? cause_advice(CAUSE_NO_PERF) : strerror(-err));
-	err = err ? -ECANCELED : read_perf(stacks, output, &perf);
+	if (!err)
+		return read_perf(stacks, output, &perf);
+	cli_error("cannot run perf, which names the stacks: %s",
+		  err == -ENOENT ? cause_advice(CAUSE_NO_PERF) : strerror(-err));
 	fclose(output);
-	return err;
+	return -ECANCELED;
 }
 
 void perf_script_prepare(struct pm_stacks *stacks, struct pm_recording *recording)
 {
-	FILE *setting = fopen("/proc/sys/kernel/perf_event_max_stack", "re");
-	char text[16];
-
 	stacks->namer = name_stacks;
 	stacks->mappings.is_replaced = build_is_replaced;
 	stacks->mappings.context = recording;
-	if (setting && fgets(text, sizeof(text), setting))
-		stacks->max_stack = strtoul(text, NULL, 10);
-	if (setting)
-		fclose(setting);
+	pm_for_each_line(line, fopen("/proc/sys/kernel/perf_event_max_stack", "re"))
+		stacks->max_stack = strtoul(line.at, NULL, 10);
 }

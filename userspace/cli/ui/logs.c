@@ -27,10 +27,9 @@ void logs_take_unit(const struct cli_option *option, const char *text)
 
 void logs_add(struct logs *logs, const char *path)
 {
-	if (pm_reserve(&logs->files, &logs->capacity, logs->nr_files + 1, sizeof(*logs->files)))
-		exit(cli_error("out of memory"));
 	logs->next.path = path;
-	logs->files[logs->nr_files++] = logs->next;
+	if (pm_append(logs->files, logs->nr_files, logs->capacity, logs->next))
+		exit(cli_error("out of memory"));
 	logs->has_unused_option = false;
 }
 

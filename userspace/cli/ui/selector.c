@@ -51,9 +51,9 @@ void selector_take_condition(const struct cli_option *option, const char *text)
 
 static int complain(const struct pm_selector *selector, const struct pm_recording *recording)
 {
-	void **names = pm_dict_sorted(&selector->other_names, pm_dict_by_key);
+	void **names PM_FREE = pm_dict_sorted(&selector->other_names, pm_dict_by_key);
 	const char *path = recording_name(recording->path);
-	struct strbuf list = {};
+	struct strbuf list PM_FREE = {};
 
 	for (size_t i = 0; names && names[i]; i++) {
 		const struct pm_dict_entry *name = names[i];
@@ -66,8 +66,6 @@ static int complain(const struct pm_selector *selector, const struct pm_recordin
 		cli_error("%s: no span matches '%s'; it has %s", path, selector->names[0], list.at);
 	else if (!recording_report(recording) && !recording_advise(recording))
 		cli_error("%s: it has no spans to choose from", path);
-	free(list.at);
-	free(names);
 	return EXIT_FAILURE;
 }
 

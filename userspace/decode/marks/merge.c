@@ -41,19 +41,10 @@ int pm_merge_push(struct pm_merge *merge, const struct pm_batch *batch,
 {
 	uint64_t seq = batch->head.source <= PERFMARK_SOURCE_SENT ? batch->head.seq :
 								   merge->nr_pushed;
-	struct pm_carrier *copy;
-	void *space;
-	int err;
 
-	err = pm_queue_push(&merge->waiting, batch->entry.raw_ns, order_of(carrier, seq),
-			    sizeof(*carrier) + carrier->size, &space);
-	if (err)
-		return err;
-	copy = space;
-	*copy = *carrier;
-	memcpy(copy->bytes, bytes, carrier->size);
 	merge->nr_pushed++;
-	return 0;
+	return pm_queue_add(&merge->waiting, batch->entry.raw_ns, order_of(carrier, seq), carrier,
+			    sizeof(*carrier), bytes, carrier->size);
 }
 
 static struct pm_open_batch *allocate(struct pm_merge *merge, size_t size)

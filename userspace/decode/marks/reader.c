@@ -212,18 +212,14 @@ static int queue_record(struct perfmark_reader *reader, const struct pm_record *
 			    record->type == PERF_RECORD_EXIT;
 	uint64_t time = record->time == UINT64_MAX ? 0 : record->time;
 	uint64_t order = reader->nr_records++;
-	void *space;
-	int err;
 
 	note_time(reader, pm_record_live_time(record));
 	if (!names_thread && !(reader->flags & PM_READ_RECORDS))
 		return 0;
 	if (time && record->event->attr.write_backward)
 		order = ~order;
-	err = pm_queue_push(&reader->records, time, order, record->header->size, &space);
-	if (!err)
-		memcpy(space, record->header, record->header->size);
-	return err;
+	return pm_queue_add(&reader->records, time, order, NULL, 0, record->header,
+			    record->header->size);
 }
 
 static int take_sample(struct perfmark_reader *reader, const struct pm_record *record)

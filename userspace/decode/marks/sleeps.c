@@ -90,11 +90,9 @@ static int find(struct pm_sleeps *sleeps, int32_t pid, int32_t tid, struct sleep
 			return -ENOMEM;
 		if (sleeps->threads.count >= PM_MAX_LIVE_THREADS)
 			return pm_too_many_threads(sleeps->reader);
-		sleeper = calloc(1, sizeof(*sleeper));
-		if (!sleeper || pm_table_put(&sleeps->threads, tid, sleeper)) {
-			free(sleeper);
+		sleeper = pm_table_add(&sleeps->threads, tid, sizeof(*sleeper));
+		if (!sleeper)
 			return -ENOMEM;
-		}
 		sleeper->wait = (struct perfmark_wait){ .pid = PM_UNKNOWN, .tid = tid };
 	}
 	if (pid > 0)
@@ -487,7 +485,7 @@ static int by_tid(const void *a, const void *b)
 int pm_sleeps_finish(struct pm_sleeps *sleeps)
 {
 	int err = note_time(sleeps, 0);
-	struct sleeper **sleepers = (struct sleeper **)pm_table_sorted(&sleeps->threads, by_tid);
+	struct sleeper **sleepers PM_FREE = (void *)pm_table_sorted(&sleeps->threads, by_tid);
 	bool all_watched = sleeps->extent.flags & PM_EXTENT_ALL_WATCHED &&
 			   sleeps->roles.has_switch_records && sleeps->first_time;
 
@@ -502,7 +500,6 @@ int pm_sleeps_finish(struct pm_sleeps *sleeps)
 			end_wait(sleepers[i], sleeps->last_time, PERFMARK_WAIT_NO_END);
 		err = release(sleeps, sleepers[i]);
 	}
-	free(sleepers);
 	return err;
 }
 

@@ -182,32 +182,21 @@ int pm_file_open_fd(int fd, unsigned int flags, struct pm_error *error, struct p
 int pm_file_open(const char *path, unsigned int flags, struct pm_error *error,
 		 struct pm_file **file)
 {
-	int fd, err;
+	int fd PM_CLOSE = -1;
 
 	if (!strcmp(path, "-"))
 		return pm_file_open_fd(STDIN_FILENO, flags, error, file);
 	fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return -errno;
-	err = pm_file_open_fd(fd, flags, error, file);
-	close(fd);
-	return err;
-}
-
-static void close_fd(int *fd)
-{
-	if (*fd >= 0)
-		close(*fd);
-	*fd = -1;
+	return fd < 0 ? -errno : pm_file_open_fd(fd, flags, error, file);
 }
 
 void pm_file_close(struct pm_file *file)
 {
 	if (!file)
 		return;
-	close_fd(&file->fd);
-	close_fd(&file->part_fd);
-	close_fd(&file->directory_fd);
+	pm_close_at(&file->fd);
+	pm_close_at(&file->part_fd);
+	pm_close_at(&file->directory_fd);
 	for (int i = 0; i < file->nr_parts; i++)
 		free(file->parts[i]);
 	free(file->parts);
@@ -258,7 +247,7 @@ static int open_next_part(struct pm_file *file)
 	const char *name = file->parts[file->next_part++]->d_name;
 	struct stat status;
 
-	close_fd(&file->part_fd);
+	pm_close_at(&file->part_fd);
 	file->part_fd = openat(file->directory_fd, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (file->part_fd < 0 || fstat(file->part_fd, &status)) {
 		int err = -errno;

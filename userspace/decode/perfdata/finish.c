@@ -6,24 +6,19 @@
 
 #include "finish.h"
 
-static int write_at(int fd, const void *data, size_t size, uint64_t offset)
-{
-	return lseek(fd, (off_t)offset, SEEK_SET) < 0 ? -errno : pm_write_all(fd, data, size);
-}
-
 /* @tail is the extent's record and then the features, whose table says where each one is. */
 static int replace_tail(struct pm_file *file, int fd, const void *tail, size_t size)
 {
 	struct pm_file_header *header = &file->header;
 	uint64_t end = header->data.offset + header->data.size;
-	int err = write_at(fd, tail, size, end);
+	int err = pm_write_at(fd, tail, size, end);
 
 	if (err)
 		return err;
 	if (ftruncate(fd, (off_t)(end + size)))
 		return -errno;
 	header->data.size += sizeof(struct pm_extent_record);
-	return write_at(fd, header, pm_min(header->size, sizeof(*header)), 0);
+	return pm_write_at(fd, header, pm_min(header->size, sizeof(*header)), 0);
 }
 
 static size_t count_features(const struct pm_file_header *header)
@@ -56,7 +51,7 @@ int pm_finish_whole(struct pm_file *file, int fd, const struct pm_extent *extent
 		tail->table[i].offset += sizeof(tail->record);
 	/* The room is claimed before anything moves. */
 	if (!err)
-		err = write_at(fd, &tail->record, sizeof(tail->record), file->file_size);
+		err = pm_write_at(fd, &tail->record, sizeof(tail->record), file->file_size);
 	if (!err)
 		err = replace_tail(file, fd, tail, sizeof(*tail) + size);
 	else if (ftruncate(fd, (off_t)file->file_size))

@@ -18,38 +18,20 @@ struct counter {
 
 static void note(struct pm_writer *writer, int err)
 {
-	writer->error = writer->error ?: err;
-}
-
-static void flush(struct pm_writer *writer)
-{
-	if (!writer->error)
-		writer->error = pm_write_all(writer->fd, writer->buffer, writer->used);
-	writer->used = 0;
+	writer->out.error = writer->out.error ?: err;
 }
 
 static void put(struct pm_writer *writer, const void *data, size_t size)
 {
 	writer->offset += size;
-	while (size) {
-		size_t piece = pm_min(size, sizeof(writer->buffer) - writer->used);
-
-		memcpy(writer->buffer + writer->used, data, piece);
-		writer->used += piece;
-		data = (const char *)data + piece;
-		size -= piece;
-		if (size)
-			flush(writer);
-	}
+	if (size)
+		out_bytes(&writer->out, data, size);
 }
 
 static void patch(struct pm_writer *writer, const void *data, size_t size, uint64_t offset)
 {
-	flush(writer);
-	if (lseek(writer->fd, (off_t)offset, SEEK_SET) < 0)
-		note(writer, -errno);
-	else
-		note(writer, pm_write_all(writer->fd, data, size));
+	out_flush(&writer->out);
+	note(writer, pm_write_at(writer->out.fd, data, size, offset));
 }
 
 static void put_round(struct pm_writer *writer)
@@ -113,9 +95,9 @@ static void put_perfs_record(void *context, const struct pm_record *record)
 
 int pm_writer_start(struct pm_writer *writer, struct pm_file *source, int fd)
 {
-	memset(writer, 0, offsetof(struct pm_writer, buffer));
+	memset(writer, 0, offsetof(struct pm_writer, out.buffer));
 	writer->source = source;
-	writer->fd = fd;
+	writer->out.fd = fd;
 	writer->header.magic = PM_FILE_MAGIC;
 	writer->header.size = source->is_pipe_mode ? PM_PIPE_HEADER_SIZE : sizeof(writer->header);
 	writer->header.attr_size = source->header.attr_size;
@@ -128,7 +110,7 @@ int pm_writer_start(struct pm_writer *writer, struct pm_file *source, int fd)
 	}
 	source->tap = put_perfs_record;
 	source->tap_context = writer;
-	return writer->error;
+	return writer->out.error;
 }
 
 int pm_writer_start_anew(struct pm_writer *writer, const struct pm_meta *meta, int fd,
@@ -195,7 +177,7 @@ static void follow_counters(struct pm_writer *writer, const struct pm_record *re
 int pm_writer_skip(struct pm_writer *writer, const struct pm_record *record)
 {
 	follow_counters(writer, record, NULL);
-	return writer->error;
+	return writer->out.error;
 }
 
 static const void *edit_sample(struct pm_writer *writer, const struct pm_record *record,
@@ -221,13 +203,12 @@ int pm_writer_add(struct pm_writer *writer, const struct pm_record *record, uint
 							 record->header, record->header->size);
 	if (writer->offset - writer->round_offset >= ROUND_BYTES)
 		put_round(writer);
-	return writer->error;
+	return writer->out.error;
 }
 
 int pm_writer_flush(struct pm_writer *writer)
 {
-	flush(writer);
-	return writer->error;
+	return out_flush(&writer->out);
 }
 
 static void put_feature(struct pm_writer *writer, unsigned int feature)
@@ -277,9 +258,9 @@ int pm_writer_finish(struct pm_writer *writer)
 		put_features(writer);
 		patch(writer, &writer->header, sizeof(writer->header), 0);
 	}
-	flush(writer);
+	out_flush(&writer->out);
 	pm_table_clear(&writer->counters, free);
 	if (writer->owns_source)
 		free(writer->source);
-	return writer->error;
+	return writer->out.error;
 }

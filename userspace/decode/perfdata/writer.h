@@ -6,6 +6,7 @@
 #ifndef PERFMARK_WRITER_H
 #define PERFMARK_WRITER_H
 
+#include "base/out.h"
 #include "file.h"
 
 struct pm_writer {
@@ -15,15 +16,12 @@ struct pm_writer {
 	/* The rest is private. */
 	struct pm_file *source;
 	bool owns_source;
-	int fd;
-	int error;
 	struct pm_file_header header;
 	uint64_t offset;
 	uint64_t round_offset;
 	uint64_t sample_times[2];
 	struct pm_table counters;
-	size_t used;
-	uint8_t buffer[1 << 18];
+	struct out out;
 	uint64_t edited[PM_RECORD_MAX / sizeof(uint64_t)];
 };
 

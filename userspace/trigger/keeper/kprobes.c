@@ -11,6 +11,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
+#include "base/proc.h"
 #include "base/perf.h"
 #include "base/table.h"
 #include "keeper.h"
@@ -90,21 +91,17 @@ static int open_kprobe(const char *symbol, bool is_return, pid_t tid, int leader
 /* Returns whether the kernel has the symbol. */
 static bool search_kernel(struct near_names *near)
 {
-	FILE *file = fopen("/proc/kallsyms", "re");
-	char line[600], name[512], type;
-	bool found = false;
+	char name[512], type;
 
-	if (!file)
-		return false;
-	while (!found && fgets(line, sizeof(line), file)) {
-		if (sscanf(line, "%*s %c %511s", &type, name) != 2 || !strchr("tTwW", type) ||
+	pm_for_each_line(line, fopen("/proc/kallsyms", "re")) {
+		if (sscanf(line.at, "%*s %c %511s", &type, name) != 2 || !strchr("tTwW", type) ||
 		    !strncmp(name, "__pfx_", strlen("__pfx_")))
 			continue;
-		found = !strcmp(name, near->wanted);
+		if (!strcmp(name, near->wanted))
+			return true;
 		near_consider(near, name, strlen(name));
 	}
-	fclose(file);
-	return found;
+	return false;
 }
 
 int kprobes_check(const struct trigger *trigger, struct pm_error *error)

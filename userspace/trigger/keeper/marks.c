@@ -37,7 +37,7 @@ void marks_enter(pid_t tid, const struct trigger *trigger, uint32_t serial)
 void marks_begin(const struct hit *hit, const struct trigger *trigger, uint32_t serial)
 {
 	const struct perfmark_span_begin span = { .id = PERFMARK_SENT_ID | serial };
-	struct pm_tids threads = { 0 };
+	struct pm_tids threads PM_FREE = {};
 
 	if (marks_are_nested(hit->plan, trigger)) {
 		send_mark(hit->tid, PERFMARK_TYPE_BEGIN, &span, sizeof(span), trigger->text);
@@ -49,7 +49,6 @@ void marks_begin(const struct hit *hit, const struct trigger *trigger, uint32_t 
 		for (size_t i = 0; i < threads.nr; i++)
 			if (threads.tids[i] != hit->tid)
 				marks_enter(threads.tids[i], trigger, serial);
-	free(threads.tids);
 }
 
 void marks_end(const struct hit *hit, const struct trigger *trigger, uint32_t serial)

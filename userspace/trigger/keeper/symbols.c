@@ -276,8 +276,7 @@ static int note_file(Dwfl_Module *module, void **data, const char *path, Dwarf_A
 
 	(void)module;
 	(void)data;
-	if (!pm_reserve(&scan->keys, &scan->capacity, scan->nr_keys + 1, sizeof(*scan->keys)))
-		scan->keys[scan->nr_keys++] = key_of(path, start);
+	pm_append(scan->keys, scan->nr_keys, scan->capacity, key_of(path, start));
 	return DWARF_CB_OK;
 }
 
@@ -368,7 +367,7 @@ static bool has_interpreter(Elf *elf)
 
 const char *symbols_preload_obstacle(const char *path)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	int fd PM_CLOSE = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	const char *why = NULL;
 	Elf *elf;
 
@@ -381,6 +380,5 @@ const char *symbols_preload_obstacle(const char *path)
 		      !has_interpreter(elf) ? "linked statically" :
 		      gelf_getclass(elf) != ELFCLASS64 ? "a 32-bit program" : NULL;
 	elf_end(elf);
-	close(fd);
 	return why;
 }

@@ -13,16 +13,12 @@ static pid_t owner;
 
 static int write_command(const char *command)
 {
-	int fd = open("/sys/kernel/tracing/kprobe_events", O_WRONLY | O_APPEND | O_CLOEXEC), err;
+	int fd PM_CLOSE = open("/sys/kernel/tracing/kprobe_events", O_WRONLY | O_APPEND | O_CLOEXEC);
 
 	if (fd < 0 && errno == ENOENT)
 		fd = open("/sys/kernel/debug/tracing/kprobe_events", O_WRONLY | O_APPEND |
 			  O_CLOEXEC);
-	if (fd < 0)
-		return -errno;
-	err = pm_write_all(fd, command, strlen(command));
-	close(fd);
-	return err;
+	return fd < 0 ? -errno : pm_write_all(fd, command, strlen(command));
 }
 
 static int change_kprobe(const char *symbol, bool is_return, bool add)
