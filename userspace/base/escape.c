@@ -33,19 +33,17 @@ static bool is_plain(char c)
 	return c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != ';';
 }
 
-/* is_plain() for eight bytes, but blind to ';'. Each term sets the top bit of a byte that fails. */
+/* is_plain() for eight bytes, but blind to ';'. Those beyond ASCII are negative. */
 static bool are_plain(const char *text)
 {
-	const uint64_t ones = UINT64_MAX / 0xff;
-	uint64_t word;
+	int8_t bytes __attribute__((vector_size(8)));
 
-	memcpy(&word, text, sizeof(word));
-	return !((word | (word + ones) | (word - ones * ' ') | ((word ^ ones * '"') - ones) |
-		  ((word ^ ones * '\\') - ones)) & ones * 0x80);
+	memcpy(&bytes, text, sizeof(bytes));
+	return !(uint64_t)((bytes < ' ') | (bytes > '~') | (bytes == '"') | (bytes == '\\'));
 }
 
 /* Returns @size for most plain text; else a place before which all is plain. */
-static size_t skip_plain(const char *text, size_t size)
+static inline size_t skip_plain(const char *text, size_t size)
 {
 	size_t at = 0;
 

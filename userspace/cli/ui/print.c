@@ -158,14 +158,14 @@ static void put_thread_cached(struct out *out, const struct perfmark_mark *mark)
 	if (sizeof(out->buffer) - out->used < sizeof(label->text))
 		out_flush(out);
 	if (label->size && !memcmp(label->ids, ids, sizeof(ids)) &&
-	    !strcmp(label->comm, mark->comm)) {
+	    !memcmp(label->comm, mark->comm, PM_COMM_SIZE)) {
 		out_bytes(out, label->text, label->size);
 		return;
 	}
 	start = out->used;
 	put_thread(out, mark);
 	memcpy(label->ids, ids, sizeof(ids));
-	snprintf(label->comm, sizeof(label->comm), "%s", mark->comm);
+	memcpy(label->comm, mark->comm, PM_COMM_SIZE);
 	label->size = out->used - start;
 	memcpy(label->text, out->buffer + start, label->size);
 }

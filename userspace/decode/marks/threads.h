@@ -37,7 +37,10 @@ enum pm_novelty {
 	PM_MARK_IS_REPEAT,
 };
 
-/* Returns one of those or -ENOMEM. Sets a new mark's ->comm and PERFMARK_IS_AFTER_GAP. */
+/*
+ * Returns one of those or -ENOMEM. Sets a new mark's PERFMARK_IS_AFTER_GAP, and its
+ * ->comm, of which all PM_COMM_SIZE bytes can be read.
+ */
 int pm_threads_take_mark(struct pm_threads *threads, struct perfmark_mark *mark, uint64_t listener);
 
 /* "" if unknown. Valid until the next record or mark. */

@@ -24,7 +24,7 @@ static void parse_text(struct perfmark_mark *mark, struct pm_bytes *payload)
 	mark->text_size = payload->left - 1;
 	if (!payload->left || mark->text[mark->text_size])
 		payload->overrun = true;
-	else if (!(mark->flags & PERFMARK_IS_TRUNCATED))
+	else if (!(mark->flags & PERFMARK_IS_TRUNCATED) && pm_may_be_atrace(mark->text))
 		pm_atrace_parse(mark);
 }
 

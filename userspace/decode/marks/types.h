@@ -14,4 +14,10 @@ int pm_parsers_add(struct pm_table *parsers, uint32_t type, perfmark_parser *par
 /* Turns a text mark in one of ATrace's forms into what it stands for. ->text stays. */
 void pm_atrace_parse(struct perfmark_mark *mark);
 
+/* Spares most text that call. Each form is a letter and a bar, except a bare "E". */
+static inline bool pm_may_be_atrace(const char *text)
+{
+	return text[0] == 'E' || (text[0] && text[1] == '|');
+}
+
 #endif
