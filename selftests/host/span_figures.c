@@ -139,6 +139,15 @@ TEST_F(figures, texts_are_counted_in_all_the_spans_around_them)
 					   ".slowest[]? | (.marks | length), .more_marks"));
 }
 
+TEST_F(figures, an_inherited_argument_is_that_of_a_span_that_is_still_open)
+{
+	story_write("1 1 begin 1 1 a\n2 1 int 1 k 1\n3 1 begin 2 2 b\n4 1 begin 3 3 c\n5 1 end 3\n"
+		    "6 1 close 1 1\n7 1 begin 4 3 d\n8 1 end 4\n9 1 begin 5 3 e\n10 1 begin 6 4 f\n"
+		    "11 1 end 6\n12 1 int 2 k 2\n13 1 begin 7 4 g\n14 1 end 7\n");
+	EXPECT_STREQ("c:1 d:null f:null g:2", REPORT("--group-by k",
+		"select(.total_ns == 1000) | \"\\(.span):\\(.group)\""));
+}
+
 TEST_F(figures, means_of_64_bit_values_are_exact)
 {
 	story_write("1 1 counter 9223372036854775807 up\n2 1 counter 9223372036854775804 up\n"

@@ -26,6 +26,7 @@ static void close_nested(struct pm_spans *spans, struct pm_span *span,
 	*(span->parent ? &span->parent->child : &thread->bottom) = span->child;
 	*(span->child ? &span->child->parent : &thread->top) = span->parent;
 	thread->nr_open--;
+	thread->args_version += span->child && span->is_holder;
 	pm_span_retire(spans, span);
 }
 

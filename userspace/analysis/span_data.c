@@ -71,27 +71,57 @@ int pm_span_set_arg(struct pm_spans *spans, struct pm_span *span, const struct p
 		free(*link);
 	}
 	*link = arg;
+	if (span->child)
+		span->thread->args_version++;
 	return 0;
 }
 
-static const struct pm_span_arg *find_outwards(const struct pm_span *span, const char *key,
-					       size_t key_size)
+static const struct pm_span_arg *own_arg(const struct pm_span *span, const char *key,
+					 size_t key_size)
 {
-	for (; span; span = span->parent)
-		for (const struct pm_span_arg *arg = span->args; arg; arg = arg->next)
-			if (has_key(arg, key, key_size))
-				return arg;
+	const struct pm_span_arg *arg = span ? span->args : NULL;
+
+	while (arg && !has_key(arg, key, key_size))
+		arg = arg->next;
+	return arg;
+}
+
+static const struct pm_span_answer *recall(const struct pm_span *span, const char *key)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(span->answers); i++)
+		if (span->answers[i].key == key &&
+		    span->answers[i].version == span->thread->args_version)
+			return &span->answers[i];
 	return NULL;
+}
+
+/* The spans on the way remember the answer, or leaked begins would make each search longer. */
+static struct pm_span *find_holder(struct pm_span *first, const char *key, size_t key_size)
+{
+	const struct pm_span_answer *answer = NULL;
+	struct pm_span *last = first, *holder;
+
+	while (last && !own_arg(last, key, key_size) && !(answer = recall(last, key)))
+		last = last->parent;
+	holder = answer ? answer->holder : last;
+	for (; first != last; first = first->parent) {
+		first->answers[first->nr_answers++ % PM_SPAN_MAX_ANSWERS] =
+			(struct pm_span_answer){ key, holder, first->thread->args_version };
+		if (holder)
+			holder->is_holder = true;
+	}
+	return holder;
 }
 
 const struct pm_span_arg *pm_span_find_arg(const struct pm_span *span, const char *key,
 					   size_t key_size)
 {
-	const struct pm_span_arg *arg = find_outwards(span, key, key_size);
+	const struct pm_span_arg *arg = own_arg(span, key, key_size);
 
 	if (arg || span->flags & PM_SPAN_ASYNC || !span->thread)
 		return arg;
-	return find_outwards(span->thread->entered, key, key_size);
+	return own_arg(find_holder(span->parent, key, key_size) ?: span->thread->entered, key,
+		       key_size);
 }
 
 /* The first group that comes along is the one that is followed. */

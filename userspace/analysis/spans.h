@@ -15,6 +15,7 @@
 #define PM_SPANS_BUDGET (96 << 20)
 #define PM_SPAN_MAX_ARGS 256
 #define PM_SPAN_MAX_COUNTERS 16
+#define PM_SPAN_MAX_ANSWERS 4
 
 #define PM_SPAN_ASYNC		(1U << 0)
 /* Cut off: it began before ->begin_time. A nested one then has no name. */
@@ -92,6 +93,14 @@ struct pm_span {
 	/* The open spans that have one key make a list, from the innermost in ->entry outwards. */
 	struct pm_span_entry *entry;
 	struct pm_span *outer_namesake, *inner_namesake;
+	/* Which span, from this one outwards, had an argument that was asked for; or none. */
+	struct pm_span_answer {
+		const char *key;
+		struct pm_span *holder;
+		uint64_t version;
+	} answers[PM_SPAN_MAX_ANSWERS];
+	unsigned int nr_answers;
+	bool is_holder;
 	/* If it is cut off, that is no later than this. */
 	uint64_t known_until;
 	bool has_gap;
@@ -123,6 +132,8 @@ struct pm_span_thread {
 	struct pm_span_thread *next_entered;
 	/* Its last mark of the sequence in which gaps show. */
 	uint64_t own_time;
+	/* It rises when the ->answers of its spans may have become wrong. */
+	uint64_t args_version;
 	/* Its spans overlap without nesting, as those of fibers do. */
 	bool interleaves;
 	struct pm_thread_counts *counts;
@@ -201,7 +212,10 @@ void pm_spans_clear(struct pm_spans *spans);
 /* For how much of that past time some chosen span was open, within the last 65,536 such times. */
 uint64_t pm_spans_chosen_ns(const struct pm_spans *spans, uint64_t begin, uint64_t end);
 
-/* The span's own argument, or else that of the nearest span around it; NULL if there is none. */
+/*
+ * The span's own argument, or else that of the nearest span around it; NULL if there is none.
+ * @key is remembered by its address, so it must not change during the pass.
+ */
 const struct pm_span_arg *pm_span_find_arg(const struct pm_span *span, const char *key,
 					   size_t key_size);
 
