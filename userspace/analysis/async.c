@@ -4,7 +4,6 @@
  * lost while it was open, those may have ended it and begun another, and it is cut off.
  */
 #include <perfmark/types.h>
-#include <stdlib.h>
 
 #include "pairing.h"
 

@@ -3,8 +3,6 @@
  * A choice costs one bit for each span. Ranks are exact, and come from a
  * temporary file of the candidates rather than from memory.
  */
-#include <stdlib.h>
-
 #include "selector.h"
 #include "spool.h"
 

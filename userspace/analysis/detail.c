@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Of chosen spans: a histogram, and the slowest instances with all that was said in them. */
-#include <errno.h>
-#include <stdlib.h>
-
 #include "statistics.h"
 
 /* Open spans that keep the text of their marks. Beyond that they only count them. */

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
 #include <linux/perfmark.h>
-#include <stdlib.h>
 
 #include "hindsight.h"
 

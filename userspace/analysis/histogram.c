@@ -1,7 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <stdlib.h>
-
 #include "histogram.h"
 
 #define STEPS (1U << HISTOGRAM_STEP_BITS)

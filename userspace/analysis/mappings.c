@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <sys/mman.h>
-
 #include "mappings.h"
 
 #define BUDGET (32 << 20)

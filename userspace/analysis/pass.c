@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-
 #include "pass.h"
 
 void pm_pass_add(struct pm_pass *pass, struct pm_consumer *consumer)

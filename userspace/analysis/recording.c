@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-
 #include "recording.h"
 
 int pm_recording_open(struct pm_recording *recording, unsigned int flags)

@@ -3,8 +3,6 @@
  * A sample weighs its period. Under -F the kernel changes the period of any event but
  * its two clocks all the time, and the first after a sleep can be a thousandth of the usual.
  */
-#include <stdlib.h>
-
 #include "samples.h"
 
 /* The kernel lifts a throttle at its next tick, of which there are at least 100 a second. */

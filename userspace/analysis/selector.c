@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
 #include <fnmatch.h>
-#include <inttypes.h>
-#include <stdlib.h>
 
 #include "selector.h"
 

@@ -1,7 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <stdlib.h>
-
 #include "pairing.h"
 
 static bool is_chosen(const struct pm_span_set *set, uint64_t serial)

@@ -3,8 +3,6 @@
 #ifndef PERFMARK_SPOOL_H
 #define PERFMARK_SPOOL_H
 
-#include <errno.h>
-
 #include "base/util.h"
 
 static inline int pm_spool_open(FILE **spool, struct pm_error *error)

@@ -1,8 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <inttypes.h>
-#include <stdlib.h>
-
 #include "statistics.h"
 
 #define OTHERS "(others)"

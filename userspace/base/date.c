@@ -1,8 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <ctype.h>
-#include <stdlib.h>
-#include <strings.h>
-
 #include "date.h"
 
 #define DIGITS "0123456789"

@@ -3,8 +3,6 @@
 #ifndef PERFMARK_DATE_H
 #define PERFMARK_DATE_H
 
-#include <time.h>
-
 #include "util.h"
 
 /* ISO 8601, and its many relatives with other separators. */

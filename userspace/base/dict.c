@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <stdlib.h>
-
 #include "dict.h"
 
 static uint64_t mix(uint64_t hash, uint64_t word)

@@ -3,8 +3,6 @@
 #ifndef PERFMARK_HEAP_H
 #define PERFMARK_HEAP_H
 
-#include <errno.h>
-
 #include "util.h"
 
 struct pm_heap_node {

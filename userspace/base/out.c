@@ -1,9 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "out.h"
 
 #define U64_DIGITS 20

@@ -8,10 +8,6 @@
 #ifndef PERFMARK_OUT_H
 #define PERFMARK_OUT_H
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <string.h>
-
 #include "escape.h"
 
 /* Set ->fd and zero the rest. */

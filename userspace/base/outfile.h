@@ -10,8 +10,6 @@
 #ifndef PERFMARK_OUTFILE_H
 #define PERFMARK_OUTFILE_H
 
-#include <limits.h>
-
 #include "util.h"
 
 /* Only the user may read a new file, as with perf's own. */

@@ -3,10 +3,8 @@
 #ifndef PERFMARK_PERF_H
 #define PERFMARK_PERF_H
 
-#include <errno.h>
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 #include "util.h"
 

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 #include <dirent.h>
-#include <errno.h>
-#include <stdlib.h>
 #include <sys/resource.h>
 
 #include "proc.h"

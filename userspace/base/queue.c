@@ -1,9 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "queue.h"
 
 #define CHUNK_SIZE (128 << 10)

@@ -1,7 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <stdarg.h>
-
 #include "strbuf.h"
 
 static char *extend(struct strbuf *buf, size_t size)

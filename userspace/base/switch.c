@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A file of its own, because every program that links the library takes it in. */
 
-#include <stdlib.h>
-
 #include "util.h"
 
 bool pm_is_switched_off(void)

@@ -1,8 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <ctype.h>
-#include <errno.h>
-#include <time.h>
-
 #include "date.h"
 #include "timevalue.h"
 

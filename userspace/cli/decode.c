@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <stdlib.h>
-
 #include "cli/ui/cli.h"
 #include "cli/ui/clocks.h"
 #include "cli/ui/print.h"

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <stdlib.h>
-
 #include "cli/doctor/cause.h"
 #include "cli/run/spelling.h"
 #include "cli/ui/cli.h"

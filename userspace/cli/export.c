@@ -1,7 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <inttypes.h>
-#include <stdlib.h>
-
 #include "cli/doctor/cause.h"
 #include "cli/run/perf.h"
 #include "cli/run/perf_script.h"

@@ -1,9 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "analysis/excerpt.h"
 #include "cli/ui/cli.h"
 #include "cli/ui/output.h"

@@ -1,7 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <inttypes.h>
-#include <stdlib.h>
-
 #include "cli/ui/cli.h"
 #include "cli/ui/recording.h"
 #include "decode/clock/clock.h"

@@ -1,7 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "cli/ui/cli.h"
 
 static const struct command {

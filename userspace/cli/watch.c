@@ -1,7 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <stdlib.h>
-
 #include "base/proc.h"
 #include "cli/doctor/cause.h"
 #include "cli/run/child.h"

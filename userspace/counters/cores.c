@@ -4,8 +4,6 @@
  * on one kind only, so an event needs a code for each.
  */
 #include <dirent.h>
-#include <errno.h>
-#include <stdlib.h>
 
 #include "cores.h"
 

@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* <perfmark/counters.h>: sets by descriptor. */
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "tasks.h"
 
 #define MAX_SETS 4096

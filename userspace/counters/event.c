@@ -1,10 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* The grammar of a list of events: commas, braces, slashes and modifiers. */
-#include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "event.h"
 
 #define BLANKS " \t\r\n"

@@ -8,9 +8,6 @@
 
 #include <linux/perf_event.h>
 #include <perfmark/counters.h>
-#include <stdbool.h>
-#include <stdio.h>
-#include <sys/types.h>
 
 #include "base/util.h"
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* The totals for programs: the same fields as JSON Lines and as CSV. */
-#include <inttypes.h>
 #include <math.h>
 
 #include "totals.h"

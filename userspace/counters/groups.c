@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Opening a set: which counters its events take, and how those are grouped. */
-#include <errno.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include "base/perf.h"
 #include "set.h"

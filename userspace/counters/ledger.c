@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include <string.h>
 #include <sys/prctl.h>
-#include <unistd.h>
 
 #include "ledger.h"
 #include "totals.h"

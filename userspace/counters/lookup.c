@@ -1,13 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* What all the ways of looking up an event's name share. */
-#include <ctype.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <stdarg.h>
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "event.h"
 
 void pmc_unavailable(struct pmc_event *event, int err, const char *format, ...)

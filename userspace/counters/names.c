@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The events that perf knows by name on every machine. */
-#include <errno.h>
 #include <linux/hw_breakpoint.h>
-#include <stdio.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "event.h"
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The vendors' event names, from libpfm4 if it is installed. */
 #include <dlfcn.h>
-#include <errno.h>
 #include <pthread.h>
 
 #include "event.h"

@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "set.h"
 

@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Events that a PMU describes in sysfs: PMU/ALIAS,TERM=VALUE/. */
 #include <dirent.h>
-#include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "event.h"
 

@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <inttypes.h>
 #include <math.h>
 #include <search.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "totals.h"
 

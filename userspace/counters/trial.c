@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Asking the kernel for an event, and putting its refusal into words. */
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "cores.h"
 #include "set.h"
 

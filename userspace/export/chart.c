@@ -4,9 +4,6 @@
  * slice. Trace Event JSON has a place for samples, but viewers ignore either those
  * or all the rest.
  */
-#include <errno.h>
-#include <stdlib.h>
-
 #include "export.h"
 
 #define MAX_CHARTS 4096

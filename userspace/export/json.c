@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <inttypes.h>
-
 #include "json.h"
 
 #define MAX_EXACT_IN_JSON (1LL << 53)

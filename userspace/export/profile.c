@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* A profile: the weights of equal stacks added up, each under the spans that it was in. */
-#include <stdlib.h>
-
 #include "analysis/balance.h"
 #include "export.h"
 

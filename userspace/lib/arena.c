@@ -6,8 +6,6 @@
 
 #include <pthread.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 
 #include "arena.h"
 #include "base/timens.h"

@@ -4,13 +4,10 @@
  * mailbox says which others are safe: a plug-in may be loaded into a sandbox.
  */
 
-#include <fcntl.h>
 #include <link.h>
 #include <pthread.h>
 #include <sys/auxv.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 
 #include "base/arena.h"
 #include "device.h"

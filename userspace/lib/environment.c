@@ -3,14 +3,6 @@
  * Switches counted spans on before main(), for "perfmark stat" or for
  * PERFMARK_EVENTS. The latter asks for a report, so here the library does print.
  */
-#include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include "counters/totals.h"
 #include "counted_spans.h"
 #include "device.h"

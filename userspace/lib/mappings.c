@@ -5,8 +5,6 @@
  * during which they go on marking. So it leaves the list to the next copy that is loaded.
  */
 
-#include <sys/mman.h>
-
 #include "base/util.h"
 #include "mappings.h"
 

@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: MIT
 
-#include <errno.h>
 #include <perfmark.h>
 #include <pthread.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "arena.h"
 #include "mappings.h"

@@ -4,12 +4,8 @@
  * which 64-bit Linux passes in registers, so one prototype serves them all.
  */
 #include <dlfcn.h>
-#include <errno.h>
 #include <linux/perfmark.h>
 #include <perfmark.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 #include "hooks.h"
 

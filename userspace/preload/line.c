@@ -3,11 +3,8 @@
  * The line to the keeper. Each hit has a connection of its own, so there is no
  * descriptor for the program to close, and nothing to mend after fork() or exec().
  */
-#include <errno.h>
 #include <perfmark.h>
-#include <stdlib.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 #include "hooks.h"
 

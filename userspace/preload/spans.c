@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* span: triggers. A window lies just inside its span, so that it holds none of libperfmark. */
 #include <dlfcn.h>
-#include <errno.h>
 #include <perfmark.h>
 
 #include "hooks.h"

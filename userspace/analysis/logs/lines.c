@@ -1,8 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "lines.h"
 
 #define BOM "\xef\xbb\xbf"

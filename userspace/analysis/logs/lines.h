@@ -3,8 +3,6 @@
 #ifndef PERFMARK_LOG_LINES_H
 #define PERFMARK_LOG_LINES_H
 
-#include <sys/types.h>
-
 #include "log.h"
 
 struct pm_lines {

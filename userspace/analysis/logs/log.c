@@ -1,8 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <inttypes.h>
-#include <stdlib.h>
-
 #include "decode/clock/series.h"
 #include "survey.h"
 #include "zone.h"

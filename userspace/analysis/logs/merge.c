@@ -1,7 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <inttypes.h>
-
 #include "merge.h"
 
 #define QUEUE_BUDGET (32 << 20)

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include <ctype.h>
 #include <math.h>
-#include <strings.h>
 
 #include "stamp.h"
 

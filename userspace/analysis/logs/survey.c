@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
 #include "survey.h"
 #include "zone.h"

@@ -1,11 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/stat.h>
-#include <time.h>
-
 #include "zone.h"
 
 /* With the year or the day that @date lacks @step after that of @base. */

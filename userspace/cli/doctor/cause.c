@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <stdio.h>
-
 #include "base/proc.h"
 #include "cli/ui/cli.h"
 #include "cause.h"

@@ -1,16 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Finding the causes that cause.c words. It needs no privilege, and changes nothing. */
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <linux/perf_event.h>
 #include <linux/perfmark.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 
 #include "base/proc.h"
 #include "base/perf.h"

@@ -1,13 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include <dirent.h>
 #include <dlfcn.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <linux/perfmark.h>
 #include <perfmark/decode.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 #include "cli/run/perf.h"
 #include "cli/ui/cli.h"

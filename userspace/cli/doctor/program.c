@@ -1,11 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Why a running program that uses the library cannot mark. */
-#include <fcntl.h>
-#include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "base/proc.h"
 #include "cli/ui/cli.h"
 #include "cause.h"

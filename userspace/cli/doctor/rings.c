@@ -3,10 +3,6 @@
  * How large perf's rings can be. That depends on ulimit -l, on perf_event_mlock_kb, on
  * capabilities and on the user's other recordings, so it is found by trying.
  */
-#include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include "base/util.h"
 #include "cause.h"
 

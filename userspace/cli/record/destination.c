@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
 #include <fnmatch.h>
 #include <ftw.h>
-#include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "cli/ui/cli.h"
 #include "cli/ui/output.h"

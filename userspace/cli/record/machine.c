@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* What this user may record on this machine, found by trying rather than from settings. */
-#include <errno.h>
-#include <stdlib.h>
 #include <sys/xattr.h>
-#include <unistd.h>
 
 #include "base/proc.h"
 #include "cli/doctor/cause.h"

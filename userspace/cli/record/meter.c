@@ -4,9 +4,7 @@
  * cursor's line and puts the cursor back, and stays away from a full-screen program.
  */
 #include <ftw.h>
-#include <stdlib.h>
 #include <termios.h>
-#include <unistd.h>
 
 #include "base/util.h"
 #include "meter.h"

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include <inttypes.h>
 #include <linux/perfmark.h>
-#include <stdlib.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 
 #include "cli/run/spelling.h"
 #include "decode/perfdata/meta.h"

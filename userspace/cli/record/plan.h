@@ -3,8 +3,6 @@
 #ifndef PERFMARK_RECORD_PLAN_H
 #define PERFMARK_RECORD_PLAN_H
 
-#include <stdlib.h>
-
 #include "cli/ui/argv.h"
 
 struct record_request {

@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 #include "cli/run/perf.h"
 #include "cli/ui/cli.h"

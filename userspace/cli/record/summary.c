@@ -1,12 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <limits.h>
 #include <linux/perfmark_record.h>
-#include <stdio.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "cache.h"
 #include "cli/doctor/cause.h"

@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <fcntl.h>
 #include <perfmark.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 #include "cli/run/child.h"
 #include "cli/run/spelling.h"

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 #include <linux/perfmark.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 #include "base/proc.h"
 #include "witness.h"

@@ -1,13 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include <elfutils/libdwelf.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <linux/fs.h>
-#include <stdlib.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 
 #include "analysis/recording.h"
 #include "builds.h"

@@ -1,12 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "cli/ui/cli.h"
 #include "child.h"

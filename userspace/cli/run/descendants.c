@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/proc.h"
 #include "cli/ui/cli.h"

@@ -1,8 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <fcntl.h>
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "base/proc.h"
 #include "builds.h"
 #include "cli/doctor/cause.h"

@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include <inttypes.h>
 #include <linux/perfmark.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 #include "base/strbuf.h"
 #include "counters/cores.h"

@@ -1,7 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <string.h>
-
 #include "cli/doctor/cause.h"
 #include "cli/ui/cli.h"
 #include "stat.h"

@@ -1,11 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* The control input: "start [TID]", "stop [TID]" and "quit", one to a line. */
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "stat.h"
 
 #define BLANKS " \t\r"

@@ -3,9 +3,6 @@
  * Holding a process still, when its threads change too fast to attach to them.
  * Unlike SIGSTOP, ptrace is hidden from its parent and ends if we die.
  */
-#include <errno.h>
-#include <stdlib.h>
-
 #include "base/ptrace.h"
 #include "stat.h"
 

@@ -3,14 +3,9 @@
  * Starting the command so that none of the starting is counted. It is traced
  * only that far, and runs free once the counters are on it.
  */
-#include <errno.h>
-#include <limits.h>
-#include <stdlib.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/xattr.h>
-#include <unistd.h>
 
 #include "run_to_main.h"
 #include "stat.h"

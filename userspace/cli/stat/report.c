@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Prints the totals, and decides whether they are all that was asked for. */
-#include <stdlib.h>
-
 #include "stat.h"
 
 static const struct {

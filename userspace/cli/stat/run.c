@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* One run: start the command or attach, serve the sources, and collect their counts. */
-#include <errno.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 #include "cli/run/descendants.h"
 #include "stat.h"

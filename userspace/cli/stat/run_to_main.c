@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: MIT
 #include <elf.h>
-#include <errno.h>
-#include <stdint.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
 
 #include "base/proc.h"

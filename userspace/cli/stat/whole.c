@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* The counts of the whole command, or of the tasks that we attach to. */
-#include <errno.h>
-#include <stdlib.h>
-
 #include "stat.h"
 
 static struct pmc_tasks tasks;

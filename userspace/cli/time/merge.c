@@ -1,8 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <inttypes.h>
-#include <stdlib.h>
-
 #include "cli/ui/logs.h"
 #include "cli/ui/recording.h"
 #include "time.h"

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <ctype.h>
-
 #include "cli/ui/recording.h"
 #include "time.h"
 

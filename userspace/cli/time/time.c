@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 #include <perfmark.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 #include "cli/doctor/cause.h"
 #include "time.h"

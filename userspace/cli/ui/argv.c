@@ -1,8 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "argv.h"
 #include "cli.h"
 

@@ -1,12 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
 #include "base/timevalue.h"
 #include "cli.h"
 

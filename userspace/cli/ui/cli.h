@@ -4,9 +4,6 @@
 #define PERFMARK_CLI_H
 
 #include <getopt.h>
-#include <signal.h>
-#include <stdbool.h>
-#include <stdint.h>
 
 #include "base/out.h"
 

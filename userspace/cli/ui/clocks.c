@@ -1,9 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <inttypes.h>
-#include <stdlib.h>
-#include <time.h>
-
 #include "cli.h"
 #include "clocks.h"
 #include "print.h"

@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <inttypes.h>
 #include <perfmark.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 #include "cli.h"
 #include "clocks_live.h"

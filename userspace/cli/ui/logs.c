@@ -1,10 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "cli.h"
 #include "logs.h"
 #include "recording.h"

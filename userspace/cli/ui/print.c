@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include <inttypes.h>
 #include <linux/perfmark_record.h>
 #include <perfmark/types.h>
-#include <stdio.h>
 
 #include "decode/marks/threads.h"
 #include "print.h"

@@ -1,8 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <stdio.h>
-#include <time.h>
-#include <unistd.h>
-
 #include "cli.h"
 #include "progress.h"
 

@@ -1,7 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <inttypes.h>
-#include <stdlib.h>
-
 #include "base/strbuf.h"
 #include "cli.h"
 #include "recording.h"

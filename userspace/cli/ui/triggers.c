@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* From the options to a plan that can work, or to the reason why it cannot. */
-#include <ctype.h>
 #include <seccomp.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 #include "cli/run/child.h"
 #include "trigger/language/preload.h"

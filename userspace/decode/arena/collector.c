@@ -1,10 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <signal.h>
-#include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 #include "base/proc.h"
 #include "collector.h"

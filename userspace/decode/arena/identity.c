@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 #include <dirent.h>
-#include <stdlib.h>
-#include <sys/stat.h>
 
 #include "base/proc.h"
 #include "base/util.h"

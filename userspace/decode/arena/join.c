@@ -1,8 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "decode/marks/reader.h"
 #include "decode/perfdata/compose.h"
 #include "decode/perfdata/writer.h"

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-
 #include "lane.h"
 
 #define FIRST_CHUNK ((uint32_t)offsetof(struct pm_arena, chunks))

@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* The correlator's clocks, and their store of readings. */
-#include <errno.h>
-#include <stdlib.h>
-
 #include "clock.h"
 
 #define DEFAULT_BUDGET (1 << 17)

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Carries an instant and its bounds through the tree of clocks. */
-#include <errno.h>
-
 #include "clock.h"
 
 typedef struct pm_estimate curve_reader(const struct pm_curve *curve, int64_t ns);

@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Finds the readings of clocks in a recording. */
-#include <errno.h>
 #include <linux/perfmark.h>
 #include <perfmark/types.h>
-#include <stdlib.h>
-#include <time.h>
 
 #include "clock.h"
 

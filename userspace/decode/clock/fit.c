@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* From readings to a curve: where it breaks, and how far it can be trusted between them. */
-#include <errno.h>
-#include <stdlib.h>
-
 #include "curve.h"
 
 /* Across a suspend, far less than the model's step counts as one. */

@@ -1,7 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <stdlib.h>
-
 #include "series.h"
 
 /* Between equally good readings, drop those that leave the shorter gap. */

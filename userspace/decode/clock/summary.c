@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* A clock's curve in a few figures, against the root of its tree. */
-#include <errno.h>
-
 #include "clock.h"
 
 static int root_of(const struct perfmark_correlator *correlator, int clock)

@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Gives each clock its parent and its curve. All that is assumed about clocks is here. */
-#include <errno.h>
-#include <stdlib.h>
-
 #include "clock.h"
 
 #define PPM 1e-6

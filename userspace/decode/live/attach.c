@@ -1,14 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Opening the events and rings with which live.c watches. */
-#include <errno.h>
 #include <linux/perfmark.h>
 #include <perfmark/decode.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 #include "base/proc.h"
 #include "live.h"

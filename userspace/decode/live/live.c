@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Reading the rings that attach.c has set up. */
 #include <sys/ioctl.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "live.h"
 

@@ -7,7 +7,6 @@
 #define PERFMARK_LIVE_H
 
 #include <poll.h>
-#include <sys/types.h>
 
 #include "base/perf.h"
 #include "decode/arena/collector.h"

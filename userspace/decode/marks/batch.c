@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-
 #include "batch.h"
 
 #define KNOWN_ENTRY_FLAGS \

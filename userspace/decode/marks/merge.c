@@ -1,7 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <stdlib.h>
-
 #include "merge.h"
 
 #define WAITING_BUDGET (24 << 20)

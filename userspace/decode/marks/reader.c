@@ -1,8 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <stdlib.h>
-#include <time.h>
-
 #include "reader.h"
 #include "types.h"
 

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
 #include <perfmark/types.h>
-#include <stdlib.h>
 
 #include "base/strbuf.h"
 #include "rewrite.h"

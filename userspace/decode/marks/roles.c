@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
 #include <linux/perfmark.h>
 
 #include "reader.h"

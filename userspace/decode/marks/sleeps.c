@@ -5,9 +5,7 @@
  * an ended sleep is held until its thread does something else, and that record
  * takes its place if it comes by then.
  */
-#include <errno.h>
 #include <linux/perfmark_record.h>
-#include <stdlib.h>
 
 #include "sleeps.h"
 

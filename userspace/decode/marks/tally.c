@@ -5,9 +5,7 @@
  * sequence, and by the extent's count of the marks that were made. Each event
  * tells it again. None of them may be added to another.
  */
-#include <errno.h>
 #include <linux/perfmark.h>
-#include <stdlib.h>
 
 #include "reader.h"
 

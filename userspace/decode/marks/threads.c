@@ -1,10 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <fcntl.h>
 #include <linux/perfmark_record.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 #include "threads.h"
 

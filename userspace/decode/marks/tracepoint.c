@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* A sample of perfmark:mark, as a batch of one. */
-#include <errno.h>
-#include <stdlib.h>
-
 #include "batch.h"
 
 /* In the order in which the module stores them. */

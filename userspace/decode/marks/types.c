@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The reference parsers of the well-known types. */
-#include <errno.h>
 #include <linux/perfmark_record.h>
 #include <perfmark/types.h>
-#include <stdlib.h>
 
 #include "types.h"
 

@@ -1,12 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <byteswap.h>
 #include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "file.h"
 

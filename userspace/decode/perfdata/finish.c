@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <stdlib.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 
 #include "finish.h"
 

@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* The parts of a perf.data around its records. */
-#include <errno.h>
-#include <inttypes.h>
-#include <stdlib.h>
-
 #include "file.h"
 
 #define OLDEST_HEADER_SIZE offsetof(struct pm_file_header, features)

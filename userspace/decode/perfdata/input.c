@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
 #include <poll.h>
-#include <unistd.h>
 #include <zstd_errors.h>
 
 #include "input.h"

@@ -1,9 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "meta.h"
 
 /* Every tracepoint of a kernel on 512 CPUs fits, and the worst case stays under 128 MB. */

@@ -3,10 +3,6 @@
  * Only each field's name and place are needed. libtraceevent would also compile
  * the print formats, and is not written for hostile input.
  */
-#include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "tracing.h"
 
 #define MAX_FIELDS 256

@@ -1,8 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "writer.h"
 
 #define RECORD_AUXTRACE_INFO 70

@@ -3,8 +3,6 @@
  * func: triggers. While a thread is in a window, the breakpoint of the function's
  * entry serves for its return. So recursion is one window, and runs without a stop.
  */
-#include <errno.h>
-
 #include "tracee.h"
 
 static struct image *copy_image(const struct image *original)

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* The keeper's life: it serves until perfmark says stop or is gone, and then clears up. */
-#include <errno.h>
-#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>

@@ -9,10 +9,6 @@
 #ifndef PERFMARK_TRIGGER_KEEPER_H
 #define PERFMARK_TRIGGER_KEEPER_H
 
-#include <signal.h>
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "session.h"
 
 /* The memory is zeroed. If there is none this waits, since the keeper must not die. */

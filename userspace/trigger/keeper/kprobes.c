@@ -9,7 +9,6 @@
  * leaves the CPU: its next hit may be on another kind.
  */
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 
 #include "base/proc.h"
 #include "base/perf.h"

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
 #include <sys/epoll.h>
 
 #include "keeper.h"

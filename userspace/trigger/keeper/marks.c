@@ -4,7 +4,6 @@
  * before it goes on. A thread's --during is a nested span. The others can overlap
  * and change threads, so they are async spans, which their threads enter.
  */
-#include <errno.h>
 #include <perfmark.h>
 
 #include "base/proc.h"

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* The other end of the preload library. Anyone can connect, so a hit must bring the secret. */
-#include <errno.h>
-#include <inttypes.h>
 #include <libgen.h>
 #include <sys/random.h>
 

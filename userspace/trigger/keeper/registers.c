@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 #include <elf.h>
-#include <errno.h>
 #include <sys/uio.h>
 
 #include "base/ptrace.h"

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* What the keeper has to say: words as things happen, and the windows at the end. */
-#include <stdarg.h>
 #include <sys/socket.h>
 
 #include "keeper.h"

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Starting the keeper, bringing the program to it, and hearing what it found. */
-#include <errno.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>

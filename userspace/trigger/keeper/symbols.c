@@ -2,9 +2,7 @@
 /* Finding the functions that func: triggers name, in whatever a process has mapped. */
 #include <dlfcn.h>
 #include <elfutils/libdwfl.h>
-#include <fcntl.h>
 #include <link.h>
-#include <sys/stat.h>
 
 #include "tracee.h"
 

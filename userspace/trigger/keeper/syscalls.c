@@ -3,7 +3,6 @@
  * syscall: triggers. A seccomp filter stops a command at the calls that they name,
  * and at no others. A running process can be given no filter, and stops at them all.
  */
-#include <errno.h>
 #include <seccomp.h>
 #include <sys/ptrace.h>
 

@@ -4,8 +4,6 @@
  * which stays until it is removed: the keeper sees to that. The decoder pairs the
  * samples by the events' names.
  */
-#include <fcntl.h>
-
 #include "base/perf.h"
 #include "keeper.h"
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Following the program's threads with ptrace, and letting them go unharmed. */
-#include <errno.h>
 #include <sys/wait.h>
 
 #include "base/proc.h"

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Pairs hits into windows, chooses among them, and adds up what they count. */
 #include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
 
 #include "base/table.h"
 #include "counters/tasks.h"

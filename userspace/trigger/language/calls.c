@@ -3,13 +3,10 @@
  * The named fields of calls. Memory and descriptors are reached through the kernel,
  * even our own, so that a program's bad pointer stays the program's EFAULT.
  */
-#include <stdio.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/un.h>
-#include <unistd.h>
 
 #include "language.h"
 

@@ -6,9 +6,7 @@
 #ifndef PERFMARK_TRIGGER_LANGUAGE_H
 #define PERFMARK_TRIGGER_LANGUAGE_H
 
-#include <limits.h>
 #include <netinet/in.h>
-#include <sys/types.h>
 
 #include "base/util.h"
 

@@ -6,11 +6,6 @@
  *	term       = "!" term | "(" either ")" | operand OPERATOR operand
  */
 #include <arpa/inet.h>
-#include <ctype.h>
-#include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 #include "language.h"
 

@@ -1,7 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <ctype.h>
-#include <stdio.h>
-
 #include "language.h"
 
 #define MAX_NAME sizeof(((struct near_names *)NULL)->best[0].name)
