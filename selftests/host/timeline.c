@@ -57,25 +57,27 @@ TEST_F(timeline, spans_that_are_cut_off_together_stay_nested)
 	EXPECT_STREQ("3", story_run("jq '[.traceEvents[] | select(.args.cut_off) | .ts + .dur] | unique | length' out.json"));
 }
 
-TEST_F(timeline, no_slices_overlap_whatever_marks_are_missing)
+TEST_F_TIMEOUT(timeline, no_slices_overlap_whatever_marks_are_missing, 200)
 {
 	static const char *const marks[] = {
 		"begin %1$d 1 a", "begin %1$d 2 b", "begin 0 0 c", "end %1$d", "end 0", "lose %1$d",
 		"start %1$d job", "finish %1$d job", "sleep 1 1", "text t",
 	};
-	unsigned int seed = 1;
-	size_t size = 0;
-	char *story;
-	FILE *file = open_memstream(&story, &size);
 
-	for (int time = 10; time < 10000; time += 7) {
-		fprintf(file, "%d 1 ", time);
-		fprintf(file, marks[rand_r(&seed) % 10], 1 + time % 3);
-		fputc('\n', file);
+	for (unsigned int round = 0, seed = 1; round < 8; round++) {
+		size_t size = 0;
+		char *story;
+		FILE *file = open_memstream(&story, &size);
+
+		for (int time = 10; time < 10000; time += 7) {
+			fprintf(file, "%d 1 ", time);
+			fprintf(file, marks[rand_r(&seed) % 10], 1 + time % 3);
+			fputc('\n', file);
+		}
+		fclose(file);
+		EXPECT_STREQ("", export_story(story));
+		free(story);
 	}
-	fclose(file);
-	EXPECT_STREQ("", export_story(story));
-	free(story);
 }
 
 TEST_F(timeline, async_spans_of_one_name_overlap_on_rows_of_their_own)

@@ -36,6 +36,8 @@ struct pm_moment {
 	uint64_t duration_ns;
 	/* A slice that began inside it is still open. */
 	bool is_outlived;
+	/* rows.c takes this much off its end. */
+	int64_t inset_ns;
 	/* NULL unless it is one. */
 	const struct pm_span *span;
 	/* NULL unless its time was converted from another clock. */

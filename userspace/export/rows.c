@@ -11,8 +11,6 @@
 /* A named track's slices that lie deeper go to a spare row. */
 #define MAX_DEPTH 32
 #define ASYNC_TAG (1ULL << 32)
-/* Ends that differ by less were the same until PM_EDGE_NS parted them. */
-#define TIE_NS (PM_EDGE_NS * (PM_SPANS_MAX_DEPTH + 2))
 
 struct row {
 	struct pm_dict_entry entry;
@@ -26,6 +24,8 @@ struct row {
 	/* Of a thread. A process's first thread may be there only to name the process. */
 	char comm[PM_COMM_SIZE];
 	bool is_shown;
+	/* ->end_ns as it was before edges were parted. */
+	int64_t true_end_ns;
 	/* Of a named track: the ends of the slices around the last one, and of that. */
 	size_t depth;
 	int64_t ends[];
@@ -113,6 +113,7 @@ static struct row *add_thread(struct pm_rows *rows, int32_t pid, int32_t tid)
 		return NULL;
 	row->pid = pid;
 	row->tid = tid;
+	row->true_end_ns = INT64_MIN;
 	row->end_ns = INT64_MIN;
 	snprintf(row->comm, sizeof(row->comm), "%s",
 		 pm_recording_thread_name(rows->export->pass.recording, tid));
@@ -190,14 +191,16 @@ int pm_rows_put_on_thread(struct pm_rows *rows, struct pm_moment *moment)
 		return put_async(rows, moment);
 	if (moment->kind != PM_MOMENT_SLICE)
 		return pm_export_put(rows->export, moment);
-	if (moment->is_outlived || pm_offset(end_ns, TIE_NS) < row->end_ns)
+	if (moment->is_outlived || end_ns < row->true_end_ns)
 		return put_aside(rows, row, moment);
+	row->true_end_ns = end_ns;
+	end_ns = pm_offset(end_ns, -moment->inset_ns);
 	if (begin_ns <= row->end_ns && begin_ns > pm_offset(row->end_ns, -2 * PM_EDGE_NS))
 		begin_ns = pm_offset(row->end_ns, 1);
 	if (end_ns < pm_offset(row->end_ns, PM_EDGE_NS))
 		end_ns = pm_offset(row->end_ns, PM_EDGE_NS);
-	row->end_ns = end_ns;
 	set_times(moment, begin_ns, end_ns);
+	row->end_ns = end_of(moment);
 	return pm_export_put(rows->export, moment);
 }
 

@@ -42,11 +42,13 @@ static struct pm_moment_field cut_off(bool lacks_begin)
  * What is cut off ends with all that is around it, and often where the next slice begins. It is
  * drawn shorter by an edge for each level, starting from @around.
  */
-static uint64_t cut_duration(uint64_t duration_ns, const struct pm_span *around)
+static int64_t inset_of(const struct pm_span *around)
 {
+	int64_t ns = 0;
+
 	for (; around; around = around->parent)
-		duration_ns = pm_sub(duration_ns, PM_EDGE_NS);
-	return duration_ns;
+		ns += PM_EDGE_NS;
+	return ns;
 }
 
 static bool shows_span(const struct pm_export *export, const struct pm_span *span)
@@ -77,8 +79,8 @@ static int end_span(void *context, struct pm_span *span)
 	if (span->flags & PM_SPAN_CUT_OFF)
 		moment.fields[0] = cut_off(!(span->flags & PM_SPAN_NO_END));
 	if (span->flags & PM_SPAN_NO_END && !is_async)
-		moment.duration_ns = cut_duration(moment.duration_ns, span);
-	moment.is_outlived = span->child && span->child->begin_time < span->end_time;
+		moment.inset_ns = inset_of(span);
+	moment.is_outlived = span->child && span->child->begin_time <= span->end_time;
 	return pm_rows_put_on_thread(&timeline->rows, &moment);
 }
 
@@ -91,7 +93,7 @@ static int put_wait(struct pm_timeline *timeline, const struct perfmark_wait *wa
 
 	moment.duration_ns = note->end_ns - note->begin_ns;
 	if (wait->flags & (PERFMARK_WAIT_NO_END | PERFMARK_WAIT_AT_MOST) && around)
-		moment.duration_ns = pm_sub(cut_duration(moment.duration_ns, around), PM_EDGE_NS);
+		moment.inset_ns = inset_of(around) + PM_EDGE_NS;
 	moment.fields[0] = number("blocked_ns", wait->blocked_ns);
 	moment.fields[1] = number("runnable_ns", wait->runnable_ns);
 	if (wait->state && wait->state < ARRAY_SIZE(states))
