@@ -67,6 +67,51 @@ test_perfs_options_for_samples_leave_the_marks_whole()
 	done
 }
 
+# counts_of SPAN: "CALLS COUNT EXACT", from the report.
+counts_of()
+{
+	perfmark report --format json | jq -r --arg span "$1" \
+		'select(.span == $span) | "\(.calls) \(.counts["page-faults"]) \(.counts_are_exact)"'
+}
+
+test_each_span_gets_its_own_counts_in_later_threads_and_children()
+{
+	need_perf
+	bring "$PERFMARK_PROGS/service"
+	record --counters page-faults,task-clock -- sh -c './service loads 3 20; ./service loads 1 5'
+	assert_eq "$(counts_of load)" '65 1250 true'
+	assert_between "$(counts_of round | cut -d ' ' -f 2)" 1250 1400
+	assert_match "$(perfmark report)" 'page-faults +task-clock'
+	perfmark filter --span load --where 'count:page-faults=20' -o some.data
+	mv some.data perf.data
+	assert_eq "$(counts_of load)" '20 400 true'
+}
+
+test_a_fibers_span_never_gets_the_counts_of_another()
+{
+	local kind
+
+	need_perf
+	for kind in 'fibers 20' 'scoped-fibers 20' 'coroutines 20' scoped-jumps 'deep 10'; do
+		# shellcheck disable=SC2086 # words
+		perfmark record --no-module --counters page-faults -- "$PERFMARK_PROGS/switcher" $kind
+		perfmark decode --format json >>marks.json
+	done
+	# A count is followed by the end of the span that it describes.
+	assert_eq "$(jq -s '. as $all | [keys[] | select($all[.].name == "count:page-faults") |
+		[$all[.].id, "end"] == [$all[. + 1].id, $all[. + 1].kind]] | unique[]' marks.json)" true
+}
+
+test_counters_that_cannot_be_had_are_refused_before_the_command_runs()
+{
+	run perfmark record --no-module --counters page-faults -p $$
+	assert_status 2
+	assert_contains "$err" '--counters needs a command'
+	run perfmark record --no-module --counters no-such-event -- touch ran
+	assert_contains "$err" no-such-event
+	assert_eq "$(ls)" ''
+}
+
 test_a_stream_gets_the_marks_with_and_without_perf()
 {
 	assert_eq "$(without_perf -o - -- "$marker" kinds | decoded -)" "$each_kind"

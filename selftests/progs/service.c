@@ -6,6 +6,7 @@
  *	service naps THREADS N	each thread sleeps briefly in each of N spans "nap"
  *	service names N		N spans, each with a long name of its own
  *	service twins N		two threads in turn get the id N, and work() for 10 and 30 faults
+ *	service loads THREADS N	the Ith thread takes 10 * I page faults in each of N spans "load"
  *	service idle THREADS	prints a line once all its threads are there, and waits
  */
 /* build-flags: -Wl,-z,now */
@@ -51,6 +52,19 @@ static void *load(void *nr)
 {
 	work(fresh_pages((size_t)nr), (size_t)nr);
 	return NULL;
+}
+
+static void *load_often(void *unused)
+{
+	static size_t nr_threads;
+	size_t nr = 10 * __atomic_add_fetch(&nr_threads, 1, __ATOMIC_RELAXED);
+
+	for (long i = 0; i < count; i++) {
+		PERFMARK_SCOPE("round");
+
+		load((void *)nr);
+	}
+	return unused;
 }
 
 /* A thread's id is free again only some time after its end. */
@@ -118,6 +132,9 @@ int main(int argc, char **argv)
 		settle_memory();
 		run_twin(count, 10);
 		run_twin(count, 30);
+	} else if (!strcmp(argv[1], "loads")) {
+		settle_memory();
+		run_threads(nr_threads, load_often);
 	} else {
 		run_threads(nr_threads, strcmp(argv[1], "idle") ? nap : idle);
 	}

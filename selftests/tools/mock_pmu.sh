@@ -46,6 +46,23 @@ test_marks_of_a_multiplexed_group_are_received_or_counted_as_lost()
 	assert_match "$(perfmark info --format json)" '"lost":[1-9][0-9]*,"lost_is_exact":false'
 }
 
+test_a_span_whose_counters_took_turns_has_no_exact_counts()
+{
+	local group
+
+	use_pmu plain
+	as_user "${perfmark_record[@]}" --sample none --counters "$three" -- "$migrant"
+	assert_match "$(perfmark report --format json)" '"instructions":300,.*"counts_are_exact":true'
+	"${perfmark_record[@]}" --sample none --counters "$three,cycles,cache-misses" -- \
+		"$migrant" --paced 50
+	assert_match "$(perfmark report --format json)" '"calls":50,'
+	assert_lacks "$(perfmark report --format json)" '"counts_are_exact":true'
+
+	group=$(perfmark events "{perfmark/mark/,$three,cache-misses}:S")
+	"${perfmark_record[@]}" -e "$group" --per-thread -- "$migrant" --paced 100
+	assert_contains "$(perfmark report --format json)" '"counts_are_exact":false'
+}
+
 test_kfunc_misses_no_call_beside_hardware_events()
 {
 	use_pmu plain

@@ -24,6 +24,19 @@ test_a_group_read_at_each_mark_gives_counts_for_each_span()
 	assert_eq "$(perf script -i touch.data -F event,period | awk '/faults/ { sum += $1 } END { print sum }')" 300
 }
 
+test_a_spans_counts_are_its_own_also_when_whole_cpus_are_recorded()
+{
+	local quiet=("${perfmark_record[@]}" --sample none --call-graph none)
+	local exact='"counts":\{"page-faults":300\},"counts_are_exact":true'
+
+	as_user "${quiet[@]}" --counters page-faults -- "$PERFMARK_PROGS/service" loads 2 10
+	assert_match "$(perfmark report --format json | grep '"load"')" "$exact"
+	"${quiet[@]}" -a --counters page-faults -- "$PERFMARK_PROGS/service" loads 2 10
+	assert_match "$(perfmark report --format json | grep '"load"')" "$exact"
+	"${quiet[@]}" -a -e '{perfmark/mark/,page-faults}:S' -- "$PERFMARK_PROGS/service" loads 2 10
+	assert_lacks "$(perfmark report --format json | grep '"load"')" counts
+}
+
 test_ctrl_c_leaves_a_whole_recording()
 {
 	local recorder

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include <perfmark/types.h>
+
 #include "pairing.h"
 
 /*
@@ -12,12 +14,15 @@
 struct pm_thread_counts {
 	uint64_t descriptor;
 	uint64_t nr_moves;
+	/* For how long that one's group has waited for counters. */
+	uint64_t waited_ns;
 	/* The thread's last mark had a reading. */
 	bool is_fresh;
 	uint64_t reading[PM_SPAN_MAX_COUNTERS];
 	uint64_t sum[PM_SPAN_MAX_COUNTERS];
 };
 
+#define MAX_COUNTER_NAME 256
 #define MAX_STRETCHES 65536
 
 struct pm_stretch {
@@ -124,24 +129,52 @@ const struct pm_span_arg *pm_span_find_arg(const struct pm_span *span, const cha
 		       key_size);
 }
 
-/* The first group that comes along is the one that is followed. */
+static int add_counter(struct pm_spans *spans, const struct pm_event *event, const char *name,
+		       size_t size)
+{
+	struct pm_span_counter *counter = calloc(1, sizeof(*counter) + size + 1);
+
+	if (!counter)
+		return -ENOMEM;
+	counter->event = event;
+	memcpy(counter->name, name, size);
+	spans->counters[spans->nr_counters++] = counter;
+	return 0;
+}
+
+/* The first group that comes along is the one that is followed. A CPU's has all threads in it. */
 static bool is_our_group(struct pm_spans *spans, const struct pm_record *record)
 {
 	size_t count = pm_min(record->sample.nr_counters - 1, PM_SPAN_MAX_COUNTERS);
 
-	if (spans->nr_counters && spans->nr_counters != count)
+	if ((spans->nr_counters && spans->nr_counters != count) || spans->reader->tally.is_cpu_wide)
 		return false;
 	for (size_t i = 0; i < count; i++) {
 		const struct pm_event *event = pm_meta_event_by_id(
 			spans->reader->meta, pm_sample_counter(record, i + 1).id);
 
-		if (!event || (spans->nr_counters && event != spans->counters[i]))
+		if (event && i == spans->nr_counters)
+			pm_spans_note(spans, add_counter(spans, event, event->name, strlen(event->name)));
+		if (i == spans->nr_counters || event != spans->counters[i]->event)
 			return false;
-		spans->counters[i] = event;
 	}
-	spans->nr_counters = count;
 	spans->has_more_counters |= count < record->sample.nr_counters - 1;
 	return true;
+}
+
+/* A group with hardware events may have to take turns, which only --running-time records. */
+static uint64_t time_waited(const struct pm_spans *spans, const struct pm_record *record)
+{
+	const struct perf_event_attr *leader = &record->event->attr;
+
+	if (leader->read_format & PERF_FORMAT_TOTAL_TIME_ENABLED &&
+	    leader->read_format & PERF_FORMAT_TOTAL_TIME_RUNNING)
+		return record->sample.counters[0] - record->sample.counters[1];
+	for (size_t i = 0; !leader->pinned && i < spans->nr_counters; i++)
+		if (spans->counters[i]->event->attr.type != PERF_TYPE_SOFTWARE &&
+		    spans->counters[i]->event->attr.type != PERF_TYPE_TRACEPOINT)
+			return spans->nr_items;
+	return 0;
 }
 
 int pm_spans_read_counters(struct pm_spans *spans, struct pm_span_thread *thread,
@@ -149,7 +182,7 @@ int pm_spans_read_counters(struct pm_spans *spans, struct pm_span_thread *thread
 {
 	const struct pm_record *record = item->record;
 	struct pm_thread_counts *counts = thread->counts;
-	uint64_t descriptor;
+	uint64_t descriptor, waited_ns;
 
 	if (item->mark->source != PERFMARK_SOURCE_DIRECT || record->sample.nr_counters < 2 ||
 	    !is_our_group(spans, record)) {
@@ -169,7 +202,9 @@ int pm_spans_read_counters(struct pm_spans *spans, struct pm_span_thread *thread
 			counts->sum[i] += pm_sub(value, counts->reading[i]);
 		counts->reading[i] = value;
 	}
-	counts->nr_moves += descriptor != counts->descriptor;
+	waited_ns = time_waited(spans, record);
+	counts->nr_moves += descriptor != counts->descriptor || waited_ns != counts->waited_ns;
+	counts->waited_ns = waited_ns;
 	counts->descriptor = descriptor;
 	counts->is_fresh = true;
 	return 0;
@@ -192,12 +227,50 @@ int pm_span_start_counts(struct pm_spans *spans, struct pm_span *span)
 	return 0;
 }
 
+/* Returns how many counts the argument has added to the span's: 1, 0, or a negative errno. */
+static int take_count(struct pm_spans *spans, struct pm_span *span, const struct pm_span_arg *arg)
+{
+	const size_t skip = strlen(PERFMARK_COUNT_PREFIX);
+	size_t i = 0, size = pm_min(pm_sub(arg->key_size, skip), MAX_COUNTER_NAME);
+
+	if (!size || arg->text || arg->value < 0 || memcmp(arg->key, PERFMARK_COUNT_PREFIX, skip) ||
+	    (spans->nr_counters && spans->counters[0]->event))
+		return 0;
+	while (i < spans->nr_counters && (strlen(spans->counters[i]->name) != size ||
+					  memcmp(spans->counters[i]->name, arg->key + skip, size)))
+		i++;
+	spans->has_more_counters |= i == PM_SPAN_MAX_COUNTERS;
+	if (i == PM_SPAN_MAX_COUNTERS)
+		return 0;
+	span->counts = span->counts ?: calloc(PM_SPAN_MAX_COUNTERS, sizeof(*span->counts));
+	if (!span->counts || (i == spans->nr_counters && add_counter(spans, NULL, arg->key + skip, size)))
+		return -ENOMEM;
+	span->counts[i] = arg->value;
+	return 1;
+}
+
+static void take_counts(struct pm_spans *spans, struct pm_span *span)
+{
+	size_t count = 0;
+
+	for (const struct pm_span_arg *arg = span->args; arg; arg = arg->next) {
+		int result = take_count(spans, span, arg);
+
+		count += result > 0;
+		pm_spans_note(spans, result < 0 ? result : 0);
+	}
+	if (count && count < spans->nr_counters)
+		span->flags |= PM_SPAN_MIGRATED;
+}
+
 void pm_span_stop_counts(struct pm_spans *spans, struct pm_span *span)
 {
 	const struct pm_thread_counts *counts = span->thread->counts;
 
-	if (!span->counts)
+	if (!span->counts) {
+		take_counts(spans, span);
 		return;
+	}
 	for (size_t i = 0; i < spans->nr_counters; i++)
 		span->counts[i] = counts->sum[i] - span->counts[i];
 	if (span->counts[spans->nr_counters] != counts->nr_moves)

@@ -290,6 +290,8 @@ void pm_spans_clear(struct pm_spans *spans)
 	pm_table_clear(&spans->processes, free);
 	pm_dict_clear(&spans->asyncs, NULL);
 	pm_dict_clear(&spans->parents, NULL);
+	for (size_t i = 0; i < spans->nr_counters; i++)
+		free(spans->counters[i]);
 	free(spans->stretches);
 	pm_sleeps_clear(&spans->sleeps);
 }

@@ -28,7 +28,7 @@
 /* It is in pm_spans.chosen; and it or a span around it is. */
 #define PM_SPAN_CHOSEN		(1U << 4)
 #define PM_SPAN_IN_CHOSEN	(1U << 5)
-/* Its thread moved to another CPU's counters, so ->counts are too low. */
+/* Its ->counts may be too low: its thread moved to another CPU's counters, or those took turns. */
 #define PM_SPAN_MIGRATED	(1U << 6)
 
 struct pm_span_arg {
@@ -177,8 +177,11 @@ struct pm_spans {
 	/* What the limits above have cost. */
 	uint64_t nr_evicted;
 	uint64_t nr_dropped_args;
-	/* The other members of a group that was read at each mark. */
-	const struct pm_event *counters[PM_SPAN_MAX_COUNTERS];
+	/* What spans' arguments count, and the other members of a group that was read at each mark. */
+	struct pm_span_counter {
+		const struct pm_event *event;
+		char name[];
+	} *counters[PM_SPAN_MAX_COUNTERS];
 	size_t nr_counters;
 	bool has_more_counters;
 

@@ -73,6 +73,11 @@ struct pm_span_row {
 	struct pm_detail *detail;
 };
 
+static inline bool pm_row_counts_are_exact(const struct pm_span_row *row)
+{
+	return !row->nr_migrated && row->nr_counted == row->durations.count;
+}
+
 struct pm_counter_row {
 	struct pm_dict_entry entry;
 	uint64_t count;

@@ -24,6 +24,8 @@ struct pmc_plan {
 	uint64_t skip;
 	uint64_t count;
 	struct pmc_events events;
+	/* Each span's counts go into marks, as its arguments, and the ledger gets no rows. */
+	uint64_t is_recorded;
 };
 
 /* Why a span was not counted. */

@@ -13,6 +13,7 @@
  */
 #include <errno.h>
 #include <perfmark.h>
+#include <perfmark/types.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -33,6 +34,9 @@ enum edge { BEGIN, END, NR_EDGES };
 struct frame {
 	/* NULL if this call is not to be counted. */
 	struct pmc_row *row;
+	/* Its counts are for a recording, in which it has that id. */
+	bool is_recorded;
+	uint32_t id;
 	/* As in a row. */
 	struct pmc_reading readings[];
 };
@@ -108,11 +112,10 @@ static void open_counters(struct pmc_thread *thread)
 
 	opening_ns = pm_now(CLOCK_THREAD_CPUTIME_ID) - opening_ns;
 	err = err ?: pmc_set_start(thread->set);
-	if (!err) {
+	if (!err && !process.plan->is_recorded)
 		thread->cost = pmc_ledger_add(process.ledger, process.ledger_size,
 					      process.nr_events, "", 0);
-		err = pmc_set_read(thread->set, thread->last);
-	}
+	err = err ?: pmc_set_read(thread->set, thread->last);
 	if (thread->cost)
 		thread->cost->open = PMC_ROW_IS_COST;
 	/* The counters could not see their own opening. A gate may keep it from the whole too. */
@@ -131,6 +134,7 @@ static void recover(struct pmc_thread *thread, int err)
 		if (frame->row)
 			frame->row->open = 0;
 		frame->row = NULL;
+		frame->is_recorded = false;
 	}
 	give_up(thread, err);
 	if (err == -EBADF && !perfmark_forbids(ALL_CALLS))
@@ -347,7 +351,8 @@ static bool choose(struct pmc_row *row)
 	return true;
 }
 
-void pmc_span_begin(struct pmc_thread *thread, const char *name, size_t size, bool did_work)
+void pmc_span_begin(struct pmc_thread *thread, const char *name, size_t size, uint32_t id,
+		    bool did_work)
 {
 	struct frame *frame = frame_at(thread, thread->depth++);
 	struct pmc_row **bucket, *row;
@@ -360,11 +365,13 @@ void pmc_span_begin(struct pmc_thread *thread, const char *name, size_t size, bo
 	}
 	bucket = bucket_of(thread, name, size);
 	row = find_row(*bucket, name, size);
-	if (!row) {
+	if (!row && !process.plan->is_recorded) {
 		row = add_row(thread, bucket, name, size);
 		did_work = true;
 	}
 	memset(frame, 0, process.frame_size);
+	frame->is_recorded = process.plan->is_recorded && thread->set;
+	frame->id = id;
 	if (row && choose(row))
 		frame->row = row;
 	resume_counting(thread, did_work);
@@ -382,6 +389,26 @@ struct pmc_thread *pmc_span_before_end(void)
 	}
 	pause_counting(thread, END);
 	return thread;
+}
+
+void pmc_span_mark_counts(struct pmc_thread *thread, uint32_t id)
+{
+	const struct frame *frame = frame_at(thread, thread->depth - 1);
+	char key[sizeof(PERFMARK_COUNT_PREFIX) + sizeof(process.plan->events.event->name)];
+	char *name = stpcpy(key, PERFMARK_COUNT_PREFIX);
+
+	if (!frame->is_recorded || frame->id != id)
+		return;
+	/* What was scaled up for a whole run would be a guess for one span. */
+	for (unsigned int i = 0; i < process.nr_events; i++)
+		if (pmc_reading_status(&frame->readings[i]) != PERFMARK_COUNTED)
+			return;
+	for (unsigned int i = 0; i < process.nr_events; i++) {
+		const struct pmc_event *event = &process.plan->events.event[i];
+		char *end = mempcpy(name, event->name, strnlen(event->name, sizeof(event->name)));
+
+		perfmark_arg_int_n(key, end - key, (int64_t)frame->readings[i].value);
+	}
 }
 
 static void add_readings(struct pmc_reading *sums, const struct pmc_reading *readings)

@@ -25,9 +25,13 @@ struct pmc_thread;
  * returns NULL if there is to be no second. All are safe in a signal handler.
  */
 struct pmc_thread *pmc_span_before_begin(void);
-void pmc_span_begin(struct pmc_thread *thread, const char *name, size_t size, bool did_work);
+void pmc_span_begin(struct pmc_thread *thread, const char *name, size_t size, uint32_t id,
+		    bool did_work);
 struct pmc_thread *pmc_span_before_end(void);
 void pmc_span_end(struct pmc_thread *thread, bool did_work);
+
+/* Between the two calls of an end, for "perfmark record --counters". @id is the ending span's. */
+void pmc_span_mark_counts(struct pmc_thread *thread, uint32_t id);
 
 /* These spans are our own, to measure what a span costs; they make no marks. */
 bool pmc_span_is_calibration(const struct pmc_thread *thread);

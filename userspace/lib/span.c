@@ -242,16 +242,30 @@ static __attribute__((noinline)) int count_begin(const char *name, size_t size, 
 	int err = marking ? mark_begin(name, size, token) : 0;
 
 	if (counted)
-		pmc_span_begin(counted, name, size, marking);
+		pmc_span_begin(counted, name, size,
+			       marking ? innermost_id(perfmark_thread()->spans) : 0, marking);
 	return err;
+}
+
+/* The counters know only nesting, so the span of a fiber that ends out of turn has no counts. */
+static void mark_counts(struct pmc_thread *counted, const uint64_t *token)
+{
+	const struct perfmark_spans *spans = perfmark_thread()->spans;
+	uint32_t id = innermost_id(spans);
+
+	if (token ? (uint32_t)*token == id : (find_near(spans, HERE) ?: spans->nr) == spans->nr)
+		pmc_span_mark_counts(counted, id);
 }
 
 static __attribute__((noinline)) int count_end(const uint64_t *token)
 {
 	struct pmc_thread *counted = pmc_span_before_end();
 	bool marking = needs_mark(counted);
-	int err = !marking ? 0 : token ? mark_scope_end(*token) : mark_end();
+	int err;
 
+	if (counted && marking)
+		mark_counts(counted, token);
+	err = !marking ? 0 : token ? mark_scope_end(*token) : mark_end();
 	if (counted)
 		pmc_span_end(counted, marking);
 	return err;

@@ -8,6 +8,7 @@
 #include "cli/run/child.h"
 #include "cli/ui/cli.h"
 #include "cli/ui/recording.h"
+#include "counters.h"
 #include "run.h"
 #include "triggers.h"
 
@@ -23,6 +24,7 @@ static const char help[] =
 	"      --duration TIME    stop after that long\n"
 	"      --sleep            also record where and how long threads wait\n"
 	"      --min-sleep TIME   the same, with stacks only for sleeps this long\n"
+	"      --counters EVENTS  give each of the command's spans its own counts\n"
 	"      --direct           write each mark as it is made, with its stack\n"
 	"      --no-module        take the marks through shared memory, as is done where\n"
 	"                         the module or perf is missing\n"
@@ -45,35 +47,35 @@ static const char help[] =
 	"  perfmark record --sleep -- sh -c 'echo hello > /dev/perfmark; sleep 0.1'\n"
 	"  perfmark report\n";
 
-static const struct option longs[] = {
-	{ "output", required_argument, NULL, 'o' },
-	{ "pid", required_argument, NULL, 'p' },
-	{ "all-cpus", no_argument, NULL, 'a' },
-	{ "cgroup", required_argument, NULL, 'G' },
-	{ "duration", required_argument, NULL, 'D' },
-	{ "sleep", no_argument, NULL, 'S' },
-	{ "min-sleep", required_argument, NULL, 'M' },
-	{ "direct", no_argument, NULL, 'd' },
-	{ "no-module", no_argument, NULL, 'N' },
-	{ "call-graph", required_argument, NULL, 'g' },
-	{ "sample", required_argument, NULL, 'e' },
-	{ "dry-run", no_argument, NULL, 'n' },
-	RECORD_TRIGGER_OPTIONS,
-	{}
-};
-
 /* By its whole name only: an abbreviation may be an option of perf's. */
-static bool is_ours(const char *word)
+static bool is_called(const char *word, const char *name)
 {
-	size_t length = strcspn(word, "=");
+	size_t length = strlen(name);
 
-	if (word[1] != '-')
-		return word[1] && (strchr("opG", word[1]) || (strchr("ah", word[1]) && !word[2]));
-	for (const struct option *option = longs; option->name; option++)
-		if (length == strlen(option->name) + 2 &&
-		    !strncmp(word + 2, option->name, length - 2))
+	return word[1] == '-' && !strncmp(word + 2, name, length) && strchr("=", word[2 + length]);
+}
+
+static bool is_among(const char *word, const struct cli_option *option)
+{
+	for (; option->name; option++)
+		if (is_called(word, option->name) ||
+		    (option->letter && word[1] == option->letter && (option->text || !word[2])))
 			return true;
-	return !strcmp(word, "--help");
+	return !strcmp(word, "--help") || !strcmp(word, "-h");
+}
+
+static bool take_trigger_option(int argc, char **argv)
+{
+	static const struct option longs[] = { RECORD_TRIGGER_OPTIONS, {} };
+
+	for (const struct option *option = longs; option->name; option++) {
+		if (is_called(argv[optind], option->name)) {
+			int code = cli_getopt(argc, argv, "", longs, help);
+
+			return record_triggers_take_option(code, optarg);
+		}
+	}
+	return false;
 }
 
 /* Whether the word after perf's option at @argv is that option's value. */
@@ -109,76 +111,62 @@ static bool takes_value(char **argv)
 	return false;
 }
 
-static void take_option(struct record_request *request, int option)
+static void take_duration(const struct cli_option *option, const char *text)
 {
-	switch (option) {
-	case 'o':
-		request->output = optarg;
-		break;
-	case 'p':
-		request->pids = optarg;
-		break;
-	case 'a':
-		request->all_cpus = true;
-		break;
-	case 'G':
-		request->cgroup = optarg;
-		break;
-	case 'D':
-		request->duration_ns = cli_parse_duration("--duration", optarg);
-		if (!request->duration_ns)
-			cli_usage_error("--duration must be more than 0");
-		break;
-	case 'M':
-		request->min_sleep_ns = cli_parse_duration("--min-sleep", optarg);
-		if (request->min_sleep_ns / NSEC_PER_USEC > UINT32_MAX)
-			cli_usage_error("--min-sleep: '%s' is out of range", optarg);
-		request->sleeps = true;
-		break;
-	case 'S':
-		request->sleeps = true;
-		break;
-	case 'd':
-		request->direct = true;
-		break;
-	case 'N':
-		request->no_module = true;
-		break;
-	case 'n':
-		request->dry_run = true;
-		break;
-	case 'g':
-		request->call_graph = optarg;
-		break;
-	default:
-		request->sample_event = optarg;
-	}
+	uint64_t *ns = option->context;
+
+	*ns = cli_parse_duration("--duration", text);
+	if (!*ns)
+		cli_usage_error("--duration must be more than 0");
+}
+
+static void take_min_sleep(const struct cli_option *option, const char *text)
+{
+	uint64_t *ns = option->context;
+
+	*ns = cli_parse_duration("--min-sleep", text);
+	if (*ns / NSEC_PER_USEC > UINT32_MAX)
+		cli_usage_error("--min-sleep: '%s' is out of range", text);
 }
 
 static void parse_options(int argc, char **argv, struct record_request *request)
 {
-	while (optind < argc && argv[optind][0] == '-') {
-		int option;
+	bool counts = false;
+	const struct cli_option options[] = {
+		{ "output", 'o', .text = &request->output },
+		{ "pid", 'p', .text = &request->pids },
+		{ "all-cpus", 'a', .flag = &request->all_cpus },
+		{ "cgroup", 'G', .text = &request->cgroup },
+		{ "duration", .take = take_duration, .context = &request->duration_ns },
+		{ "sleep", .flag = &request->sleeps },
+		{ "min-sleep", .flag = &request->sleeps, .take = take_min_sleep,
+		  .context = &request->min_sleep_ns },
+		{ "counters", .flag = &counts, .take = counters_take_option },
+		{ "direct", .flag = &request->direct },
+		{ "no-module", .flag = &request->no_module },
+		{ "call-graph", .text = &request->call_graph },
+		{ "sample", .text = &request->sample_event },
+		{ "dry-run", .flag = &request->dry_run },
+		{}
+	};
 
-		if (!strcmp(argv[optind], "--")) {
-			optind++;
-			break;
-		}
-		if (!is_ours(argv[optind])) {
+	while (optind < argc && argv[optind][0] == '-' && strcmp(argv[optind], "--")) {
+		if (is_among(argv[optind], options)) {
+			cli_take_option(argc, argv, options, help);
+		} else if (!take_trigger_option(argc, argv)) {
 			if (takes_value(argv + optind))
 				argv_add(&request->perf_options, argv[optind++]);
 			argv_add(&request->perf_options, argv[optind++]);
-			continue;
 		}
-		option = cli_getopt(argc, argv, "o:p:aG:", longs, help);
-		if (!record_triggers_take_option(option, optarg))
-			take_option(request, option);
 	}
+	optind += optind < argc && !strcmp(argv[optind], "--");
 	request->command = optind < argc ? argv + optind : NULL;
 	if (!request->command && !record_attaches(request))
 		cli_usage_error("name a command after --, or whom to watch with -p, -a or --cgroup");
 	if (request->pids && (request->all_cpus || request->cgroup))
 		cli_usage_error("-p does not go with -a or --cgroup");
+	if (counts && (!request->command || request->pids || request->dry_run))
+		cli_usage_error("--counters needs a command, whose libperfmark does the counting, and excludes -p and --dry-run");
 	record_triggers_check(request);
 }
 
@@ -212,6 +200,8 @@ static int record(struct record_request *request, const struct record_machine *m
 		return EXIT_CANNOT_RUN;
 	}
 	status = destination_choose(&to, request->output, request->command);
+	if (!status)
+		status = counters_offer();
 	if (!status)
 		status = record_triggers_start(request, machine);
 	if (status)

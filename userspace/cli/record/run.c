@@ -16,6 +16,7 @@
 #include "cli/run/descendants.h"
 #include "cli/ui/cli.h"
 #include "collect.h"
+#include "counters.h"
 #include "meter.h"
 #include "recorder.h"
 #include "run.h"
@@ -153,6 +154,7 @@ static int record_and_conclude(struct run *run)
 	if (run->command)
 		command_status = end_command(run, ending);
 	record_triggers_finish();
+	failed |= counters_finish();
 	if (!is_usable || record_sum_up(run->request, run->machine, run->to))
 		failed = true;
 	return command_status ?: failed || record_triggers_missed();

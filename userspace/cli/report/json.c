@@ -100,8 +100,8 @@ static void put_counts(struct out *out, const struct pm_stats *stats, const stru
 		json_known(out, NULL, row->nr_counted, row->total.counts[i]);
 	}
 	json_close(out, '}');
-	json_bool(out, "counts_are_exact",
-		  !row->nr_migrated && row->nr_counted == row->durations.count);
+	json_bool(out, "counts_are_exact", pm_row_counts_are_exact(row));
+	json_u64(out, "counted_calls", row->nr_counted);
 }
 
 static void put_span(struct out *out, const struct pm_stats *stats, const struct pm_span_row *row)

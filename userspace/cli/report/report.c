@@ -85,15 +85,20 @@ static void explain_limits(const struct pm_stats *stats, struct report_view view
 static void explain_figures(const struct pm_stats *stats)
 {
 	bool has_migrated = false, has_groups = false;
+	uint64_t nr_uncounted = 0;
 
 	for (struct pm_span_row **row = stats->order; *row; row++) {
 		has_migrated |= (*row)->nr_migrated;
+		nr_uncounted += pm_sub((*row)->durations.count, (*row)->nr_counted);
 		has_groups |= (*row)->has_value;
 	}
 	if (stats->group_by && !has_groups)
 		cli_warn("no span has an argument '%s'", stats->group_by);
 	if (has_migrated)
-		cli_warn("some counts are too low, since threads changed CPU inside spans; record with --per-thread, or pin them");
+		cli_warn("some counts may be too low, since threads changed CPU or counters took turns inside spans; record with --counters");
+	if (nr_uncounted && stats->pass->spans.nr_counters)
+		cli_warn("%" PRIu64 " span%s without counts: only nested spans get them, and only if all the events fit on the CPU's counters at once",
+			 nr_uncounted, cli_plural(nr_uncounted));
 	if (stats->has_estimates)
 		cli_warn("the end of some sleeps is not in the recording, so they count until the thread was next seen; record with --sleep");
 	if (stats->skipped_ns)

@@ -98,7 +98,7 @@ static void add_span_row(struct grid *grid, const struct pm_stats *stats,
 			      3);
 	for (size_t i = 0; i < stats->pass->spans.nr_counters; i++) {
 		if (row->nr_counted)
-			grid_addf(grid, "%s%" PRIu64, row->nr_migrated ? ">=" : "",
+			grid_addf(grid, "%s%" PRIu64, pm_row_counts_are_exact(row) ? "" : ">=",
 				  row->total.counts[i]);
 		else
 			grid_add(grid, "-");

@@ -34,6 +34,9 @@
 /* As the id of an argument, this means the innermost span, whichever id it has. */
 #define PERFMARK_INNERMOST_ID		0xffffffffU
 
+/* An integer argument whose key is this and an event's name says how many the span had. */
+#define PERFMARK_COUNT_PREFIX		"count:"
+
 /* This type and all above it belong to applications. */
 #define PERFMARK_TYPE_APPLICATION	256
 
