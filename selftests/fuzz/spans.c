@@ -19,8 +19,8 @@ static int check_span(void *spans, struct pm_span *span)
 
 	nr_ended++;
 	assert(span->begin_time <= span->end_time);
-	assert(span->flags & PM_SPAN_ASYNC ||
-	       split->running_ns + split->runnable_ns + split->blocked_ns == span->duration_ns);
+	assert(split->running_ns + split->runnable_ns + split->blocked_ns + split->queued_ns ==
+	       span->duration_ns);
 	pm_span_find_arg(span, "key", strlen("key"));
 	pm_spans_chosen_ns(spans, span->begin_time, span->end_time);
 	return 0;
@@ -39,7 +39,9 @@ static int copy_item(void *context, const struct pm_item *item,
 static void read_spans(struct perfmark_reader *reader)
 {
 	const struct pm_span_set chosen = { (uint64_t[]){ 0x5555555555555555 }, 1 };
-	struct pm_spans spans = { .chosen = &chosen, .sleeps.wants_stacks = true };
+	struct pm_spans spans = {
+		.chosen = &chosen, .wants_children = true, .between = "*", .sleeps.wants_stacks = true,
+	};
 	struct pm_consumer consumer = { .end = check_span, .item = copy_item, .context = &spans };
 	struct pm_hindsight hindsight = {};
 	struct pm_item item;

@@ -2,7 +2,7 @@
 /* analysis/ and export/ by themselves, with no command and no perf; and how often commands read. */
 #include <stdlib.h>
 
-#include "analysis/statistics.h"
+#include "analysis/sums/statistics.h"
 #include "export/export.h"
 #include "kselftest_harness.h"
 #include "story.h"
@@ -76,9 +76,9 @@ TEST_F(analysis, a_consumers_failure_ends_the_pass_as_an_errno)
 
 TEST_F(analysis, statistics_have_a_row_for_each_name_with_the_largest_first)
 {
-	pm_stats_join(&self->stats, &self->export.pass);
-	ASSERT_EQ(0, pm_pass_run(&self->export.pass, NULL));
-	ASSERT_EQ(0, pm_stats_finish(&self->stats));
+	self->stats.pass.recording = &self->recording;
+	ASSERT_EQ(0, pm_stats_run(&self->stats));
+	pm_spans_clear(&self->stats.pass.spans);
 	for (struct pm_span_row **row = self->stats.order; *row; row++)
 		TELL("%s %d %d ", (*row)->entry.key, (int)(*row)->durations.count,
 		     (int)((*row)->self_ns / NSEC_PER_USEC));
@@ -152,6 +152,7 @@ static void tell_slice(struct out *out, const struct pm_moment *moment)
 TEST_F(analysis, a_timeline_takes_one_function_to_write)
 {
 	self->export.format = &(struct pm_format){ .moment = tell_slice };
+	ASSERT_EQ(0, pm_pass_look_ahead(&self->recording));
 	ASSERT_EQ(0, pm_export_run(&self->export));
 	EXPECT_STREQ("request 1000+1000 request 3000+2000 parse 6100+500 request 6000+3000 draw 100+300 ",
 		     told);

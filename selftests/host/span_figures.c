@@ -279,7 +279,7 @@ static int judge_file(struct truth *truth, const char *path)
 	int err = pm_recording_open(&recording, PM_PASS_READ);
 
 	do {
-		struct pm_pass pass = { &recording, { .consumers = &consumer } };
+		struct pm_pass pass = { .recording = &recording, .spans.consumers = &consumer };
 
 		truth->nr_complete = 0;
 		truth->nr_wrong = 0;

@@ -141,8 +141,9 @@ TEST_F(spans, the_slowest_are_listed_with_arguments_and_text)
 		     "Slowest request\n"
 		     "  3.00 ms  at 0.006000000 on server 1/1\n"
 		     "           user=ann rows=500\n"
+		     "            500 us in parse\n"
 		     "           +200 us  slow path",
-		     story_run("perfmark report --span request --slowest 1 | tail -n +5"));
+		     story_run("perfmark report --span request --slowest 1 | tail -n +4"));
 	EXPECT_STREQ("500 5", REPORT("--span request --where user=ann", ".slowest[]?.args.rows"));
 }
 
@@ -177,7 +178,7 @@ TEST_F(spans, samples_go_to_the_async_one_that_the_thread_had_entered)
 	EXPECT_STREQ("250 550 590", KEPT("--span request --where id=1"));
 	EXPECT_STREQ("350", KEPT("--slowest 1"));
 	EXPECT_STREQ("request;[unknown] 200000", FOLDED("--where path=/a"));
-	EXPECT_STREQ("request:[270,10,1220,30]", SPLITS);
+	EXPECT_STREQ("request:[270,10,20,30]", SPLITS);
 	EXPECT_STREQ("b 100 e 600 b 110 e 1110",
 		     CHROME("", "select(.cat == \"async\") | .ph, .ts"));
 }
@@ -255,7 +256,7 @@ TEST_F(spans, hostile_names_stay_text)
 	EXPECT_STREQ("i i C X",
 		     CHROME("", "select(.name | startswith(\"a\\\"b;c\\nd\\u001b\")) | .ph"));
 	EXPECT_STREQ("0 8", story_run(
-		"perfmark report --span 'a*' >out; echo $(LC_ALL=C grep -c '[^ -~]' out; grep -cF 'c\\nd\\x1b[31m\\xff' out)"));
+		"perfmark report --span 'a*' --show all >out; echo $(LC_ALL=C grep -c '[^ -~]' out; grep -cF 'c\\nd\\x1b[31m\\xff' out)"));
 }
 
 TEST_F(spans, share_a_timeline_with_switches_and_counters)

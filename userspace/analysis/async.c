@@ -3,8 +3,6 @@
  * Async spans. Programs reuse their ids, and any thread may end one. So if marks were
  * lost while it was open, those may have ended it and begun another, and it is cut off.
  */
-#include <perfmark/types.h>
-
 #include "pairing.h"
 
 void pm_async_leave(struct pm_spans *spans, struct pm_span_thread *thread, uint64_t time)
@@ -19,18 +17,24 @@ void pm_async_leave(struct pm_spans *spans, struct pm_span_thread *thread, uint6
 	split = pm_split_since(thread, &thread->waited_at_entry,
 			       pm_sub(time, thread->entered_time));
 	pm_split_add(&span->split, &split);
+	pm_span_adopt_open(spans, span, thread, thread->entered_number, time);
 	link = &span->thread;
 	while (*link != thread)
 		link = &(*link)->next_entered;
 	*link = thread->next_entered;
 	thread->entered = NULL;
+	if (!span->thread)
+		span->served_ns = pm_add(span->served_ns, pm_sub(time, span->served_since));
 }
 
 void pm_async_enter(struct pm_spans *spans, struct pm_span_thread *thread, struct pm_span *span,
 		    uint64_t time)
 {
 	pm_async_leave(spans, thread, time);
+	if (!span->thread)
+		span->served_since = time;
 	thread->entered = span;
+	thread->entered_number = spans->nr_items;
 	thread->entered_time = time;
 	thread->waited_at_entry = thread->waited;
 	thread->next_entered = span->thread;
@@ -43,20 +47,36 @@ static struct pm_span_process *process_of(const struct pm_spans *spans, int32_t 
 	return pm_table_get(&spans->processes, (uint32_t)pid);
 }
 
+/* Several threads in it at once may have spent more time than passed. Running then comes first. */
+static void fit_split(struct pm_split *split, uint64_t served_ns, uint64_t duration_ns)
+{
+	served_ns = pm_min(served_ns, duration_ns);
+	split->queued_ns = duration_ns - served_ns;
+	split->running_ns = pm_min(split->running_ns, served_ns);
+	split->runnable_ns = pm_min(split->runnable_ns, served_ns - split->running_ns);
+	split->blocked_ns = served_ns - split->running_ns - split->runnable_ns;
+	split->sleep_ns = pm_min(split->sleep_ns, served_ns - split->running_ns);
+}
+
 void pm_async_end(struct pm_spans *spans, struct pm_span *span, const struct perfmark_mark *end,
 		  uint64_t time)
 {
 	struct pm_span_process *process = process_of(spans, span->pid);
+	struct pm_span_thread *beginner = pm_table_get(&spans->threads, span->thread_key);
+	uint64_t served_ns = span->served_ns;
 
+	if (beginner && beginner->begun == span)
+		beginner->begun = NULL;
 	if ((!end || span->flags & PM_SPAN_NO_BEGIN) && time > span->begin_time &&
 	    pm_hindsight_finds_loss(spans->hindsight, span->begin_time, &time))
 		end = NULL;
 	pm_span_set_end(span, end, time);
+	if (span->thread)
+		served_ns = pm_add(served_ns, pm_sub(span->end_time, span->served_since));
 	/* One that is still in it may be in a sleep that we have yet to hear of. */
 	while (span->thread)
 		pm_async_leave(spans, span->thread, span->thread->last_time);
-	span->split.blocked_ns = pm_sub(span->duration_ns,
-					pm_add(span->split.running_ns, span->split.runnable_ns));
+	fit_split(&span->split, served_ns, span->duration_ns);
 	if (!--process->nr_asyncs && !process->nr_threads)
 		free(pm_table_remove(&spans->processes, (uint32_t)span->pid));
 	pm_span_retire(spans, span);
@@ -113,6 +133,7 @@ struct pm_span *pm_async_find(struct pm_spans *spans, const struct perfmark_mark
 	if (!span)
 		return NULL;
 	process_of(spans, span->pid)->nr_asyncs++;
+	span->thread_key = pm_thread_key(mark);
 	pm_span_index(spans, &spans->asyncs, span, tag, key, key_size);
 	pm_spans_tell(spans, begin, span);
 	return span;

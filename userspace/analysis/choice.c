@@ -3,6 +3,7 @@
  * A choice costs one bit for each span. Ranks are exact, and come from a
  * temporary file of the candidates rather than from memory.
  */
+#include "base/match.h"
 #include "selector.h"
 #include "spool.h"
 
@@ -21,6 +22,7 @@ struct choice {
 	FILE *candidates;
 	uint64_t nr_candidates;
 	uint64_t nr_complete;
+	struct pm_pass pass;
 	struct pm_error *error;
 };
 
@@ -42,6 +44,42 @@ static bool is_long_enough(const struct pm_selector *selector, uint64_t duration
 	return !selector->has_time || duration_ns > selector->longer_than_ns;
 }
 
+/* A name such as "f(char*)" turns out to be no glob when a span has it, maybe too late. */
+static bool has_name(struct choice *choice, const char *text, size_t size)
+{
+	struct pm_selector *selector = choice->selector;
+	struct pm_dict *others = &selector->other_names;
+	bool matches = !selector->nr_names;
+
+	for (size_t i = 0; i < selector->nr_names; i++) {
+		struct pm_selector_name *name = &selector->names[i];
+		enum pm_match match = pm_name_match(name->text, text, size);
+
+		if (match == PM_MATCH_LOOSE && name->is_literal)
+			continue;
+		name->is_literal |= match == PM_MATCH_EXACT;
+		name->has_matched_loosely |= match == PM_MATCH_LOOSE;
+		choice->pass.was_misled |= name->is_literal && name->has_matched_loosely;
+		matches |= match;
+	}
+	if (!matches && !selector->nr_named && others->count <= PM_MAX_SUGGESTIONS &&
+	    !pm_dict_get(others, 0, text, size))
+		pm_dict_add(others, 0, text, size, sizeof(struct pm_dict_entry));
+	return matches;
+}
+
+static int look_for_track(void *context, const struct pm_item *item,
+			  const struct pm_span_thread *thread)
+{
+	struct choice *choice = context;
+
+	(void)thread;
+	if (pm_spans_defer(&choice->pass.spans, item) &&
+	    has_name(choice, item->mark->name, item->mark->name_size))
+		choice->pass.was_misled = true;
+	return 0;
+}
+
 static int consider(void *context, struct pm_span *span)
 {
 	const struct candidate candidate = {
@@ -49,19 +87,13 @@ static int consider(void *context, struct pm_span *span)
 	};
 	struct choice *choice = context;
 	struct pm_selector *selector = choice->selector;
-	struct pm_dict *others = &selector->other_names;
 
-	if ((span->flags & (PM_SPAN_NO_BEGIN | PM_SPAN_ASYNC)) == PM_SPAN_NO_BEGIN)
+	if ((span->flags & (PM_SPAN_NO_BEGIN | PM_SPAN_ASYNC)) == PM_SPAN_NO_BEGIN ||
+	    span->flags & PM_SPAN_TAIL || !has_name(choice, span->name, span->name_size))
 		return 0;
-	if (!pm_selector_matches_name(selector, span->name, span->name_size)) {
-		if (!selector->nr_named && others->count <= PM_MAX_SUGGESTIONS &&
-		    !pm_dict_get(others, 0, span->name, span->name_size))
-			pm_dict_add(others, 0, span->name, span->name_size,
-				    sizeof(struct pm_dict_entry));
-		return 0;
-	}
 	selector->nr_named++;
-	if (!pm_selector_matches_args(selector, span))
+	selector->names_tracks |= selector->nr_names && span->flags & PM_SPAN_TRACK;
+	if (!pm_selector_matches(selector, choice->pass.recording, span))
 		return 0;
 	if (!choice->candidates)
 		return is_long_enough(selector, span->duration_ns) ?
@@ -138,32 +170,41 @@ static int choose_by_rank(const struct choice *choice)
 	return pm_spool_rewind(choice->candidates, choice->error);
 }
 
-static int choose_in_pass(struct pm_selector *selector, struct pm_recording *recording)
+static int choose_in_pass(struct pm_selector *selector, struct pm_recording *recording,
+			  bool *was_misled)
 {
 	struct choice choice = { .selector = selector, .error = &recording->error };
-	struct pm_consumer consumer = { .end = consider, .context = &choice };
-	struct pm_pass pass = { .recording = recording, .spans.consumers = &consumer };
+	struct pm_consumer consumer = { .end = consider, .item = look_for_track, .context = &choice };
 	int err = 0;
 
+	choice.pass = (struct pm_pass){ .recording = recording, .spans.consumers = &consumer };
 	free(selector->chosen.words);
 	selector->chosen = (struct pm_span_set){};
 	selector->nr_named = 0;
 	selector->nr_chosen = 0;
+	for (size_t i = 0; i < selector->nr_names; i++)
+		selector->names[i].has_matched_loosely = false;
 	if (selector->percentile || selector->slowest)
 		err = pm_spool_open(&choice.candidates, choice.error);
 	if (!err)
-		err = pm_pass_run(&pass, "choosing spans");
+		err = pm_pass_run_all(&choice.pass, "choosing spans");
 	if (!err && choice.nr_candidates)
 		err = choose_by_rank(&choice);
 	if (choice.candidates)
 		fclose(choice.candidates);
-	pm_spans_clear(&pass.spans);
+	pm_spans_clear(&choice.pass.spans);
+	*was_misled = choice.pass.was_misled;
 	return err;
 }
 
 int pm_selector_choose(struct pm_selector *selector, struct pm_recording *recording)
 {
-	int err = choose_in_pass(selector, recording);
+	bool was_misled = true;
+	int err = 0;
 
-	return !err && recording->hindsight.has_misled ? choose_in_pass(selector, recording) : err;
+	pm_for_each_recording(each, recording)
+		each->between = selector->between;
+	while (!err && was_misled)
+		err = choose_in_pass(selector, recording, &was_misled);
+	return err;
 }

@@ -69,7 +69,8 @@ int pm_excerpt_write(struct pm_excerpt *excerpt, struct pm_recording *recording,
 	struct pm_consumer copier = { .begin = begin_span, .item = copy_item, .context = excerpt };
 	int err = pm_writer_start(&excerpt->writer, recording->reader->file, fd), last_err;
 
-	excerpt->pass = (struct pm_pass){ recording, { .chosen = &excerpt->selector->chosen } };
+	excerpt->pass = (struct pm_pass){ .recording = recording,
+					  .spans.chosen = &excerpt->selector->chosen };
 	pm_pass_add(&excerpt->pass, &copier);
 	pm_rewriter_start(&excerpt->marks, &excerpt->writer, &recording->error);
 	if (!err)

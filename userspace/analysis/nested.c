@@ -7,8 +7,6 @@
  * span whose name begins again inside it and that stays open for good. The ends in it
  * are then in doubt, up to that begin. So is its last, if that one showed the same sign.
  */
-#include <perfmark/types.h>
-
 #include "pairing.h"
 
 static void close_nested(struct pm_spans *spans, struct pm_span *span,
@@ -17,12 +15,8 @@ static void close_nested(struct pm_spans *spans, struct pm_span *span,
 	struct pm_span_thread *thread = span->thread;
 
 	pm_span_set_end(span, end, time);
-	pm_spans_before_change(spans, thread, span->end_time);
-	span->split = pm_split_since(thread, &span->split, span->duration_ns);
-	span->nr_texts = thread->nr_texts - span->nr_texts;
-	pm_span_stop_counts(spans, span);
-	if (span->parent)
-		span->parent->children_ns = pm_add(span->parent->children_ns, span->duration_ns);
+	pm_span_stop_on_thread(spans, span);
+	pm_span_adopt(spans, span);
 	*(span->parent ? &span->parent->child : &thread->bottom) = span->child;
 	*(span->child ? &span->child->parent : &thread->top) = span->parent;
 	thread->nr_open--;
@@ -88,17 +82,14 @@ static struct pm_span *open_nested(struct pm_spans *spans, struct pm_span_thread
 	struct pm_span *span;
 
 	if (thread->nr_open == PM_SPANS_MAX_DEPTH) {
-		spans->nr_evicted++;
+		spans->left_out.evicted++;
 		pm_nested_cut_off(spans, thread->bottom, mark->time_ns);
 	}
 	span = pm_span_new(spans, mark, flags);
 	if (!span)
 		return NULL;
-	pm_spans_before_change(spans, thread, mark->time_ns);
+	pm_span_start_on_thread(spans, span, thread);
 	span->depth = mark->depth;
-	span->thread = thread;
-	span->split = thread->waited;
-	span->nr_texts = thread->nr_texts;
 	span->parent = thread->top;
 	span->flags |= thread->top ? thread->top->flags & PM_SPAN_IN_CHOSEN : 0;
 	*(thread->top ? &thread->top->child : &thread->bottom) = span;
@@ -106,7 +97,6 @@ static struct pm_span *open_nested(struct pm_spans *spans, struct pm_span_thread
 	thread->nr_open++;
 	if (span->parent)
 		look_for_leak(spans, span);
-	pm_spans_note(spans, pm_span_start_counts(spans, span));
 	pm_spans_tell(spans, begin, span);
 	return span;
 }

@@ -29,8 +29,13 @@ static inline void pm_spans_note(struct pm_spans *spans, int err)
 	for (const struct pm_consumer *each = (spans)->consumers; each; each = each->next) \
 		pm_spans_note(spans, each->what ? each->what(each->context, __VA_ARGS__) : 0)
 
-/* span_data.c keeps arguments, counters and stretches. These return 0 or -ENOMEM. */
-int pm_span_set_arg(struct pm_spans *spans, struct pm_span *span, const struct perfmark_mark *mark);
+/* span_data.c keeps arguments, children, counters and stretches. An int is 0 or -ENOMEM. */
+void pm_span_set_arg(struct pm_spans *spans, struct pm_span *span, const struct pm_span_arg *like);
+/* Gives @span the arguments that @mark has. */
+void pm_span_describe(struct pm_spans *spans, struct pm_span *span,
+		      const struct perfmark_mark *mark);
+void pm_span_add_child(struct pm_spans *spans, struct pm_span *span, const struct pm_span *child,
+		       uint64_t ns);
 int pm_spans_read_counters(struct pm_spans *spans, struct pm_span_thread *thread,
 			   const struct pm_item *item);
 int pm_span_start_counts(struct pm_spans *spans, struct pm_span *span);
@@ -47,6 +52,15 @@ void pm_span_index(struct pm_spans *spans, struct pm_dict *dict, struct pm_span 
 		   const char *key, size_t key_size);
 void pm_span_set_end(struct pm_span *span, const struct perfmark_mark *end, uint64_t time);
 void pm_span_retire(struct pm_spans *spans, struct pm_span *span);
+/* For a span that stays on one thread: the split, the texts and the counts. */
+void pm_span_start_on_thread(struct pm_spans *spans, struct pm_span *span,
+			     struct pm_span_thread *thread);
+void pm_span_stop_on_thread(struct pm_spans *spans, struct pm_span *span);
+/* Makes a nested span that has ended a child of each span that it was directly inside. */
+void pm_span_adopt(struct pm_spans *spans, const struct pm_span *child);
+/* @thread has been in @span from item @since until @time. The same for what is still open. */
+void pm_span_adopt_open(struct pm_spans *spans, struct pm_span *span,
+			const struct pm_span_thread *thread, uint64_t since, uint64_t time);
 /* How a thread spent the @length_ns since its waits added up to @before. */
 struct pm_split pm_split_since(const struct pm_span_thread *thread, const struct pm_split *before,
 			       uint64_t length_ns);
@@ -75,5 +89,14 @@ void pm_async_enter(struct pm_spans *spans, struct pm_span_thread *thread, struc
 void pm_async_leave(struct pm_spans *spans, struct pm_span_thread *thread, uint64_t time);
 /* Cuts off the spans of a process that has ended. */
 void pm_async_end_process(struct pm_spans *spans, int32_t pid, uint64_t time);
+
+/* derived.c */
+void pm_between_take(struct pm_spans *spans, struct pm_span_thread *thread,
+		     const struct perfmark_mark *mark);
+void pm_between_end(struct pm_spans *spans, struct pm_span_thread *thread,
+		    const struct perfmark_mark *end, uint32_t flags);
+/* It tells the consumers of @item too. */
+void pm_track_take(struct pm_spans *spans, const struct pm_span_thread *thread,
+		   const struct pm_item *item);
 
 #endif

@@ -9,9 +9,14 @@ int pm_recording_open(struct pm_recording *recording, unsigned int flags)
 
 void pm_recording_close(struct pm_recording *recording)
 {
-	pm_hindsight_clear(&recording->hindsight);
-	perfmark_correlator_free(recording->correlator);
-	perfmark_reader_free(recording->reader);
+	for (struct pm_recording *each = recording, *next; each; each = next) {
+		next = each->next;
+		pm_hindsight_clear(&each->hindsight);
+		perfmark_correlator_free(each->correlator);
+		perfmark_reader_free(each->reader);
+		if (each != recording)
+			free(each);
+	}
 }
 
 const char *pm_recording_error(const struct pm_recording *recording, int err)

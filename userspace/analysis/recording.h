@@ -4,10 +4,13 @@
 #define PERFMARK_ANALYSIS_RECORDING_H
 
 #include "decode/clock/clock.h"
-#include "hindsight.h"
+#include "spans.h"
+
+/* Each stays open, and a process is seldom allowed over 1,024 files. */
+#define PM_MAX_RECORDINGS 1000
 
 /*
- * Set ->path, and the five fields after it as needed, and zero the rest.
+ * Set ->path, and the rest of the first group as needed, and zero the rest.
  *
  * Throughout analysis/ and export/, a call that fails returns a negative errno, and
  * pm_recording_error() words it. A callback that has worded its own returns -ECANCELED.
@@ -21,8 +24,13 @@ struct pm_recording {
 	void (*progress)(const char *what, int percent);
 	/* What reading is called there; NULL keeps it quiet. */
 	const char *activity;
-	/* The next pm_pass_run() fits the clocks too, which saves a pass. */
+	/* The first pm_pass_run() fits the clocks. This keeps them, also if no span needs them. */
 	bool wants_clocks;
+	/* As pm_spans.between, for every pass. */
+	const char *between;
+	/* A further one, from malloc(), for those who read several. It is closed with this one. */
+	struct pm_recording *next;
+	size_t index;
 
 	struct perfmark_reader *reader;
 	/* NULL until a pass has begun to fit the clocks. */
@@ -31,12 +39,19 @@ struct pm_recording {
 	struct pm_hindsight hindsight;
 	/* Damage in the file ends each pass early, and is kept here as a negative errno. */
 	int damage;
-	/* Some pass has met a span on a named track. */
-	bool has_track_spans;
+	/* What the last pass found. */
+	struct pm_left_out left_out;
+	bool has_sleeps;
+	bool has_failed;
+	/* The serials of its spans follow those of the recording before it. */
+	uint64_t first_serial;
 	bool has_been_read;
 	uint64_t nr_items;
 	struct pm_error error;
 };
+
+#define pm_for_each_recording(each, first) \
+	for (typeof(*(first)) *each = (first); each; each = each->next)
 
 /* @flags are those of perfmark_reader_open(). A pipe needs PM_READ_REWINDABLE to be read twice. */
 int pm_recording_open(struct pm_recording *recording, unsigned int flags);
@@ -70,6 +85,12 @@ static inline bool pm_recording_next(struct pm_recording *recording, struct pm_i
 int pm_recording_fit_clocks(struct pm_recording *recording);
 /* Returns the number of the clock, or -ENOENT with a list of those that there are. */
 int pm_recording_find_clock(struct pm_recording *recording, const char *name);
+
+/* The machine on which it was recorded; NULL if it does not say. */
+static inline const char *pm_recording_host(const struct pm_recording *recording)
+{
+	return recording->reader->meta->hostname;
+}
 
 /* As of the last item; "" if unknown. */
 static inline const char *pm_recording_thread_name(const struct pm_recording *recording,

@@ -1,22 +1,32 @@
 // SPDX-License-Identifier: MIT
-#include <fnmatch.h>
+#include <math.h>
 
+#include "base/match.h"
 #include "selector.h"
 
 #define LESS 1
 #define EQUAL 2
 #define GREATER 4
 
-static bool parse_integer(const char *text, size_t size, int64_t *number)
+/* A fraction is rounded as the program's own was. */
+static bool parse_number(const char *text, size_t size, long double *number)
 {
-	char *end;
+	char *copy = strndupa(text, size), *end;
 
-	errno = 0;
-	if (!strncasecmp(text, "0x", 2))
-		*number = (int64_t)strtoull(text, &end, 16);
-	else
-		*number = strtoll(text, &end, 10);
-	return size && end == text + size && !errno;
+	*number = strtold(copy, &end);
+	if (*number != truncl(*number) || fabsl(*number) >= 0x1p65L)
+		*number = (double)*number;
+	return size && end == copy + size && isfinite(*number);
+}
+
+static void parse_value(struct pm_condition *condition)
+{
+	const char *text = condition->text, *dots = strstr(text, "..");
+
+	condition->is_range = dots && parse_number(text, dots - text, &condition->number) &&
+			      parse_number(dots + 2, strlen(dots + 2), &condition->limit);
+	condition->is_number = condition->is_range ||
+			       parse_number(text, strlen(text), &condition->number);
 }
 
 static bool is_ordering(const struct pm_condition *condition)
@@ -48,7 +58,7 @@ int pm_selector_add_condition(struct pm_selector *selector, const char *text, co
 		return -EINVAL;
 	condition.text += strspn(condition.text, " ");
 	*value = condition.text;
-	condition.is_number = parse_integer(*value, strlen(*value), &condition.number);
+	parse_value(&condition);
 	if (is_ordering(&condition) && !condition.is_number)
 		return -EDOM;
 	return pm_append(selector->conditions, selector->nr_conditions,
@@ -57,7 +67,8 @@ int pm_selector_add_condition(struct pm_selector *selector, const char *text, co
 
 int pm_selector_add_name(struct pm_selector *selector, const char *text)
 {
-	return pm_append(selector->names, selector->nr_names, selector->names_capacity, text);
+	return pm_append(selector->names, selector->nr_names, selector->names_capacity,
+			 (struct pm_selector_name){ .text = text });
 }
 
 void pm_selector_clear(struct pm_selector *selector)
@@ -68,62 +79,83 @@ void pm_selector_clear(struct pm_selector *selector)
 	free(selector->chosen.words);
 }
 
-/* A name such as "a[0]" matches itself, though as a glob it would not. */
-static bool matches(const char *pattern, const char *text, size_t size)
+static bool is_key(const char *word, const char *key, size_t key_size)
 {
-	if (strlen(pattern) == size && !memcmp(pattern, text, size))
-		return true;
-	return strpbrk(pattern, "*?[\\") && !fnmatch(pattern, text, 0);
+	return strlen(word) == key_size && !memcmp(word, key, key_size);
 }
 
-bool pm_selector_matches_name(const struct pm_selector *selector, const char *name, size_t size)
+const struct pm_span_arg *pm_span_value(const struct pm_recording *recording,
+					const struct pm_span *span, const char *key,
+					size_t key_size, struct pm_value *room)
 {
-	for (size_t i = 0; i < selector->nr_names; i++)
-		if (matches(selector->names[i], name, size))
-			return true;
-	return !selector->nr_names;
+	const struct pm_span_arg *arg = pm_span_find_arg(span, key, key_size);
+	const char *text = room->text;
+
+	if (arg)
+		return arg;
+	room->arg = (struct pm_span_arg){ .value = span->id };
+	if (is_key("id", key, key_size))
+		return pm_span_has_id(span) ? &room->arg : NULL;
+	if (is_key("thread", key, key_size))
+		snprintf(room->text, sizeof(room->text), "%s-%d", span->comm, span->tid);
+	else if (is_key("pid", key, key_size) || is_key("tid", key, key_size))
+		pm_number_text(*key == 'p' ? span->pid : span->tid, room->text);
+	else if (is_key("host", key, key_size))
+		text = pm_recording_host(recording);
+	else
+		text = is_key("file", key, key_size) ? recording->path : NULL;
+	room->arg.text = text;
+	room->arg.text_size = text ? strlen(text) : 0;
+	return text ? &room->arg : NULL;
 }
 
-static bool holds_for_text(const struct pm_condition *condition, const char *text, size_t size)
+/* The same 64 bits, as of an address or an id, are one number with or without a sign. */
+static unsigned int compare(long double number, const struct pm_condition *condition)
 {
+	long double other = condition->number;
+
+	if (condition->is_range)
+		return number < other ? LESS : number < condition->limit ? EQUAL : GREATER;
+	if (number == other || (number * other < 0 && fabsl(number - other) == 0x1p64L))
+		return EQUAL;
+	return number < other ? LESS : GREATER;
+}
+
+static bool holds(const struct pm_condition *condition, const struct pm_span_arg *arg)
+{
+	char room[PM_NUMBER_SIZE];
+	long double number;
+	const char *text;
+	size_t size;
+
+	if (!arg->text && condition->is_number)
+		return condition->accepts & compare(arg->value, condition);
+	text = pm_arg_text(arg, room, &size);
+	if ((is_ordering(condition) || condition->is_range) && parse_number(text, size, &number))
+		return condition->accepts & compare(number, condition);
 	return !is_ordering(condition) &&
-	       matches(condition->text, text, size) == (condition->accepts == EQUAL);
+	       !!pm_name_match(condition->text, text, size) == (condition->accepts == EQUAL);
 }
 
-static bool holds_for_number(const struct pm_condition *condition, int64_t number)
+static uint64_t time_of(const struct pm_selector_time *time, const struct pm_recording *recording)
 {
-	char text[24];
-
-	if (!condition->is_number)
-		return holds_for_text(condition, text,
-				      snprintf(text, sizeof(text), "%" PRId64, number));
-	if (number == condition->number)
-		return condition->accepts & EQUAL;
-	return condition->accepts & (number < condition->number ? LESS : GREATER);
+	return pm_add(time->ns, time->is_relative ? recording->reader->first_time : 0);
 }
 
-static bool holds(const struct pm_condition *condition, const struct pm_span *span)
+bool pm_selector_matches(const struct pm_selector *selector, const struct pm_recording *recording,
+			 const struct pm_span *span)
 {
-	const struct pm_span_arg *arg = pm_span_find_arg(span, condition->key, condition->key_size);
-	int64_t number;
+	for (size_t i = 0; i < selector->nr_conditions; i++) {
+		const struct pm_condition *condition = &selector->conditions[i];
+		struct pm_value room;
+		const struct pm_span_arg *arg =
+			pm_span_value(recording, span, condition->key, condition->key_size, &room);
 
-	if (!arg)
-		return span->flags & PM_SPAN_ASYNC && condition->key_size == 2 &&
-		       !memcmp(condition->key, "id", 2) &&
-		       holds_for_number(condition, (int64_t)span->id);
-	if (!arg->text)
-		return holds_for_number(condition, arg->value);
-	if (is_ordering(condition) && parse_integer(arg->text, arg->text_size, &number))
-		return holds_for_number(condition, number);
-	return holds_for_text(condition, arg->text, arg->text_size);
-}
-
-bool pm_selector_matches_args(const struct pm_selector *selector, const struct pm_span *span)
-{
-	for (size_t i = 0; i < selector->nr_conditions; i++)
-		if (!holds(&selector->conditions[i], span))
+		if (!arg || !holds(condition, arg))
 			return false;
-	return true;
+	}
+	return span->begin_time >= time_of(&selector->since, recording) &&
+	       (!selector->until.is_set || span->begin_time < time_of(&selector->until, recording));
 }
 
 /* A thread's own spans cannot begin or end while it waits, but another's can. */

@@ -11,20 +11,37 @@ struct pm_condition {
 	/* The outcomes that satisfy it. */
 	unsigned int accepts;
 	const char *text;
-	bool is_number;
-	int64_t number;
+	/* The numbers that are equal to it are those from the first on, and below the second. */
+	bool is_number, is_range;
+	long double number, limit;
+};
+
+struct pm_selector_name {
+	const char *text;
+	/* A span has just this name, so it is no glob. */
+	bool is_literal;
+	bool has_matched_loosely;
+};
+
+/* A time in the recording's clock, or since its start. */
+struct pm_selector_time {
+	uint64_t ns;
+	bool is_set, is_relative;
 };
 
 #define PM_MAX_SUGGESTIONS 8
 
 /* All zero chooses everything. */
 struct pm_selector {
-	const char **names;
+	struct pm_selector_name *names;
 	size_t nr_names;
 	size_t names_capacity;
 	struct pm_condition *conditions;
 	size_t nr_conditions;
 	size_t conditions_capacity;
+	/* As pm_spans.between. It is among the names too. */
+	const char *between;
+	struct pm_selector_time since, until;
 	bool has_time;
 	uint64_t longer_than_ns;
 	/* In millionths; 0 for none. */
@@ -37,6 +54,8 @@ struct pm_selector {
 	struct pm_span_set chosen;
 	uint64_t nr_named;
 	uint64_t nr_chosen;
+	/* Some span on a track has one of the names. */
+	bool names_tracks;
 	/* For when no name matches: up to PM_MAX_SUGGESTIONS of those that there are, and one. */
 	struct pm_dict other_names;
 };
@@ -50,14 +69,28 @@ void pm_selector_clear(struct pm_selector *selector);
 static inline bool pm_selector_is_set(const struct pm_selector *selector)
 {
 	return selector->nr_names || selector->nr_conditions || selector->has_time ||
-	       selector->percentile || selector->slowest;
+	       selector->percentile || selector->slowest || selector->since.is_set ||
+	       selector->until.is_set;
 }
 
-/* @name has a NUL behind it. */
-bool pm_selector_matches_name(const struct pm_selector *selector, const char *name, size_t size);
-bool pm_selector_matches_args(const struct pm_selector *selector, const struct pm_span *span);
+/* All but its name and its duration. */
+bool pm_selector_matches(const struct pm_selector *selector, const struct pm_recording *recording,
+			 const struct pm_span *span);
 
-/* Finds the spans, in a pass of its own: only its end tells whether a span is one. */
+struct pm_value {
+	struct pm_span_arg arg;
+	char text[PM_COMM_SIZE + PM_NUMBER_SIZE];
+};
+
+/* As pm_span_find_arg(), or else the span's thread, pid, tid, id, host or file, put in @room. */
+const struct pm_span_arg *pm_span_value(const struct pm_recording *recording,
+					const struct pm_span *span, const char *key,
+					size_t key_size, struct pm_value *room);
+
+/*
+ * Finds the spans of @recording and of those that follow it, in a pass of its own: only its end
+ * tells whether a span is one.
+ */
 int pm_selector_choose(struct pm_selector *selector, struct pm_recording *recording);
 
 /* In the pass after that: whether what @thread, which may be NULL, does now is wanted. */

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* What is kept besides the pairing: arguments, counters, and when chosen spans were open. */
-#include <errno.h>
-#include <stdlib.h>
-
-#include <perfmark/types.h>
+/* What is kept besides the pairing: arguments, children, counters, and when chosen spans were open. */
+#include <math.h>
 
 #include "pairing.h"
 
@@ -41,7 +38,7 @@ static void charge(struct pm_spans *spans, struct pm_span *span, ptrdiff_t bytes
 
 static ptrdiff_t arg_bytes(const struct pm_span_arg *arg)
 {
-	return (ptrdiff_t)(sizeof(*arg) + arg->key_size + arg->text_size + 1);
+	return (ptrdiff_t)(sizeof(*arg) + arg->key_size + arg->text_size + 2);
 }
 
 static bool has_key(const struct pm_span_arg *arg, const char *key, size_t key_size)
@@ -49,36 +46,91 @@ static bool has_key(const struct pm_span_arg *arg, const char *key, size_t key_s
 	return arg->key_size == key_size && !memcmp(arg->key, key, key_size);
 }
 
-int pm_span_set_arg(struct pm_spans *spans, struct pm_span *span, const struct perfmark_mark *mark)
+/* Where that key is in a list, or would go; NULL if the list is full. */
+static struct pm_span_arg **find_link(struct pm_span_arg **link, const char *key, size_t key_size)
 {
-	size_t text_size = mark->kind == PERFMARK_KIND_ARG_STR ? mark->text_size : 0, count = 0;
-	struct pm_span_arg **link = &span->args, *arg;
+	size_t count = 0;
 
-	for (; *link && !has_key(*link, mark->name, mark->name_size); link = &(*link)->next)
+	for (; *link && !has_key(*link, key, key_size); link = &(*link)->next)
 		count++;
-	if (count == PM_SPAN_MAX_ARGS) {
-		spans->nr_dropped_args++;
-		return 0;
+	return count < PM_SPAN_MAX_ARGS ? link : NULL;
+}
+
+static void put_copy(struct pm_spans *spans, struct pm_span *span, struct pm_span_arg **link,
+		     const struct pm_span_arg *like)
+{
+	struct pm_span_arg *arg = calloc(1, arg_bytes(like));
+
+	if (!arg) {
+		pm_spans_note(spans, -ENOMEM);
+		return;
 	}
-	arg = calloc(1, sizeof(*arg) + mark->name_size + text_size + 1);
-	if (!arg)
-		return -ENOMEM;
-	arg->value = mark->value;
-	arg->key_size = mark->name_size;
-	arg->text_size = text_size;
-	memcpy(arg->key, mark->name, mark->name_size);
-	if (mark->kind == PERFMARK_KIND_ARG_STR)
-		arg->text = memcpy(arg->key + arg->key_size, mark->text, text_size);
-	charge(spans, span, arg_bytes(arg));
-	if (*link) {
-		arg->next = (*link)->next;
-		charge(spans, span, -arg_bytes(*link));
-		free(*link);
-	}
+	*arg = *like;
+	arg->key = memcpy(arg + 1, like->key, like->key_size);
+	if (like->text)
+		arg->text = memcpy((char *)(arg + 1) + arg->key_size + 1, like->text, like->text_size);
+	arg->next = *link ? (*link)->next : NULL;
+	charge(spans, span, arg_bytes(arg) - (*link ? arg_bytes(*link) : 0));
+	free(*link);
 	*link = arg;
+}
+
+void pm_span_set_arg(struct pm_spans *spans, struct pm_span *span, const struct pm_span_arg *like)
+{
+	struct pm_span_arg **link = find_link(&span->args, like->key, like->key_size);
+
+	if (link)
+		put_copy(spans, span, link, like);
+	spans->left_out.args += !link;
 	if (span->child)
 		span->thread->args_version++;
-	return 0;
+}
+
+void pm_span_describe(struct pm_spans *spans, struct pm_span *span,
+		      const struct perfmark_mark *mark)
+{
+	pm_span_set_arg(spans, span, &(struct pm_span_arg){
+		.key = mark->name, .key_size = mark->name_size, .value = mark->value,
+		.text = mark->text, .text_size = mark->text_size });
+}
+
+void pm_span_add_child(struct pm_spans *spans, struct pm_span *span, const struct pm_span *child,
+		       uint64_t ns)
+{
+	struct pm_span_arg like = {}, **link;
+
+	span->children_ns = pm_add(span->children_ns, ns);
+	if (!spans->wants_children || !(span->flags & PM_SPAN_CHOSEN))
+		return;
+	like.key = pm_span_name(child, &like.key_size);
+	link = find_link(&span->children, like.key, like.key_size);
+	if (link && !*link)
+		put_copy(spans, span, link, &like);
+	if (link && *link) {
+		(*link)->value = pm_add((uint64_t)(*link)->value, ns);
+		(*link)->calls++;
+	}
+}
+
+/* With as few digits as give the same number again. */
+const char *pm_number_text(long double number, char room[PM_NUMBER_SIZE])
+{
+	if (fabsl(number) < 0x1p63L && number == (int64_t)number)
+		snprintf(room, PM_NUMBER_SIZE, "%" PRId64, (int64_t)number);
+	else if (fabsl(number) >= 0x1p63L && fabsl(number) < 0x1p65L)
+		snprintf(room, PM_NUMBER_SIZE, "%.0Lf", number);
+	else
+		for (int digits = 15; digits <= 17; digits++)
+			if (snprintf(room, PM_NUMBER_SIZE, "%.*Lg", digits, number) &&
+			    strtod(room, NULL) == (double)number)
+				break;
+	return room;
+}
+
+const char *pm_arg_text(const struct pm_span_arg *arg, char room[PM_NUMBER_SIZE], size_t *size)
+{
+	*size = arg->text ? arg->text_size : strlen(pm_number_text(arg->value, room));
+	return arg->text ?: room;
 }
 
 static const struct pm_span_arg *own_arg(const struct pm_span *span, const char *key,
@@ -123,10 +175,11 @@ const struct pm_span_arg *pm_span_find_arg(const struct pm_span *span, const cha
 {
 	const struct pm_span_arg *arg = own_arg(span, key, key_size);
 
-	if (arg || span->flags & PM_SPAN_ASYNC || !span->thread)
+	if (arg || span->flags & (PM_SPAN_ASYNC | PM_SPAN_BETWEEN))
 		return arg;
-	return own_arg(find_holder(span->parent, key, key_size) ?: span->thread->entered, key,
-		       key_size);
+	return own_arg(find_holder(span->parent, key, key_size), key, key_size) ?:
+	       own_arg(span->thread->entered, key, key_size) ?:
+	       own_arg(span->thread->between, key, key_size);
 }
 
 static int add_counter(struct pm_spans *spans, const struct pm_event *event, const char *name,
@@ -155,7 +208,8 @@ static bool is_our_group(struct pm_spans *spans, const struct pm_record *record)
 
 		if (event && i == spans->nr_counters)
 			pm_spans_note(spans, add_counter(spans, event, event->name, strlen(event->name)));
-		if (i == spans->nr_counters || event != spans->counters[i]->event)
+		if (!event || i == spans->nr_counters || !spans->counters[i]->event ||
+		    strcmp(event->name, spans->counters[i]->name))
 			return false;
 	}
 	spans->has_more_counters |= count < record->sample.nr_counters - 1;
@@ -233,8 +287,8 @@ static int take_count(struct pm_spans *spans, struct pm_span *span, const struct
 	const size_t skip = strlen(PERFMARK_COUNT_PREFIX);
 	size_t i = 0, size = pm_min(pm_sub(arg->key_size, skip), MAX_COUNTER_NAME);
 
-	if (!size || arg->text || arg->value < 0 || memcmp(arg->key, PERFMARK_COUNT_PREFIX, skip) ||
-	    (spans->nr_counters && spans->counters[0]->event))
+	if (!pm_key_is_count(arg->key, arg->key_size) || arg->text || arg->value < 0 ||
+	    arg->value > UINT64_MAX || (spans->nr_counters && spans->counters[0]->event))
 		return 0;
 	while (i < spans->nr_counters && (strlen(spans->counters[i]->name) != size ||
 					  memcmp(spans->counters[i]->name, arg->key + skip, size)))
@@ -245,7 +299,7 @@ static int take_count(struct pm_spans *spans, struct pm_span *span, const struct
 	span->counts = span->counts ?: calloc(PM_SPAN_MAX_COUNTERS, sizeof(*span->counts));
 	if (!span->counts || (i == spans->nr_counters && add_counter(spans, NULL, arg->key + skip, size)))
 		return -ENOMEM;
-	span->counts[i] = arg->value;
+	span->counts[i] = (uint64_t)arg->value;
 	return 1;
 }
 
@@ -341,6 +395,7 @@ void pm_span_free_args(struct pm_span_arg *args)
 void pm_span_free(struct pm_spans *spans, struct pm_span *span)
 {
 	pm_span_free_args(span->args);
+	pm_span_free_args(span->children);
 	spans->bytes -= span->bytes;
 	free(span->counts);
 	free(span);

@@ -21,6 +21,7 @@ static void end_thread(struct pm_spans *spans, struct pm_span_thread *thread, ui
 	while (thread->top)
 		pm_nested_cut_off(spans, thread->top, time);
 	pm_async_leave(spans, thread, time);
+	pm_between_end(spans, thread, NULL, PM_SPAN_TAIL);
 	if (!--process->nr_threads && !process->nr_asyncs)
 		free(pm_table_remove(&spans->processes, (uint32_t)thread->pid));
 	pm_table_remove(&spans->threads, thread->key);
@@ -63,6 +64,26 @@ static void take_gap(struct pm_spans *spans, struct pm_span_thread *thread, uint
 	pm_spans_note(spans, pm_hindsight_add_gap(spans->hindsight, thread->own_time, time));
 	pm_nested_take_gap(spans, thread);
 	pm_async_leave(spans, thread, thread->own_time);
+	pm_between_end(spans, thread, NULL, 0);
+	thread->begun = NULL;
+}
+
+/* The writer knows only its nested spans, so an argument's id is that of the innermost of those. */
+static struct pm_span *described_by(const struct pm_span_thread *thread,
+				    const struct perfmark_mark *mark)
+{
+	struct pm_span *span = thread->top && !thread->top->has_gap ? thread->top : NULL;
+
+	if (mark->id != PERFMARK_INNERMOST_ID)
+		span = pm_nested_find(thread, mark->id);
+	if ((span && mark->source == PERFMARK_SOURCE_SENT) ||
+	    pm_key_is_count(mark->name, mark->name_size))
+		return span;
+	if (thread->begun || (!span && mark->id))
+		return thread->begun;
+	if (thread->entered && (!span || span->number < thread->entered_number))
+		return thread->entered;
+	return span ?: thread->between;
 }
 
 /* All that a mark does before the consumers hear of it. Returns the span that it is about. */
@@ -71,23 +92,21 @@ static struct pm_span *apply(struct pm_spans *spans, struct pm_span_thread *thre
 {
 	struct pm_span *span;
 
+	if (mark->kind == PERFMARK_KIND_ARG_INT || mark->kind == PERFMARK_KIND_ARG_STR) {
+		span = described_by(thread, mark);
+		if (span)
+			pm_span_describe(spans, span, mark);
+		return span;
+	}
+	thread->begun = NULL;
 	switch (mark->kind) {
 	case PERFMARK_KIND_BEGIN:
 		return pm_nested_begin(spans, thread, mark);
 	case PERFMARK_KIND_END:
 		return pm_nested_find(thread, mark->id);
-	case PERFMARK_KIND_ARG_INT:
-	case PERFMARK_KIND_ARG_STR:
-		/* With no nested span to describe, it describes the async one. */
-		if (mark->id == PERFMARK_INNERMOST_ID)
-			span = thread->top && !thread->top->has_gap ? thread->top : NULL;
-		else
-			span = pm_nested_find(thread, mark->id) ?:
-			       mark->id ? NULL : thread->entered;
-		if (span)
-			pm_spans_note(spans, pm_span_set_arg(spans, span, mark));
-		return span;
 	case PERFMARK_KIND_ASYNC_BEGIN:
+		thread->begun = pm_async_find(spans, mark);
+		return thread->begun;
 	case PERFMARK_KIND_ASYNC_END:
 	case PERFMARK_KIND_ASYNC_ENTER:
 		span = pm_async_find(spans, mark);
@@ -120,8 +139,14 @@ static void take_own_mark(struct pm_spans *spans, struct pm_span_thread *thread,
 		thread->own_time = mark->time_ns;
 	thread->last_time = mark->time_ns;
 	pm_spans_note(spans, pm_spans_read_counters(spans, thread, item));
+	if (spans->between)
+		pm_between_take(spans, thread, mark);
 	span = apply(spans, thread, mark);
 	thread->mark_time = mark->time_ns;
+	if (mark->kind == PERFMARK_KIND_TRACK_SPAN) {
+		pm_track_take(spans, thread, item);
+		return;
+	}
 	spans->subject = span && ends && !pm_nested_is_end(spans, span, mark) ? NULL : span;
 	pm_spans_tell(spans, item, item, thread);
 	spans->subject = NULL;
@@ -245,6 +270,8 @@ static void cut_off(struct pm_spans *spans, struct pm_span *span)
 {
 	if (span->flags & PM_SPAN_ASYNC)
 		pm_async_end(spans, span, NULL, spans->sleeps.last_time);
+	else if (span->flags & PM_SPAN_BETWEEN)
+		pm_between_end(spans, span->thread, NULL, PM_SPAN_TAIL);
 	else
 		pm_nested_cut_off(spans, span, spans->sleeps.last_time);
 }
@@ -268,7 +295,7 @@ int pm_spans_take(struct pm_spans *spans, const struct pm_item *item)
 	spans->nr_items++;
 	(item->mark ? take_mark : take_record)(spans, item);
 	for (; spans->bytes + spans->asyncs.bytes + spans->parents.bytes > PM_SPANS_BUDGET &&
-	       spans->oldest; spans->nr_evicted++)
+	       spans->oldest; spans->left_out.evicted++)
 		cut_off(spans, spans->oldest);
 	return spans->failure;
 }

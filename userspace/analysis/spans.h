@@ -6,6 +6,9 @@
 #ifndef PERFMARK_SPANS_H
 #define PERFMARK_SPANS_H
 
+#include <perfmark/correlator.h>
+#include <perfmark/types.h>
+
 #include "base/dict.h"
 #include "decode/marks/sleeps.h"
 #include "hindsight.h"
@@ -30,23 +33,36 @@
 #define PM_SPAN_IN_CHOSEN	(1U << 5)
 /* Its ->counts may be too low: its thread moved to another CPU's counters, or those took turns. */
 #define PM_SPAN_MIGRATED	(1U << 6)
+/* From a mark of pm_spans.between to its thread's next. A tail follows the last, and is no span. */
+#define PM_SPAN_BETWEEN		(1U << 7)
+#define PM_SPAN_TAIL		(1U << 8)
+/* It is async, and comes after the fact. Its one argument is "track". */
+#define PM_SPAN_TRACK		(1U << 9)
+
+/* Room for a number as text. */
+#define PM_NUMBER_SIZE 32
 
 struct pm_span_arg {
 	struct pm_span_arg *next;
-	/* NULL for a number. */
-	const char *text;
-	size_t text_size;
-	int64_t value;
-	size_t key_size;
-	char key[];
+	/* In a span, both have a NUL behind them. The text is NULL for a number. */
+	const char *key, *text;
+	size_t key_size, text_size;
+	/* Only in pm_span.children. */
+	uint64_t calls;
+	/* A long double holds every 64-bit integer, which a double does not. It is finite. */
+	long double value;
 };
 
-/* Where time went. ->sleep_ns is ->blocked_ns and the wait for a CPU that followed. */
+/*
+ * Where time went. ->sleep_ns is ->blocked_ns and the wait for a CPU that followed; the others add
+ * up to the duration. An async span is queued while no thread has entered it.
+ */
 struct pm_split {
 	uint64_t running_ns;
 	uint64_t runnable_ns;
 	uint64_t blocked_ns;
 	uint64_t sleep_ns;
+	uint64_t queued_ns;
 };
 
 struct pm_span {
@@ -64,6 +80,8 @@ struct pm_span {
 	uint64_t begin_time;
 	struct pm_span *parent;
 	struct pm_span_arg *args;
+	/* With ->wants_children, if it is chosen: the time in the spans directly inside, by name. */
+	struct pm_span_arg *children;
 	/* These belong to statistics.c, detail.c and excerpt.c. */
 	void *row;
 	void *counted;
@@ -76,7 +94,6 @@ struct pm_span {
 	uint64_t children_ns;
 	/* The texts inside it. Until then a nested span has its thread's count here. */
 	uint64_t nr_texts;
-	/* An async span is blocked whenever no thread works for it. */
 	struct pm_split split;
 	/* What each of pm_spans.counters rose by; NULL if that is unknown. */
 	uint64_t *counts;
@@ -90,6 +107,8 @@ struct pm_span {
 	struct pm_span *child, *older, *newer;
 	/* Of a nested span, its thread; of an async one, the first of those in it. */
 	struct pm_span_thread *thread;
+	/* Of an async one: the key of the thread that began it, and for how long any was in it. */
+	uint64_t thread_key, served_ns, served_since;
 	/* The open spans that have one key make a list, from the innermost in ->entry outwards. */
 	struct pm_span_entry *entry;
 	struct pm_span *outer_namesake, *inner_namesake;
@@ -111,9 +130,8 @@ struct pm_span {
 struct pm_span_thread {
 	int32_t pid;
 	int32_t tid;
-	/* Its innermost span, and the async span that it has entered. */
-	struct pm_span *top;
-	struct pm_span *entered;
+	/* Its innermost span, the async span that it has entered, and its PM_SPAN_BETWEEN. */
+	struct pm_span *top, *entered, *between;
 	/* When it last marked, and when it was last known to be running. */
 	uint64_t mark_time;
 	uint64_t last_time;
@@ -127,7 +145,9 @@ struct pm_span_thread {
 	struct pm_split waited;
 	uint64_t change_time;
 	struct pm_split waited_at_change;
-	uint64_t entered_time;
+	/* The async span that it has begun, if it has made no mark since but arguments. */
+	struct pm_span *begun;
+	uint64_t entered_time, entered_number;
 	struct pm_split waited_at_entry;
 	struct pm_span_thread *next_entered;
 	/* Its last mark of the sequence in which gaps show. */
@@ -155,17 +175,27 @@ struct pm_consumer {
 	struct pm_consumer *next;
 };
 
+/* What the limits above have cost, and the spans on tracks whose clocks could not be related. */
+struct pm_left_out {
+	uint64_t evicted, args, unplaced;
+};
+
 /* A set of serials. Free ->words with free(). */
 struct pm_span_set {
 	uint64_t *words;
 	size_t nr_words;
 };
 
-/* Set the first three and ->sleeps.wants_stacks as needed, and zero the rest. */
+/* Set the first group and ->sleeps.wants_stacks as needed, and zero the rest. */
 struct pm_spans {
 	struct pm_consumer *consumers;
 	const struct pm_span_set *chosen;
 	bool wants_running;
+	bool wants_children;
+	/* The name of the marks between which there are spans, or NULL. */
+	const char *between;
+	/* The recording's clocks, once they are fitted. Spans on tracks need them. */
+	struct perfmark_correlator *correlator;
 
 	struct perfmark_reader *reader;
 	struct pm_hindsight *hindsight;
@@ -174,9 +204,8 @@ struct pm_spans {
 	struct pm_span *subject;
 	uint64_t nr_spans;
 	uint64_t nr_open_chosen;
-	/* What the limits above have cost. */
-	uint64_t nr_evicted;
-	uint64_t nr_dropped_args;
+	struct pm_left_out left_out;
+	bool has_tracks;
 	/* What spans' arguments count, and the other members of a group that was read at each mark. */
 	struct pm_span_counter {
 		const struct pm_event *event;
@@ -222,6 +251,12 @@ uint64_t pm_spans_chosen_ns(const struct pm_spans *spans, uint64_t begin, uint64
 const struct pm_span_arg *pm_span_find_arg(const struct pm_span *span, const char *key,
 					   size_t key_size);
 
+/* Its text, or else its number, which is written to @room. */
+const char *pm_arg_text(const struct pm_span_arg *arg, char room[PM_NUMBER_SIZE], size_t *size);
+const char *pm_number_text(long double number, char room[PM_NUMBER_SIZE]);
+
+/* The innermost span of any kind that was around it from its begin until now; or NULL. */
+struct pm_span *pm_span_outer(const struct pm_span *span);
 /* The nearest span of its name around it, whose recursion it is; or NULL. */
 struct pm_span *pm_span_namesake(const struct pm_spans *spans, const struct pm_span *span);
 
@@ -237,16 +272,68 @@ static inline const char *pm_span_name(const struct pm_span *span, size_t *size)
 	return is_known ? span->name : unknown;
 }
 
+/* Whether @item is a span on a track that only the next pass can place. */
+static inline bool pm_spans_defer(const struct pm_spans *spans, const struct pm_item *item)
+{
+	return item->mark && item->mark->kind == PERFMARK_KIND_TRACK_SPAN && !spans->correlator;
+}
+
+static inline bool pm_key_is_count(const char *key, size_t size)
+{
+	return size > strlen(PERFMARK_COUNT_PREFIX) &&
+	       !memcmp(key, PERFMARK_COUNT_PREFIX, strlen(PERFMARK_COUNT_PREFIX));
+}
+
+static inline bool pm_span_has_id(const struct pm_span *span)
+{
+	return (span->flags & (PM_SPAN_ASYNC | PM_SPAN_TRACK)) == PM_SPAN_ASYNC;
+}
+
+/* What a mark of one instant is called; NULL for the marks that make spans. */
+static inline const char *pm_mark_label(const struct perfmark_mark *mark, size_t *size)
+{
+	*size = mark->name_size;
+	if (mark->kind == PERFMARK_KIND_INSTANT || mark->kind == PERFMARK_KIND_COUNTER)
+		return mark->name;
+	if (mark->kind != PERFMARK_KIND_TEXT)
+		return NULL;
+	/* As echo leaves it. */
+	*size = mark->text_size - (mark->text_size && mark->text[mark->text_size - 1] == '\n');
+	return mark->text;
+}
+
 /* No thread's time can be split for an async span that none has entered. */
 static inline bool pm_span_has_split(const struct pm_span *span)
 {
 	return (span->flags & (PM_SPAN_ASYNC | PM_SPAN_ENTERED)) != PM_SPAN_ASYNC;
 }
 
+/* Of the spans that @thread is in, the one after @span: nested ones outwards, then the other two. */
+static inline struct pm_span *pm_thread_next_span(const struct pm_span_thread *thread,
+						  const struct pm_span *span)
+{
+	if (span && span->flags & (PM_SPAN_ASYNC | PM_SPAN_BETWEEN))
+		return span->flags & PM_SPAN_ASYNC ? thread->between : NULL;
+	return (span ? span->parent : thread->top) ?: thread->entered ?: thread->between;
+}
+
+#define pm_for_each_span(span, thread) \
+	for (struct pm_span *span = NULL; (thread) && (span = pm_thread_next_span(thread, span));)
+
 static inline bool pm_thread_is_in_chosen(const struct pm_span_thread *thread)
 {
 	return thread && ((thread->top && thread->top->flags & PM_SPAN_IN_CHOSEN) ||
-			  (thread->entered && thread->entered->flags & PM_SPAN_CHOSEN));
+			  (thread->entered && thread->entered->flags & PM_SPAN_CHOSEN) ||
+			  (thread->between && thread->between->flags & PM_SPAN_CHOSEN));
+}
+
+/* Whether it is chosen, or inside a span that is. */
+static inline bool pm_span_is_in_chosen(const struct pm_span *span)
+{
+	if (span->flags & (PM_SPAN_IN_CHOSEN | PM_SPAN_ASYNC | PM_SPAN_BETWEEN))
+		return span->flags & PM_SPAN_IN_CHOSEN;
+	return (span->thread->entered && span->thread->entered->flags & PM_SPAN_CHOSEN) ||
+	       (span->thread->between && span->thread->between->flags & PM_SPAN_CHOSEN);
 }
 
 static inline void pm_split_add_wait(struct pm_split *split, const struct perfmark_wait *wait)
@@ -263,6 +350,7 @@ static inline void pm_split_add(struct pm_split *sum, const struct pm_split *spl
 	sum->runnable_ns = pm_add(sum->runnable_ns, split->runnable_ns);
 	sum->blocked_ns = pm_add(sum->blocked_ns, split->blocked_ns);
 	sum->sleep_ns = pm_add(sum->sleep_ns, split->sleep_ns);
+	sum->queued_ns = pm_add(sum->queued_ns, split->queued_ns);
 }
 
 #endif

@@ -167,7 +167,7 @@ static int conclude(const struct job *job)
 {
 	const struct pm_export *export = &job->export;
 	const char *name = recording_name(job->recording.path);
-	int status = spans_report(&export->pass, &export->tracks);
+	int status = spans_report(&job->recording);
 
 	if (!status && export->samples.name)
 		status = check_event(job);

@@ -75,7 +75,7 @@ static int write_result(struct filter *filter, int fd)
 	err = pm_excerpt_write(&filter->excerpt, recording, fd);
 	if (filter->excerpt.writer.out.error)
 		return cli_error("%s: %s", filter->output, strerror(-err));
-	return err ? recording_failed(recording, err) : spans_report(&filter->excerpt.pass, NULL);
+	return err ? recording_failed(recording, err) : spans_report(recording);
 }
 
 int cmd_filter(int argc, char **argv)

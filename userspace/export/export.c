@@ -25,7 +25,6 @@ void pm_export_clear(struct pm_export *export)
 {
 	pm_samples_clear(&export->samples);
 	pm_stacks_clear(&export->stacks);
-	pm_queue_clear(&export->tracks.waiting);
 	pm_spans_clear(&export->pass.spans);
 	pm_selector_clear(&export->selector);
 }

@@ -6,7 +6,6 @@
 #include "analysis/samples.h"
 #include "analysis/selector.h"
 #include "analysis/stacks.h"
-#include "analysis/tracks.h"
 #include "format.h"
 
 /* Which stacks. */
@@ -38,7 +37,6 @@ struct pm_export {
 	struct pm_pass pass;
 	struct pm_samples samples;
 	struct pm_stacks stacks;
-	struct pm_tracks tracks;
 	/* That were wanted. */
 	uint64_t nr_samples;
 	/* What a timeline's times are counted from, once it has had one. */

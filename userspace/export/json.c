@@ -6,7 +6,9 @@
 void json_span_args(struct out *out, const struct pm_span_arg *args, const char *reserved)
 {
 	for (const struct pm_span_arg *arg = args; arg; arg = arg->next) {
-		char spaced[16];
+		char spaced[16], room[PM_NUMBER_SIZE];
+		size_t size;
+		const char *text = pm_arg_text(arg, room, &size);
 
 		if (reserved && arg->key_size == strlen(reserved) &&
 		    !memcmp(arg->key, reserved, arg->key_size))
@@ -14,15 +16,21 @@ void json_span_args(struct out *out, const struct pm_span_arg *args, const char 
 				      snprintf(spaced, sizeof(spaced), "%s ", reserved));
 		else
 			json_text_key(out, arg->key, arg->key_size);
-		if (arg->text) {
-			json_text(out, NULL, arg->text, arg->text_size);
-		} else if (arg->value >= -MAX_EXACT_IN_JSON && arg->value <= MAX_EXACT_IN_JSON) {
-			json_i64(out, NULL, arg->value);
+		if (arg->text || arg->value < -MAX_EXACT_IN_JSON || arg->value > MAX_EXACT_IN_JSON) {
+			json_text(out, NULL, text, size);
 		} else {
 			json_key(out, NULL);
-			out_printf(out, "\"%" PRId64 "\"", arg->value);
+			out_str(out, text);
 		}
 	}
+}
+
+void json_known(struct out *out, const char *key, bool is_known, uint64_t value)
+{
+	if (is_known)
+		json_u64(out, key, value);
+	else
+		json_str(out, key, NULL);
 }
 
 void json_doubts(struct out *out, const struct perfmark_instant *instant)

@@ -13,6 +13,8 @@
  * @reserved, which is short or NULL, is written with a space behind it.
  */
 void json_span_args(struct out *out, const struct pm_span_arg *args, const char *reserved);
+/* What was not measured is null, never 0. */
+void json_known(struct out *out, const char *key, bool is_known, uint64_t value);
 /* "error_ns", and the keys for its flags. */
 void json_doubts(struct out *out, const struct perfmark_instant *instant);
 

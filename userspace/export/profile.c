@@ -25,12 +25,10 @@ struct profile {
 
 static void add_span_frames(struct strbuf *root, const struct pm_span_thread *thread)
 {
-	const struct pm_span *around[PM_SPANS_MAX_DEPTH];
+	const struct pm_span *around[PM_SPANS_MAX_DEPTH + 2];
 	size_t count = 0;
 
-	if (thread->entered)
-		pm_frames_add(root, thread->entered->name, thread->entered->name_size);
-	for (const struct pm_span *span = thread->top; span; span = span->parent)
+	pm_for_each_span(span, thread)
 		around[count++] = span;
 	while (count--)
 		pm_frames_add(root, around[count]->name, around[count]->name_size);
@@ -38,7 +36,7 @@ static void add_span_frames(struct strbuf *root, const struct pm_span_thread *th
 
 static bool is_in_span(const struct pm_span_thread *thread)
 {
-	return thread && (thread->top || thread->entered);
+	return thread && pm_thread_next_span(thread, NULL);
 }
 
 /* A wait that has neither a stack nor a span would say nothing without its thread. */
@@ -146,6 +144,23 @@ static int take_wait(void *context, const struct perfmark_wait *wait,
 	return note.weight ? add(profile, note, thread, spans->sleeps.stack) : 0;
 }
 
+/* An async span's stacks add up to its time with that in which no thread had entered it. */
+static int take_end(void *context, struct pm_span *span)
+{
+	struct profile *profile = context;
+	struct pm_export *export = profile->export;
+	const struct pm_stack_note note = {
+		.tid = span->tid, .weight = span->split.queued_ns, .leaf = "[queued]",
+	};
+
+	if (!profile->is_in_ns || !(span->flags & PM_SPAN_ENTERED) ||
+	    (export->pass.spans.chosen && pm_span_is_in_chosen(span) == export->selector.invert))
+		return 0;
+	make_root(profile, span->tid, NULL, true);
+	pm_frames_add(&profile->root, span->name, span->name_size);
+	return pm_stacks_add(&export->stacks, note, &profile->root, NULL);
+}
+
 static int hand_over(struct profile *profile)
 {
 	struct line **lines PM_FREE = (void *)pm_dict_sorted(&profile->lines, pm_dict_by_key);
@@ -227,7 +242,8 @@ int pm_export_profile(struct pm_export *export)
 		.export = export, .is_in_ns = export->kinds == (PM_EXPORT_CPU | PM_EXPORT_SLEEP),
 	};
 	struct pm_consumer consumer = {
-		.item = take_item, .wait = take_wait, .ran = take_running, .context = &profile,
+		.item = take_item, .wait = take_wait, .ran = take_running, .end = take_end,
+		.context = &profile,
 	};
 	int err;
 

@@ -54,13 +54,30 @@ static int64_t inset_of(const struct pm_span *around)
 static bool shows_span(const struct pm_export *export, const struct pm_span *span)
 {
 	const struct pm_spans *spans = &export->pass.spans;
-	bool is_inside = span->flags & PM_SPAN_IN_CHOSEN;
+	bool is_inside = pm_span_is_in_chosen(span);
 
+	/* Tracks are the background of other spans, unless some of their own are named. */
+	if (span->flags & PM_SPAN_TRACK && !export->selector.names_tracks)
+		return true;
 	if (export->selector.all_threads)
 		is_inside |= pm_spans_chosen_ns(spans, span->begin_time, span->end_time) > 0;
-	else if (!(span->flags & PM_SPAN_ASYNC))
-		is_inside |= span->thread->entered && span->thread->entered->flags & PM_SPAN_CHOSEN;
-	return !spans->chosen || is_inside != export->selector.invert;
+	return !(span->flags & PM_SPAN_TAIL) &&
+	       (!spans->chosen || is_inside != export->selector.invert);
+}
+
+/* The spans between marks need not nest with their thread's others, so they get a track too. */
+static int put_on_track(struct pm_timeline *timeline, struct pm_moment *moment,
+			const struct pm_span *span)
+{
+	struct strbuf track PM_FREE = {};
+
+	if (span->flags & PM_SPAN_BETWEEN)
+		strbuf_addf(&track, "%s %d %s", span->comm, span->tid, span->name);
+	else if (span->args)
+		strbuf_add(&track, span->args->text, span->args->text_size);
+	moment->kind = PM_MOMENT_SLICE;
+	return pm_rows_add_thread(&timeline->rows, span->pid, span->tid) ?:
+	       pm_rows_put_on_track(&timeline->rows, moment, strbuf_str(&track), track.size);
 }
 
 static int end_span(void *context, struct pm_span *span)
@@ -75,7 +92,11 @@ static int end_span(void *context, struct pm_span *span)
 		return 0;
 	moment.name = pm_span_name(span, &moment.name_size);
 	moment.duration_ns = span->end_time - span->begin_time;
+	if (span->flags & (PM_SPAN_TRACK | PM_SPAN_BETWEEN))
+		return put_on_track(timeline, &moment, span);
 	moment.span = span;
+	if (span->flags & PM_SPAN_ENTERED)
+		moment.fields[1] = number("queued_ns", span->split.queued_ns);
 	if (span->flags & PM_SPAN_CUT_OFF)
 		moment.fields[0] = cut_off(!(span->flags & PM_SPAN_NO_END));
 	if (span->flags & PM_SPAN_NO_END && !is_async)
@@ -146,8 +167,6 @@ static int take_mark(struct pm_timeline *timeline, const struct perfmark_mark *m
 		moment.fields[0] = signed_number("value", mark->value);
 		return pm_rows_put_on_thread(&timeline->rows, &moment);
 	}
-	if (mark->kind == PERFMARK_KIND_TRACK_SPAN)
-		return pm_rows_add_thread(&timeline->rows, mark->pid, mark->tid);
 	if (mark->kind == PERFMARK_KIND_DATA) {
 		moment.name = "data";
 		moment.name_size = strlen(moment.name);
@@ -217,17 +236,6 @@ static int take_item(void *context, const struct pm_item *item, const struct pm_
 			    take_record(timeline, item->record, is_wanted);
 }
 
-static int put_track_span(void *context, const struct perfmark_mark *mark, int64_t begin_ns,
-			  uint64_t duration_ns)
-{
-	struct pm_moment moment = {
-		.kind = PM_MOMENT_SLICE, .name = mark->name, .name_size = mark->name_size,
-		.pid = mark->pid, .begin_ns = begin_ns, .duration_ns = duration_ns,
-	};
-
-	return pm_rows_put_on_track(context, &moment, mark->track, mark->track_size);
-}
-
 int pm_timeline_add_line(struct pm_timeline *timeline, const char *log, uint64_t line,
 			 const char *text, size_t size, const struct perfmark_instant *when)
 {
@@ -262,7 +270,6 @@ int pm_export_timeline(struct pm_export *export)
 	int err, finish_err;
 
 	pm_pass_add(&export->pass, &consumer);
-	pm_tracks_join(&export->tracks, &export->pass);
 	err = pm_pass_run(&export->pass, "reading");
 	if (!err)
 		err = put_total_loss(export);
@@ -273,9 +280,6 @@ int pm_export_timeline(struct pm_export *export)
 			       strlen("logs"));
 		err = export->add_logs(&timeline, export->context);
 	}
-	if (!err)
-		err = pm_tracks_place(&export->tracks, PERFMARK_CLOCK_PERF, put_track_span,
-				      &timeline.rows);
 	finish_err = pm_rows_finish(&timeline.rows);
 	return err ?: finish_err;
 }

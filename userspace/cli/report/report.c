@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include <stdlib.h>
 
+#include <sys/ioctl.h>
+
 #include "cli/ui/cli.h"
 #include "cli/ui/recording.h"
 #include "cli/ui/selector.h"
@@ -8,20 +10,24 @@
 #include "report.h"
 
 #define DEFAULT_SLOWEST 5
+#define USUAL_WIDTH 80
 
 static const char help[] =
-	"Usage: perfmark report [-i FILE] [--tree | --group-by KEY] [--span NAME]\n"
-	"Add up a recording's spans: how often, how long, and running or waiting.\n"
+	"Usage: perfmark report [-i FILE]... [--tree | --group-by KEY...] [--span NAME]\n"
+	"Add up spans: how often, how long, and running or waiting.\n"
 	"\n"
-	"  -i, --input FILE       the recording (default perf.data; - is standard input)\n"
+	"  -i, --input FILE       a recording (default perf.data; - is standard input);\n"
+	"                         several are added up\n"
 	"      --format FMT       text, or json for one object a line\n"
 	"      --tree             a row for each way that spans nest\n"
-	"      --group-by KEY     a row for each value of that argument\n"
-	"      --show WHAT        spans, counters, marks, threads or all\n"
-	"      --span NAME        add its histogram and slowest instances; a name or glob\n"
-	"      --where KEY=VALUE  of those, only these; also != < <= > >=\n"
-	"      --longer-than T    of those, only these: a time, or a percentile such as p99\n"
-	"      --slowest N        how many instances (default 5)\n"
+	"      --group-by KEY     a row for each value of an argument, or for each thread,\n"
+	"                         pid, host or file; may be repeated\n"
+	"      --no-ranges        also for numbers that have over 32 values\n"
+	"      --show WHAT        spans, counters, records, marks, threads or all\n"
+	"      --slowest N        how many instances of each row to list (default 5)\n"
+	"\n"
+	SELECTOR_MATCH_HELP
+	"The table then has only those, each with a histogram and its slowest instances.\n"
 	"\n"
 	"Example:\n"
 	"  perfmark report --span request\n";
@@ -29,23 +35,33 @@ static const char help[] =
 struct job {
 	struct pm_recording recording;
 	struct pm_selector selector;
-	struct pm_pass pass;
-	struct pm_stats stats;
-	struct report_view view;
+	struct report report;
 };
 
-/* Returns true for JSON. */
-static bool parse_options(int argc, char **argv, struct job *job)
+static void take_group(const struct cli_option *option, const char *key)
 {
-	struct pm_stats *stats = &job->stats;
+	struct pm_stats *stats = option->context;
+
+	for (size_t i = 0; i < stats->nr_groups; i++)
+		if (!strcmp(key, stats->group_by[i]))
+			return;
+	if (stats->nr_groups == PM_STATS_MAX_GROUPS)
+		cli_usage_error("--group-by takes up to %d keys", PM_STATS_MAX_GROUPS);
+	stats->group_by[stats->nr_groups++] = key;
+}
+
+static void parse_options(int argc, char **argv, struct job *job)
+{
+	struct report *report = &job->report;
+	struct pm_stats *stats = &report->stats;
 	const char *show = NULL;
 	uint64_t nr_slowest = 0;
-	bool json = false;
 	const struct cli_option options[] = {
-		{ "input", 'i', .text = &job->recording.path },
-		{ "format", .json = &json },
+		{ "input", 'i', .take = recording_take_path, .context = &job->recording },
+		{ "format", .json = &report->json },
 		{ "tree", .flag = &stats->is_tree },
-		{ "group-by", .text = &stats->group_by },
+		{ "group-by", .take = take_group, .context = stats },
+		{ "no-ranges", .flag = &stats->keeps_values },
 		{ "show", .text = &show },
 		{ "slowest", .number = &nr_slowest, .min = 1, .max = PM_STATS_MAX_SLOWEST },
 		SELECTOR_MATCH_OPTIONS(&job->selector),
@@ -54,49 +70,69 @@ static bool parse_options(int argc, char **argv, struct job *job)
 
 	cli_take_options(argc, argv, options, help);
 	cli_no_operands(argc, argv);
-	if (stats->is_tree && stats->group_by)
+	if (stats->is_tree && stats->nr_groups)
 		cli_usage_error("--tree does not go with --group-by");
-	if (nr_slowest && !pm_selector_is_set(&job->selector))
-		selector_take_name(&(struct cli_option){ .context = &job->selector }, "*");
+	stats->only_chosen = pm_selector_is_set(&job->selector);
+	/* That chooses every span. */
+	if (nr_slowest && !stats->only_chosen)
+		job->selector.since.is_set = true;
 	stats->nr_slowest = nr_slowest ?: DEFAULT_SLOWEST;
-	job->view.is_brief = !show;
-	if (!show)
-		show = json ? "spans" : "all";
-	job->view.section = cli_parse_choice("--show", show, report_sections);
-	return json;
+	if (!show && (report->json || stats->only_chosen))
+		show = "spans";
+	report->is_brief = !show;
+	report->section = cli_parse_choice("--show", show ?: "all", report_sections);
 }
 
-static void explain_limits(const struct pm_stats *stats, struct report_view view)
+static struct screen open_screen(void)
 {
+	const char *no_color = getenv("NO_COLOR"), *term = getenv("TERM");
+	struct winsize size;
+
+	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size))
+		return (struct screen){ .out = &out_stdout, .width = SIZE_MAX };
+	return (struct screen){
+		.out = &out_stdout, .width = size.ws_col ? pm_max(size.ws_col, 20) : USUAL_WIDTH,
+		.has_bold = !(no_color && *no_color) && term && strcmp(term, "dumb"),
+	};
+}
+
+static void explain_limits(const struct report *report)
+{
+	const struct pm_stats *stats = &report->stats;
+
 	if (stats->has_too_many_names)
 		cli_warn("a table has over %d names, and adds up the rest as (others); put what varies into an argument",
 			 PM_STATS_MAX_ROWS);
-	if (stats->has_forgotten_marks && report_shows(view, PM_STATS_MARKS))
+	if (stats->has_forgotten_marks && report_shows(report, PM_STATS_MARKS))
 		cli_note("over %d different texts; repeats of rare ones may be missing",
 			 PM_STATS_MAX_ROWS);
 	if (stats->has_too_many_details)
 		cli_warn("only the %d rows that have the slowest instances list them",
 			 PM_STATS_MAX_DETAILS);
-	if (stats->pass->spans.has_more_counters)
+	if (stats->pass.spans.has_more_counters)
 		cli_warn("only the first %d counters of the group are added up",
 			 PM_SPAN_MAX_COUNTERS);
 }
 
 static void explain_figures(const struct pm_stats *stats)
 {
-	bool has_migrated = false, has_groups = false;
+	bool has_migrated = false, has_sleeps = false;
 	uint64_t nr_uncounted = 0;
 
 	for (struct pm_span_row **row = stats->order; *row; row++) {
 		has_migrated |= (*row)->nr_migrated;
 		nr_uncounted += pm_sub((*row)->durations.count, (*row)->nr_counted);
-		has_groups |= (*row)->has_value;
 	}
-	if (stats->group_by && !has_groups)
-		cli_warn("no span has an argument '%s'", stats->group_by);
+	for (size_t i = 0; i < stats->nr_groups; i++)
+		if (!stats->has_value[i])
+			cli_warn("no span has an argument '%s'", stats->group_by[i]);
+	pm_for_each_recording(each, stats->pass.recording)
+		has_sleeps |= each->has_sleeps;
+	if (has_sleeps && !stats->has_sleeps)
+		cli_note("not all recordings have sleeps, so the totals are not split");
 	if (has_migrated)
 		cli_warn("some counts may be too low, since threads changed CPU or counters took turns inside spans; record with --counters");
-	if (nr_uncounted && stats->pass->spans.nr_counters)
+	if (nr_uncounted && stats->pass.spans.nr_counters)
 		cli_warn("%" PRIu64 " span%s without counts: only nested spans get them, and only if all the events fit on the CPU's counters at once",
 			 nr_uncounted, cli_plural(nr_uncounted));
 	if (stats->has_estimates)
@@ -106,19 +142,23 @@ static void explain_figures(const struct pm_stats *stats)
 			 format_duration(stats->skipped_ns).text);
 }
 
-static int conclude(const struct job *job)
+static int conclude(const struct report *report)
 {
-	const struct pm_recording *recording = &job->recording;
-	int status;
+	const struct pm_stats *stats = &report->stats;
+	const struct pm_recording *recording = stats->pass.recording;
+	int status = 0;
 
 	if (out_flush(&out_stdout))
 		return 0;
-	explain_limits(&job->stats, job->view);
-	explain_figures(&job->stats);
-	status = spans_report(&job->pass, &job->stats.tracks);
-	if (status || job->stats.span_rows.count || !report_shows(job->view, PM_STATS_SPANS))
+	explain_limits(report);
+	explain_figures(stats);
+	pm_for_each_recording(each, recording)
+		status |= spans_report(each);
+	if (status || stats->span_rows.count || stats->only_chosen ||
+	    !report_shows(report, PM_STATS_SPANS) ||
+	    (stats->records.count && report_shows(report, PM_STATS_RECORDS)))
 		return status;
-	status = job->stats.threads.count ? 0 : recording_advise(recording);
+	status = stats->threads.count ? 0 : recording_advise(recording);
 	if (!status)
 		cli_note("%s has no spans%s", recording_name(recording->path),
 			 perfmark_reader_summary(recording->reader)->marks ?
@@ -127,40 +167,24 @@ static int conclude(const struct job *job)
 	return status;
 }
 
-static int read_stats(struct job *job)
-{
-	pm_stats_clear(&job->stats);
-	pm_spans_clear(&job->pass.spans);
-	job->pass = (struct pm_pass){ &job->recording, { .chosen = &job->selector.chosen } };
-	pm_stats_join(&job->stats, &job->pass);
-	return pm_pass_run(&job->pass, "reading");
-}
-
-static int add_up(struct job *job, bool json)
-{
-	int err = read_stats(job);
-
-	if (!err && job->recording.hindsight.has_misled)
-		err = read_stats(job);
-	if (!err)
-		err = pm_stats_finish(&job->stats);
-	if (!err)
-		err = (json ? report_print_json : report_print_text)(&job->stats, job->view);
-	return err ? recording_failed(&job->recording, err) : conclude(job);
-}
-
 int cmd_report(int argc, char **argv)
 {
-	struct job job = { .recording.path = DEFAULT_RECORDING };
-	bool json = parse_options(argc, argv, &job);
-	int status = recording_open(&job.recording, PM_PASS_READ);
+	struct job job = { .report.screen = open_screen() };
+	struct pm_stats *stats = &job.report.stats;
+	int status, err;
 
+	parse_options(argc, argv, &job);
+	stats->pass = (struct pm_pass){ .recording = &job.recording,
+					.spans.chosen = &job.selector.chosen };
+	status = recording_open_all(&job.recording, PM_PASS_READ);
 	if (!status && pm_selector_is_set(&job.selector))
 		status = selector_choose(&job.selector, &job.recording);
-	if (!status)
-		status = add_up(&job, json);
-	pm_stats_clear(&job.stats);
-	pm_spans_clear(&job.pass.spans);
+	if (!status) {
+		err = pm_stats_run(stats) ?: report_print(&job.report);
+		status = err ? recording_failed(&job.recording, err) : conclude(&job.report);
+	}
+	pm_stats_clear(stats);
+	pm_spans_clear(&stats->pass.spans);
 	pm_selector_clear(&job.selector);
 	pm_recording_close(&job.recording);
 	return status;

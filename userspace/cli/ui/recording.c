@@ -33,8 +33,35 @@ int recording_open(struct pm_recording *recording, unsigned int flags)
 			 advice);
 }
 
+void recording_take_path(const struct cli_option *option, const char *path)
+{
+	struct pm_recording *last = option->context;
+
+	for (; last->path; last = last->next) {
+		if (last->index + 1 == PM_MAX_RECORDINGS)
+			cli_usage_error("-i takes up to %d recordings", PM_MAX_RECORDINGS);
+		last->next = last->next ?: calloc(1, sizeof(*last));
+		if (!last->next)
+			exit(cli_error("out of memory"));
+		last->next->index = last->index + 1;
+	}
+	last->path = path;
+}
+
+int recording_open_all(struct pm_recording *first, unsigned int flags)
+{
+	first->path = first->path ?: DEFAULT_RECORDING;
+	pm_for_each_recording(each, first)
+		if (recording_open(each, flags))
+			return EXIT_FAILURE;
+	return 0;
+}
+
 int recording_failed(const struct pm_recording *recording, int err)
 {
+	pm_for_each_recording(each, recording)
+		if (each->has_failed)
+			recording = each;
 	progress_clear();
 	if (err == -ECANCELED)
 		return EXIT_FAILURE;

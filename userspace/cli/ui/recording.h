@@ -4,6 +4,7 @@
 #define PERFMARK_RECORDING_H
 
 #include "analysis/recording.h"
+#include "cli.h"
 
 #define WHY_ARENA_LOSES \
 	"they came faster than they could be collected, or from over 4,096 threads at a time"
@@ -13,11 +14,16 @@
 /* @path as a message should name it. */
 const char *recording_name(const char *path);
 
-/* These three return an exit status, having reported a failure. */
+/* For a -i that may be repeated. Its context is the first recording, which is all zero. */
+void recording_take_path(const struct cli_option *option, const char *path);
+
+/* These four return an exit status, having reported a failure. */
 
 /* Long work shows its progress, and output is flushed whenever a pipe keeps us waiting. */
 int recording_open(struct pm_recording *recording, unsigned int flags);
-/* Words @err, a negative errno from analysis/ or export/. */
+/* The same for all that recording_take_path() has been given, or else for the default. */
+int recording_open_all(struct pm_recording *first, unsigned int flags);
+/* Words @err, a negative errno from analysis/ or export/, for the recording that has failed. */
 int recording_failed(const struct pm_recording *recording, int err);
 /* Call once, after the last pass: reports losses, damage and a cut-off. */
 int recording_report(const struct pm_recording *recording);

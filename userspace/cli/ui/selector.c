@@ -31,6 +31,24 @@ void selector_take_name(const struct cli_option *option, const char *text)
 		exit(cli_error("out of memory"));
 }
 
+void selector_take_between(const struct cli_option *option, const char *text)
+{
+	struct pm_selector *selector = option->context;
+
+	if (selector->between)
+		cli_usage_error("--between may be given once; its name may be a glob");
+	selector->between = text;
+	selector_take_name(option, text);
+}
+
+void selector_take_time(const struct cli_option *option, const char *text)
+{
+	*(struct pm_selector_time *)option->context = (struct pm_selector_time){
+		cli_parse_duration(*option->name == 's' ? "--since" : "--until", text + (*text == '+')),
+		.is_set = true, .is_relative = *text == '+',
+	};
+}
+
 void selector_take_condition(const struct cli_option *option, const char *text)
 {
 	const char *operand = NULL;
@@ -40,7 +58,7 @@ void selector_take_condition(const struct cli_option *option, const char *text)
 		cli_usage_error("--where takes KEY=VALUE, or !=, <, <=, > or >= in place of =, not '%s'",
 				text);
 	if (err == -EDOM)
-		cli_usage_error("--where: only whole numbers can be less or greater, not '%s'",
+		cli_usage_error("--where: only numbers can be less or greater, not '%s'",
 				operand);
 	if (err)
 		exit(cli_error("out of memory"));
@@ -49,7 +67,7 @@ void selector_take_condition(const struct cli_option *option, const char *text)
 static int complain(const struct pm_selector *selector, const struct pm_recording *recording)
 {
 	void **names PM_FREE = pm_dict_sorted(&selector->other_names, pm_dict_by_key);
-	const char *path = recording_name(recording->path);
+	const char *path = recording->next ? "the recordings" : recording_name(recording->path);
 	struct strbuf list PM_FREE = {};
 
 	for (size_t i = 0; names && names[i]; i++) {
@@ -59,8 +77,12 @@ static int complain(const struct pm_selector *selector, const struct pm_recordin
 		strbuf_add_escaped(&list, name->key, pm_min(name->key_size, 100), ESCAPE_TERMINAL);
 		strbuf_addf(&list, "'%s", i == PM_MAX_SUGGESTIONS ? " and maybe more" : "");
 	}
-	if (list.size)
-		cli_error("%s: no span matches '%s'; it has %s", path, selector->names[0], list.at);
+	if (selector->between)
+		cli_error("%s: no thread has two marks named '%s'; perfmark report --show marks lists the texts that repeat",
+			  path, selector->between);
+	else if (list.size)
+		cli_error("%s: no span matches '%s'; it has %s", path, selector->names[0].text,
+			  list.at);
 	else if (!recording_report(recording) && !recording_advise(recording))
 		cli_error("%s: it has no spans to choose from", path);
 	return EXIT_FAILURE;
@@ -80,22 +102,22 @@ int selector_choose(struct pm_selector *selector, struct pm_recording *recording
 	return 0;
 }
 
-int spans_report(const struct pm_pass *pass, const struct pm_tracks *tracks)
+int spans_report(const struct pm_recording *recording)
 {
-	const struct pm_spans *spans = &pass->spans;
+	const struct pm_left_out *left_out = &recording->left_out;
 
-	if (tracks && tracks->nr_unplaced)
-		cli_warn("%" PRIu64 " span%s on tracks left out: %s", tracks->nr_unplaced,
-			 cli_plural(tracks->nr_unplaced),
-			 perfmark_correlator_error(pass->recording->correlator));
-	if (spans->nr_evicted)
+	if (left_out->unplaced)
+		cli_warn("%" PRIu64 " span%s on tracks left out: %s", left_out->unplaced,
+			 cli_plural(left_out->unplaced),
+			 perfmark_correlator_error(recording->correlator));
+	if (left_out->evicted)
 		cli_warn("%" PRIu64 " span%s cut off early: over %d deep, or over %d MB open",
-			 spans->nr_evicted, cli_plural(spans->nr_evicted), PM_SPANS_MAX_DEPTH,
+			 left_out->evicted, cli_plural(left_out->evicted), PM_SPANS_MAX_DEPTH,
 			 PM_SPANS_BUDGET >> 20);
-	if (spans->nr_dropped_args)
-		cli_warn("%" PRIu64 " argument%s dropped: a span keeps %d", spans->nr_dropped_args,
-			 cli_plural(spans->nr_dropped_args), PM_SPAN_MAX_ARGS);
-	return recording_report(pass->recording);
+	if (left_out->args)
+		cli_warn("%" PRIu64 " argument%s dropped: a span keeps %d", left_out->args,
+			 cli_plural(left_out->args), PM_SPAN_MAX_ARGS);
+	return recording_report(recording);
 }
 
 void spans_advise_on_samples(const struct pm_pass *pass, uint64_t count)

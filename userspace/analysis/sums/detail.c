@@ -58,6 +58,9 @@ int pm_stats_note_text(struct pm_stats *stats, const struct perfmark_mark *mark,
 	struct pm_span *span = thread ? thread->entered : NULL;
 	int err = span ? note_in(stats, span, mark, span->nr_texts) : 0;
 
+	span = thread ? thread->between : NULL;
+	if (!err && span)
+		err = note_in(stats, span, mark, thread->nr_texts - span->nr_texts);
 	for (span = thread ? thread->top : NULL;
 	     !err && span && span->flags & PM_SPAN_IN_CHOSEN &&
 	     thread->nr_texts - span->nr_texts <= PM_STATS_MAX_NOTES; span = span->parent)
@@ -84,6 +87,7 @@ static void drop_last(struct pm_detail *detail)
 	struct pm_instance *instance = detail->slowest[--detail->nr_slowest];
 
 	pm_span_free_args(instance->span.args);
+	pm_span_free_args(instance->span.children);
 	free(instance->notes);
 	free(instance);
 }
@@ -108,6 +112,22 @@ static int thin_out(struct pm_stats *stats)
 	return rows ? 0 : -ENOMEM;
 }
 
+/* Takes the longest few out of the list. */
+static struct pm_span_arg *take_longest(struct pm_span_arg **children, size_t count)
+{
+	struct pm_span_arg **longest = children, *first;
+
+	if (!*children || !count)
+		return NULL;
+	for (struct pm_span_arg **link = children; *link; link = &(*link)->next)
+		if ((*link)->value > (*longest)->value)
+			longest = link;
+	first = *longest;
+	*longest = first->next;
+	first->next = take_longest(children, count - 1);
+	return first;
+}
+
 static int keep_if_slow(struct pm_stats *stats, struct pm_detail *detail, struct pm_span *span)
 {
 	size_t place = detail->nr_slowest, name_size = pm_min(span->name_size, MAX_NAME);
@@ -126,6 +146,8 @@ static int keep_if_slow(struct pm_stats *stats, struct pm_detail *detail, struct
 	instance->span = *span;
 	instance->span.name = memcpy(instance->name, span->name, name_size);
 	instance->span.name_size = name_size;
+	instance->span.children = take_longest(&span->children, PM_STATS_MAX_CHILDREN);
+	instance->recording = stats->pass.recording;
 	span->args = NULL;
 	if (detail->nr_slowest == stats->nr_slowest)
 		drop_last(detail);

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* A recording added up: its spans, counters, repeated marks and threads, each a table of rows. */
+/* Recordings added up: spans, counters, records, repeated marks and threads, each a table. */
 #ifndef PERFMARK_STATISTICS_H
 #define PERFMARK_STATISTICS_H
 
+#include "analysis/histogram.h"
+#include "analysis/selector.h"
 #include "base/strbuf.h"
-#include "histogram.h"
-#include "tracks.h"
+#include "numbers.h"
 
 /* In each table. Names beyond that are added up as one. */
 #define PM_STATS_MAX_ROWS 10000
@@ -15,10 +16,14 @@
 /* Of each instance: how many of its text marks are kept, and how much of each. */
 #define PM_STATS_MAX_NOTES 10
 #define PM_STATS_MAX_NOTE 200
+#define PM_STATS_MAX_CHILDREN 8
+#define PM_STATS_MAX_GROUPS 8
 /* 0, 1, 2, 5, 10, 20, ... nanoseconds */
 #define PM_STATS_NR_BARS 59
 
-enum pm_stats_table { PM_STATS_SPANS, PM_STATS_COUNTERS, PM_STATS_MARKS, PM_STATS_THREADS };
+enum pm_stats_table {
+	PM_STATS_SPANS, PM_STATS_COUNTERS, PM_STATS_RECORDS, PM_STATS_MARKS, PM_STATS_THREADS
+};
 
 struct pm_notes {
 	size_t nr_kept;
@@ -30,8 +35,9 @@ struct pm_notes {
 };
 
 struct pm_instance {
-	/* A copy, of which only ->name and ->args may be followed. */
+	/* A copy, of which only ->name, ->args and ->children, longest first, may be followed. */
 	struct pm_span span;
+	const struct pm_recording *recording;
 	struct pm_notes *notes;
 	char name[];
 };
@@ -51,11 +57,12 @@ struct pm_cost {
 	uint64_t counts[PM_SPAN_MAX_COUNTERS];
 };
 
-/* Its key is the name, and then with ->group_by the argument's value. */
+/* Its key is the name, and then for each of ->group_by a uint16_t size and a value. */
 struct pm_span_row {
 	struct pm_dict_entry entry;
 	size_t name_size;
-	bool has_value;
+	/* Of the first value that is a range: which. */
+	size_t range;
 	/* It adds up the spans for whose names there was no room. */
 	bool is_others;
 	size_t index;
@@ -70,66 +77,69 @@ struct pm_span_row {
 	uint64_t nr_split;
 	uint64_t nr_counted;
 	uint64_t nr_migrated;
+	/* Of the threads that ran it, which async spans have none. */
+	uint64_t nr_threads, threads_ns, greatest_thread_ns;
+	bool has_too_many_threads;
 	struct pm_detail *detail;
 };
 
-static inline bool pm_row_counts_are_exact(const struct pm_span_row *row)
-{
-	return !row->nr_migrated && row->nr_counted == row->durations.count;
-}
-
-struct pm_counter_row {
+/* A counter's. Or a record's: its tag is the type, and its key the name, maybe a NUL and a field. */
+struct pm_number_row {
 	struct pm_dict_entry entry;
+	size_t index;
 	uint64_t count;
-	int64_t min, max, last;
-	__int128 sum;
+	struct pm_numbers numbers;
 };
-
-/* A long double holds every 64-bit integer, which a double does not. */
-static inline long double pm_counter_mean(const struct pm_counter_row *row)
-{
-	__int128 count = row->count, whole = row->sum / count;
-
-	return (long double)whole + (long double)(row->sum % count) / (long double)count;
-}
 
 struct pm_mark_row {
 	struct pm_dict_entry entry;
 	uint64_t count;
+	const struct pm_recording *last_recording;
 	uint64_t last_time;
 	uint64_t last_raw_ns;
 	struct histogram intervals;
 };
 
-/* Its tag is the tid, and its key the thread's name. */
+/* Its tag is the recording's index and the tid, and its key the thread's name. */
 struct pm_thread_row {
 	struct pm_dict_entry entry;
+	const char *path;
 	int32_t pid;
 	uint64_t nr_sleeps;
 	struct pm_split split;
 };
 
-/* Set the first three as needed, and zero the rest. */
+/* Set the first group, ->pass.recording and ->pass.spans.chosen as needed, and zero the rest. */
 struct pm_stats {
-	/* How many instances each row of the pass's chosen spans keeps. */
+	/* How many instances each row of chosen spans keeps. */
 	size_t nr_slowest;
-	const char *group_by;
+	/* Keys for pm_span_value(). */
+	const char *group_by[PM_STATS_MAX_GROUPS];
+	size_t nr_groups;
+	bool keeps_values;
 	bool is_tree;
+	/* The rows are of the chosen spans alone; in a tree, also of those inside. */
+	bool only_chosen;
+	struct pm_ranges ranges[PM_STATS_MAX_GROUPS];
+	struct pm_pass pass;
 
-	struct pm_pass *pass;
-	struct pm_consumer consumer;
-	struct pm_tracks tracks;
-	struct pm_dict span_rows, counters, marks, threads;
+	/* From here on, each pass starts anew. */
+	struct pm_dict span_rows, counters, records, marks, threads;
+	/* What each thread spent in each row. */
+	struct pm_table shares;
 	/* Those of ->span_rows in the order of printing, and then NULL. */
 	struct pm_span_row **order;
 	/* Those that have a ->detail, the slowest instance first, and then NULL. */
 	struct pm_span_row *detailed[PM_STATS_MAX_DETAILS + 1];
-	struct strbuf key;
+	struct strbuf key, outer_key;
 	size_t nr_instances;
 	/* An instance that is shorter than this is kept only if it is its row's slowest. */
 	uint64_t least_ns;
 	size_t nr_noting;
 	/* What a reader of the tables must be told. */
+	bool has_value[PM_STATS_MAX_GROUPS];
+	/* All recordings have. */
+	bool has_sleeps;
 	bool has_too_many_names;
 	bool has_too_many_details;
 	bool has_too_many_marks;
@@ -138,10 +148,8 @@ struct pm_stats {
 	uint64_t skipped_ns;
 };
 
-/* Call the first before the pass, and the second after it. */
-void pm_stats_join(struct pm_stats *stats, struct pm_pass *pass);
-int pm_stats_finish(struct pm_stats *stats);
-/* Leaves it ready for another pass. */
+/* Reads the recordings, and reads them again if it must. */
+int pm_stats_run(struct pm_stats *stats);
 void pm_stats_clear(struct pm_stats *stats);
 
 /* For statistics.c: detail.c keeps the chosen spans. These return 0 or -ENOMEM. */
@@ -154,12 +162,9 @@ void pm_stats_free_detail(struct pm_span_row *row);
 
 /* The least duration in that bar of a histogram. */
 uint64_t pm_stats_bar_start(size_t bar);
-/* The rows of counters, marks or threads in the order of printing; as pm_dict_sorted(). */
+/* The rows of a table but that of spans, in the order of printing; as pm_dict_sorted(). */
 void **pm_stats_sorted(const struct pm_stats *stats, enum pm_stats_table table);
-
-static inline bool pm_stats_has_sleeps(const struct pm_stats *stats)
-{
-	return pm_roles_have_sleeps(&stats->pass->spans.sleeps.roles);
-}
+/* The row's value for that one of ->group_by; NULL if its spans have none. */
+const char *pm_row_value(const struct pm_span_row *row, size_t group, size_t *size);
 
 #endif
