@@ -38,7 +38,7 @@ cxxflags = -std=gnu++17 $(common_flags) $(CXXFLAGS)
 ldflags = -Wl,--as-needed $(LDFLAGS)
 
 decode_libs := -lzstd -lm
-cli_libs := $(decode_libs) -ldw -lelf -lseccomp
+cli_libs := $(decode_libs) -ldw -lelf -lseccomp -lz
 
 # $(call step,LABEL) starts a recipe line that makes $@.
 step = @mkdir -p $(@D); $(if $(V),set -x;,printf '  %-8s%s\n' $(1) $@;)

@@ -150,7 +150,8 @@ TEST_F(profiles, the_time_in_an_async_span_is_under_it_whatever_else_is_open)
 {
 	story_write("100 1 start 1 job\n200 1 begin 1 1 poll\n210 1 enter 1 job\n400 1 sample\n"
 		    "500 1 leave\n520 1 end 1\n600 1 finish 1 job\n700 1 out\n");
-	EXPECT_STREQ("job;poll;[not sampled] 190000\njob;poll;[unknown] 100000\n"
+	EXPECT_STREQ("job;[queued] 210000\n"
+		     "job;poll;[not sampled] 190000\njob;poll;[unknown] 100000\n"
 		     "poll;[not sampled] 30000", FOLDED("--stacks both"));
 }
 

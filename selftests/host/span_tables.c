@@ -9,6 +9,9 @@
 #define PARTS REPORT("", "select(.span == \"job\") | (.running_ns, .runnable_ns, .blocked_ns, .queued_ns, .total_ns) / 1000")
 #define CHILDREN(options) \
 	REPORT(options " --slowest 1", ".slowest[].children[] | \"\\(.span):\\(.calls):\\(.total_ns / 1000)\"")
+#define SQL(options, columns, where) \
+	story_run("perfmark export --format csv -o t.csv " options " 2>err && sqlite3 :memory: " \
+		  "'.import --csv t.csv t' 'select " columns " from t " where "' | xargs")
 
 static char story[1 << 18];
 
@@ -174,6 +177,52 @@ TEST_F(tables, several_recordings_add_up_and_pair_nothing_across)
 	EXPECT_STREQ("2 0", REPORT("-i one -i two --show marks", ".count, .intervals"));
 	EXPECT_STREQ("perfmark report: absent: No such file or directory",
 		     story_run("perfmark report -i one -i absent"));
+}
+
+TEST_F(tables, and_go_into_one_profile_or_table)
+{
+	write_two();
+	EXPECT_STREQ("a;[unknown] 200000", FOLDED("-i one -i two"));
+	EXPECT_STREQ("one|10000 two|30000", SQL("-i one -i two", "file, duration_ns", "where not cut_off"));
+}
+
+#define CSV_STORY \
+	"1 1 comm app\n10 1 begin 1 1 =a,\"b\n11 1 str 1 who @x~y\n12 1 int 1 PID -7\n" \
+	"20 1 begin 2 2 c\n24 1 sleep 2 1\n25 1 int 2 count:faults 3\n30 1 end 2\n50 1 end 1\n" \
+	"60 1 start 9 job\n70 1 finish 9 job\n80 1 track 1000 3000 3 3 rawgpudraw\n90 1 begin 3 1 open\n"
+
+TEST_F(tables, csv_has_a_row_for_each_span_and_a_column_for_each_argument)
+{
+	story_write(CSV_STORY);
+	EXPECT_STREQ("span,start_ns,duration_ns,pid,tid,parent,comm,serial,parent_serial,cut_off,self_ns,"
+		     "running_ns,runnable_ns,blocked_ns,queued_ns,\"faults\",\"who\",\"arg:PID\",\"id\",\"track\"\n"
+		     "\"c\",20000,10000,1,1,\"'=a,\"\"b\",\"app\",1,0,0,10000,7000,1000,2000,0,3,\"'@x\\x0ay\",-7,,\n"
+		     "\"'=a,\"\"b\",10000,40000,1,1,,\"app\",0,,0,30000,37000,1000,2000,0,,\"'@x\\x0ay\",-7,,\n"
+		     "\"job\",60000,10000,1,1,,\"app\",2,,0,10000,,,,,,,,9,\n"
+		     "\"draw\",1000,2000,1,1,,\"app\",3,,0,2000,,,,,,,,,\"gpu\"\n"
+		     "\"open\",90000,,1,1,,\"app\",4,,1,,,,,,,,,,",
+		     story_run("perfmark export --format csv"));
+	EXPECT_STREQ("c|-7", SQL("--since 15us --until 60us", "span, \"arg:PID\"", ""));
+	EXPECT_STREQ("job draw open", SQL("--span '=*' --invert", "span", ""));
+}
+
+/* The arguments come after the samples. */
+TEST_F(tables, pprof_reads_the_times_and_the_labels)
+{
+	story_write("1 1 comm app\n10 1 begin 1 1 request\n100 1 sample\n110 1 begin 2 2 db\n200 1 sample\n"
+		    "500 1 sleep 250 50\n505 1 int 2 rows 0\n510 1 end 2\n520 1 str 1 user \xff\n"
+		    "521 1 int 1 rows 5\n530 1 end 1\n600 1 sample\n");
+	story_run("perfmark export --format pprof -o one.pb.gz 2>err && gzip -t one.pb.gz");
+	EXPECT_STREQ("cpu/nanoseconds[dflt] sleep/nanoseconds "
+		     "100000 0: 1 2 root_span:[request] span:[request] thread:[app] user:[\\xff] rows:[5 count] "
+		     "100000 0: 1 3 2 root_span:[request] span:[db] thread:[app] user:[\\xff] rows:[0 count] "
+		     "0 300000: 4 1 3 2 root_span:[request] span:[db] thread:[app] user:[\\xff] rows:[0 count] "
+		     "100000 0: 1 thread:[app]",
+		     story_run("go tool pprof -raw one.pb.gz 2>&1 | sed '1,/^Samples/d; /^Locations/,$d' | "
+			       "tr -s ' \\n' ' ' | sed 's/ $//'"));
+	EXPECT_STREQ("100us [unknown] 100us db 100us request",
+		     story_run("go tool pprof -top -tagfocus rows=0 one.pb.gz 2>&1 | "
+			       "awk 'NF == 6 && /%/ { print $4, $6 }' | xargs"));
 }
 
 TEST_HARNESS_MAIN

@@ -86,6 +86,11 @@ int pm_recording_fit_clocks(struct pm_recording *recording);
 /* Returns the number of the clock, or -ENOENT with a list of those that there are. */
 int pm_recording_find_clock(struct pm_recording *recording, const char *name);
 
+static inline bool pm_recording_has_others(const struct pm_recording *recording)
+{
+	return recording->index || recording->next;
+}
+
 /* The machine on which it was recorded; NULL if it does not say. */
 static inline const char *pm_recording_host(const struct pm_recording *recording)
 {

@@ -3,6 +3,7 @@
 #include "cli/run/perf.h"
 #include "cli/run/perf_script.h"
 #include "cli/ui/argv.h"
+#include "cli/ui/clocks.h"
 #include "cli/ui/logs.h"
 #include "cli/ui/output.h"
 #include "cli/ui/recording.h"
@@ -10,13 +11,14 @@
 #include "export/export.h"
 
 static const char help[] =
-	"Usage: perfmark export [-i FILE] [-o FILE] --format folded|chrome [OPTION...]\n"
-	"Write stacks under their span names for a flame graph, or a timeline for Perfetto.\n"
+	"Usage: perfmark export [-i FILE]... [-o FILE] --format FMT [OPTION...]\n"
+	"Write stacks under their span names, a timeline for Perfetto, or a table of spans.\n"
 	"\n"
-	"  -i, --input FILE       the recording (default perf.data; - is standard input)\n"
+	"  -i, --input FILE       a recording (default perf.data; - is standard input);\n"
+	"                         several go into one result\n"
 	"  -o, --output FILE      in place of standard output\n"
-	"      --format FMT       folded, or chrome for Trace Event JSON\n"
-	"      --stacks WHICH     cpu, sleep, both or none (default: folded cpu, chrome both)\n"
+	"      --format FMT       folded, pprof, chrome (Trace Event JSON) or csv\n"
+	"      --stacks WHICH     cpu, sleep, both or none (default: folded cpu, else both)\n"
 	"      --event NAME       the stacks of that event in place of the CPU's\n"
 	"      --by-thread        folded: put each stack under its thread\n"
 	"      --log FILE         chrome: add the lines of a log; may be repeated\n"
@@ -27,7 +29,8 @@ static const char help[] =
 	"\n"
 	"Example:\n"
 	"  perfmark export --format folded --stacks both --span request --slowest 20\n"
-	"  perfmark export --format chrome -o timeline.json\n";
+	"  perfmark export --format chrome -o timeline.json\n"
+	"  perfmark export --format csv --span request -o requests.csv\n";
 
 struct job {
 	struct pm_recording recording;
@@ -38,38 +41,34 @@ struct job {
 	const char *output;
 };
 
-/* "--format A or --format B", of the timelines, of the profiles or of both. For a last message. */
-static const char *formats(bool timelines, bool profiles)
-{
-	static struct strbuf list;
-
-	for (const struct pm_format *const *format = pm_formats; *format; format++)
-		if ((*format)->moment ? timelines : profiles)
-			strbuf_addf(&list, "%s--format %s", list.size ? " or " : "",
-				    (*format)->name);
-	return strbuf_str(&list);
-}
-
 static void check_options(struct job *job)
 {
 	static const char *const kinds[] = { "none", "cpu", "sleep", "both", NULL };
 	struct pm_export *export = &job->export;
 	static struct argv names;
-	bool is_timeline;
+	const struct pm_format *format;
+	bool wants_both;
 
 	if (!job->format)
-		cli_usage_error("choose %s", formats(true, true));
+		cli_usage_error("choose --format folded, pprof, chrome or csv");
 	for (size_t i = 0; pm_formats[i]; i++)
 		argv_add(&names, pm_formats[i]->name);
-	export->format = pm_formats[cli_parse_choice("--format", job->format, (void *)names.at)];
+	format = pm_formats[cli_parse_choice("--format", job->format, (void *)names.at)];
 	argv_clear(&names);
-	is_timeline = export->format->moment;
-	export->kinds =
-		cli_parse_choice("--stacks", job->stacks ?: is_timeline ? "both" : "cpu", kinds);
-	if (!is_timeline && (!export->kinds || job->logs.nr_files))
-		cli_usage_error("--stacks none and --log are for %s", formats(true, false));
-	if (is_timeline && export->by_thread)
-		cli_usage_error("--by-thread is for %s", formats(false, true));
+	wants_both = format->moment || (format->sample && !export->samples.name);
+	export->format = format;
+	export->kinds = format->table ? 0 :
+		cli_parse_choice("--stacks", job->stacks ?: wants_both ? "both" : "cpu", kinds);
+	if (format->table && (job->stacks || export->samples.name || export->selector.all_threads))
+		cli_usage_error("--format csv has no stacks, and so no --stacks, --event or --all-threads");
+	if (!format->moment && ((!export->kinds && !format->table) || job->logs.nr_files))
+		cli_usage_error("--stacks none and --log are for --format chrome");
+	if (job->logs.nr_files && job->recording.next)
+		cli_usage_error("--log goes with one recording");
+	if (!format->stack && export->by_thread)
+		cli_usage_error("--by-thread is for --format folded");
+	if (format->sample && !job->output && isatty(STDOUT_FILENO))
+		cli_usage_error("--format pprof is binary; name a file with -o FILE");
 	if (export->samples.name && !(export->kinds & PM_EXPORT_CPU))
 		cli_usage_error("--event goes with --stacks cpu or both");
 	if (job->logs.has_unused_option)
@@ -87,7 +86,7 @@ static void take_log(const struct cli_option *option, const char *path)
 static void parse_options(int argc, char **argv, struct job *job)
 {
 	const struct cli_option options[] = {
-		{ "input", 'i', .text = &job->recording.path },
+		{ "input", 'i', .take = recording_take_path, .context = &job->recording },
 		{ "output", 'o', .text = &job->output, .none = "-" },
 		{ "format", .text = &job->format },
 		{ "stacks", .text = &job->stacks },
@@ -137,22 +136,23 @@ static int add_logs(struct pm_timeline *timeline, void *context)
 	return status ? -ECANCELED : err;
 }
 
-static int check_event(const struct job *job)
+static int check_event(const struct pm_recording *recording, const char *name)
 {
-	const struct pm_meta *meta = pm_reader_facts(job->recording.reader).meta;
+	const struct pm_meta *meta = pm_reader_facts(recording->reader).meta;
 
 	for (size_t i = 0; i < meta->nr_events; i++)
-		if (pm_event_has_name(meta->events[i], job->export.samples.name))
+		if (pm_event_has_name(meta->events[i], name))
 			return 0;
 	return cli_error("%s: it has no event '%s'; perfmark info lists its events",
-			 recording_name(job->recording.path), job->export.samples.name);
+			 recording_name(recording->path), name);
 }
 
 static void explain_samples(const struct pm_export *export)
 {
 	const struct pm_samples *samples = &export->samples;
 
-	if (!samples->name && export->nr_samples && !pm_event_measures_cpu(samples->event))
+	if (!samples->name && export->nr_samples && samples->event &&
+	    !pm_event_measures_cpu(samples->event))
 		cli_note("it has neither cycles nor a clock, so the stacks are those of %s; --event takes another",
 			 samples->event->name);
 	if (export->stacks.nr_cut)
@@ -166,45 +166,61 @@ static void explain_samples(const struct pm_export *export)
 static int conclude(const struct job *job)
 {
 	const struct pm_export *export = &job->export;
-	const char *name = recording_name(job->recording.path);
-	int status = spans_report(&job->recording);
+	const struct pm_recording *recording = export->pass.recording;
+	const char *name = recording_name(recording->path);
+	int status = spans_report(recording);
 
+	if (export->format->table) {
+		pm_for_each_recording(each, recording->next)
+			status |= spans_report(each);
+		if (export->has_too_many_columns)
+			cli_warn("only the first %d keys of arguments have columns", PM_CSV_MAX_COLUMNS);
+		return status ?: recording_advise(recording);
+	}
 	if (!status && export->samples.name)
-		status = check_event(job);
+		status = check_event(recording, export->samples.name);
 	if (!status)
 		explain_samples(export);
 	if (status || export->format->moment)
 		return status;
-	if (export->kinds & PM_EXPORT_SLEEP &&
-	    !pm_roles_have_sleeps(&export->pass.spans.sleeps.roles)) {
+	if (export->kinds & PM_EXPORT_SLEEP && !recording->has_sleeps) {
 		if (export->kinds == PM_EXPORT_SLEEP)
 			return cli_error(
 				"%s: it has no sleeps; record with perfmark record --sleep", name);
 		cli_warn("%s: it has no sleeps; record with perfmark record --sleep", name);
 	}
-	if (export->kinds & PM_EXPORT_CPU && !export->samples.name)
+	if (export->kinds & PM_EXPORT_CPU && !export->samples.name && !recording->next)
 		spans_advise_on_samples(&export->pass, export->nr_samples);
 	return 0;
 }
 
-/* Choosing spans and fitting the clocks of logs share one pass. */
+/* Choosing spans and fitting the clocks share one pass. */
 static int prepare(struct job *job)
 {
-	int status = 0, err;
+	struct pm_export *export = &job->export;
+	bool needs_wall = export->format->moment && job->recording.next;
+	int err;
 
-	job->recording.wants_clocks = job->logs.nr_files;
-	if (pm_selector_is_set(&job->export.selector))
-		status = selector_choose(&job->export.selector, &job->recording);
-	err = !status && job->export.format->moment ? pm_pass_look_ahead(&job->recording) : 0;
-	if (err)
-		return recording_failed(&job->recording, err);
-	if (status || !job->logs.nr_files)
-		return status;
-	job->export.add_logs = add_logs;
-	job->export.context = job;
-	err = pm_recording_fit_clocks(&job->recording);
-	return err ? recording_failed(&job->recording, err) :
-		     logs_read(&job->logs, &job->recording);
+	pm_for_each_recording(each, &job->recording)
+		each->wants_clocks = job->logs.nr_files || needs_wall || export->format->sample;
+	if (pm_selector_is_set(&export->selector) &&
+	    selector_choose(&export->selector, &job->recording))
+		return EXIT_FAILURE;
+	pm_for_each_recording(each, &job->recording) {
+		err = export->format->moment ? pm_pass_look_ahead(each) : 0;
+		if (err)
+			return recording_failed(each, err);
+		err = needs_wall ? pm_export_find_wall(export, each) : 0;
+		if (err)
+			return clocks_failed(each, err);
+	}
+	if (needs_wall)
+		cli_note("the timeline is on the wall clock, and each host's is taken as it is: where two are not in step, their times are apart by as much");
+	if (!job->logs.nr_files)
+		return 0;
+	export->add_logs = add_logs;
+	export->context = job;
+	return logs_read(&job->logs, &job->recording);
 }
 
 static int write_export(struct job *job)
@@ -217,22 +233,29 @@ static int write_export(struct job *job)
 		export->kinds = 0;
 	}
 	status = prepare(job);
-	if (status)
-		return status;
-	perf_script_prepare(&export->stacks, &job->recording);
-	err = pm_export_run(export);
-	/* Whoever finishes the output reports a failed write. */
-	if (err && err != export->out->error)
-		return recording_failed(&job->recording, err);
-	return out_flush(export->out) ? 0 : conclude(job);
+	for (struct pm_recording *each = status ? NULL : &job->recording; each;
+	     each = export->format->table ? NULL : each->next) {
+		pm_export_turn_to(export, each);
+		perf_script_prepare(&export->stacks, each);
+		err = pm_export_run(export);
+		/* Whoever finishes the output reports a failed write. */
+		if (err && err != export->out->error)
+			return recording_failed(each, err);
+		if (out_flush(export->out))
+			return 0;
+		status |= conclude(job);
+	}
+	return status;
 }
 
 static int write_to_file(struct job *job)
 {
 	static struct out out;
-	int status = output_spare(job->output, job->recording.path);
 	struct pm_outfile file;
+	int status = 0;
 
+	pm_for_each_recording(each, &job->recording)
+		status = status ?: output_spare(job->output, each->path);
 	for (size_t i = 0; !status && i < job->logs.nr_files; i++)
 		status = output_spare(job->output, job->logs.files[i].path);
 	if (status || output_open(&file, job->output, PM_OUTFILE_PRIVATE))
@@ -244,15 +267,11 @@ static int write_to_file(struct job *job)
 
 int cmd_export(int argc, char **argv)
 {
-	struct job job = {
-		.recording.path = DEFAULT_RECORDING,
-		.export.out = &out_stdout,
-		.export.pass.recording = &job.recording,
-	};
+	struct job job = { .export.out = &out_stdout };
 	int status;
 
 	parse_options(argc, argv, &job);
-	status = recording_open(&job.recording, PM_PASS_READ);
+	status = recording_open_all(&job.recording, PM_PASS_READ);
 	if (!status)
 		status = job.output ? write_to_file(&job) : write_export(&job);
 	pm_export_clear(&job.export);

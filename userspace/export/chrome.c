@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Trace Event JSON. */
-#include "format.h"
+#include "export.h"
 #include "json.h"
 
 static void put_micros(struct out *out, const char *key, int64_t ns)
@@ -110,19 +110,23 @@ static void put_moment(struct out *out, const struct pm_moment *moment)
 	}
 }
 
-static void begin(struct out *out)
+static void begin(struct pm_export *export)
 {
+	struct out *out = export->out;
+
 	json_begin_line(out);
 	json_str(out, "displayTimeUnit", "ns");
 	json_open(out, "traceEvents", '[');
 }
 
-static void end(struct out *out, int64_t origin_ns)
+static void end(struct pm_export *export)
 {
+	struct out *out = export->out;
+
 	json_close(out, ']');
-	if (origin_ns) {
+	if (export->origin_ns) {
 		json_open(out, "otherData", '{');
-		json_id(out, "origin_ns", origin_ns);
+		json_id(out, "origin_ns", export->origin_ns);
 		json_close(out, '}');
 	}
 	json_end_line(out);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Turns a recording into a timeline or a profile, and hands that to a format. */
+/* Turns recordings into a timeline or a profile, and hands that to a format. */
 #ifndef PERFMARK_EXPORT_H
 #define PERFMARK_EXPORT_H
 
@@ -11,6 +11,9 @@
 /* Which stacks. */
 #define PM_EXPORT_CPU 1U
 #define PM_EXPORT_SLEEP 2U
+
+/* Of counts and arguments. SQLite takes 2,000 in all. */
+#define PM_CSV_MAX_COLUMNS 1000
 
 #define PM_STACK_TRACKS (1LL << 22)
 #define PM_OTHER_TRACKS (1LL << 23)
@@ -42,10 +45,26 @@ struct pm_export {
 	/* What a timeline's times are counted from, once it has had one. */
 	int64_t origin_ns;
 	bool has_origin;
+	bool has_too_many_columns;
+	/* The earliest start and the longest duration, and what the last recording's mono lacks. */
+	struct pm_wall {
+		int64_t begin_ns, offset_ns;
+		uint64_t duration_ns;
+	} wall;
+	/* The numbers of a timeline's processes and threads, and the sums of a profile. */
+	struct pm_table aliases;
+	int64_t nr_aliases;
+	struct pm_dict lines;
 };
 
-/* One pass. A failed write ends it, with ->out->error. */
+/*
+ * One pass over ->pass.recording. A failed write ends it, with ->out->error. The last recording's
+ * finishes the output; for each one after the first, call pm_export_turn_to() and then this.
+ */
 int pm_export_run(struct pm_export *export);
+void pm_export_turn_to(struct pm_export *export, struct pm_recording *recording);
+/* Its clocks are fitted. A timeline of several needs this for each first. Fails as a conversion. */
+int pm_export_find_wall(struct pm_export *export, const struct pm_recording *recording);
 void pm_export_clear(struct pm_export *export);
 
 /* @when is in the recording's clock. */

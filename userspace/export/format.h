@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What an export format is given. It writes either a timeline or a profile. */
+/* What an export format is given. It writes a timeline, a profile or a table. */
 #ifndef PERFMARK_FORMAT_H
 #define PERFMARK_FORMAT_H
 
@@ -52,16 +52,33 @@ struct pm_moment {
 	} fields[5];
 };
 
-/* A failed write stays in @out, so these return nothing. */
+/* One sample or sleep. Of the labels that have one key, the first counts. */
+struct pm_labelled {
+	const char *frames;
+	size_t size;
+	/* PM_EXPORT_CPU or PM_EXPORT_SLEEP. */
+	unsigned int kind;
+	uint64_t weight;
+	const struct pm_span_arg *const *labels;
+	size_t nr_lists;
+};
+
+struct pm_export;
+
+/* A failed write stays in @out, so most of these return nothing. */
 struct pm_format {
 	const char *name;
 	/* These two may be NULL. ->end() follows ->begin() also after a failure. */
-	void (*begin)(struct out *out);
-	void (*end)(struct out *out, int64_t origin_ns);
+	void (*begin)(struct pm_export *export);
+	void (*end)(struct pm_export *export);
 	/* A timeline has this, */
 	void (*moment)(struct out *out, const struct pm_moment *moment);
-	/* and a profile this. @frames are as stacks.h has them. In a large one they may recur. */
+	/* a profile this. @frames are as stacks.h has them. In a large one they may recur. */
 	void (*stack)(struct out *out, const char *frames, size_t size, uint64_t weight);
+	/* A profile with labels has this instead. */
+	void (*sample)(struct pm_export *export, const struct pm_labelled *sample);
+	/* A table reads all the recordings itself. */
+	int (*table)(struct pm_export *export);
 };
 
 /* Ends in NULL. */
