@@ -160,6 +160,16 @@ TEST_F(tables, a_printed_name_can_be_pasted_back)
 	EXPECT_STREQ("3000", REPORT("--span 'a\\x3b\\nb'", ".total_ns"));
 }
 
+TEST_F(tables, decode_names_the_span_that_an_end_closes)
+{
+	story_write("1 1 text B|1|a\n2 1 begin 1 1 b\n3 2 text E\n4 1 start 7 job\n7 1 end 1\n9 2 finish 7 job\n"
+		    "21 1 text E\n30 1 text B|1|c\n31 1 lose 2\n32 1 text t\n40 1 text E\n");
+	EXPECT_STREQ("end,end b duration_ns=5000,async_end job id=7 duration_ns=5000,end a duration_ns=20000,end",
+		     story_run("perfmark decode 2>err | cut -d ' ' -f 4- | grep end | paste -sd ,"));
+	EXPECT_STREQ("b 5000 job 5000 a 20000", story_run(
+		"perfmark decode --format json 2>err | jq -r 'select(.duration_ns) | .name, .duration_ns' | xargs"));
+}
+
 static void write_two(void)
 {
 	story_write("10 1 begin 1 1 a\n11 1 text t\n15 1 sample\n20 1 end 1\n30 1 begin 2 1 a\n");

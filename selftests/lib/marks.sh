@@ -27,10 +27,10 @@ counter depth=3
 data type=65536 0001fe
 text heavy [weight 4096]'
 
-# meanings: filters the lines of decode or watch, dropping time and thread.
+# meanings: filters the lines of decode or watch, dropping time and thread, and what an end closes.
 meanings()
 {
-	cut -d ' ' -f 4-
+	cut -d ' ' -f 4- | sed -E 's/^end .* duration_ns=[0-9]+/end/; s/ duration_ns=[0-9]+//'
 }
 
 # decoded FILE: the meanings of a recording, which must give no warning.

@@ -238,8 +238,8 @@ int pm_spans_read_counters(struct pm_spans *spans, struct pm_span_thread *thread
 	struct pm_thread_counts *counts = thread->counts;
 	uint64_t descriptor, waited_ns;
 
-	if (item->mark->source != PERFMARK_SOURCE_DIRECT || record->sample.nr_counters < 2 ||
-	    !is_our_group(spans, record)) {
+	if (item->mark->source != PERFMARK_SOURCE_DIRECT || !record ||
+	    record->sample.nr_counters < 2 || !is_our_group(spans, record)) {
 		if (counts)
 			counts->is_fresh = false;
 		return 0;

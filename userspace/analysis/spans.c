@@ -288,8 +288,10 @@ void pm_spans_start(struct pm_spans *spans, struct perfmark_reader *reader,
 
 int pm_spans_take(struct pm_spans *spans, const struct pm_item *item)
 {
-	pm_spans_note(spans, pm_sleeps_take(&spans->sleeps, item));
-	pm_spans_note(spans, pm_hindsight_take(spans->hindsight, spans->reader->meta, item));
+	if (item->record) {
+		pm_spans_note(spans, pm_sleeps_take(&spans->sleeps, item));
+		pm_spans_note(spans, pm_hindsight_take(spans->hindsight, spans->reader->meta, item));
+	}
 	if (spans->failure)
 		return spans->failure;
 	spans->nr_items++;

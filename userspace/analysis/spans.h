@@ -232,7 +232,7 @@ struct pm_spans {
 
 #define PM_SPANS_READ (PM_READ_RECORDS | PERFMARK_READ_ALL)
 
-/* @reader is at its start, with PM_SPANS_READ. */
+/* @reader is at its start, with PM_SPANS_READ. Without, nothing is known of sleeps and exits. */
 void pm_spans_start(struct pm_spans *spans, struct perfmark_reader *reader,
 		    struct pm_hindsight *hindsight);
 /* Returns 0 or a negative errno. */

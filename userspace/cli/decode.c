@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include "base/strbuf.h"
 #include "cli/ui/cli.h"
 #include "cli/ui/clocks.h"
 #include "cli/ui/print.h"
@@ -24,6 +25,63 @@ struct options {
 	bool json;
 };
 
+/* Pairs the marks as they come. No exits are read, so it starts anew after this many threads. */
+#define MAX_THREADS (1 << 17)
+
+struct ends {
+	struct pm_spans spans;
+	struct pm_hindsight hindsight;
+	struct pm_consumer consumer;
+	/* The mark at hand, with the name and the times of the span that it has closed. */
+	struct perfmark_mark mark;
+	struct strbuf name;
+};
+
+static int take_end(void *context, struct pm_span *span)
+{
+	struct ends *ends = context;
+
+	if (span->flags & PM_SPAN_CUT_OFF)
+		return 0;
+	ends->name.size = 0;
+	strbuf_add(&ends->name, span->name, span->name_size);
+	ends->mark.name = strbuf_str(&ends->name);
+	ends->mark.name_size = ends->name.size;
+	ends->mark.begin = ends->mark.raw_ns - span->duration_ns;
+	ends->mark.end = ends->mark.raw_ns;
+	return 0;
+}
+
+static void clear_ends(struct ends *ends)
+{
+	if (ends->spans.reader)
+		pm_spans_finish(&ends->spans);
+	pm_spans_clear(&ends->spans);
+	pm_hindsight_clear(&ends->hindsight);
+	free(ends->name.at);
+	*ends = (struct ends){};
+}
+
+/* A failure costs only the names. */
+static void name_end(struct ends *ends, struct pm_recording *recording, struct pm_item *item)
+{
+	uint32_t kind = item->mark->kind;
+
+	if (kind != PERFMARK_KIND_BEGIN && kind != PERFMARK_KIND_END &&
+	    kind != PERFMARK_KIND_ASYNC_BEGIN && kind != PERFMARK_KIND_ASYNC_END &&
+	    !(item->mark->flags & PERFMARK_IS_AFTER_GAP))
+		return;
+	if (!ends->spans.reader || ends->spans.threads.count == MAX_THREADS) {
+		clear_ends(ends);
+		ends->consumer = (struct pm_consumer){ .end = take_end, .context = ends };
+		ends->spans.consumers = &ends->consumer;
+		pm_spans_start(&ends->spans, recording->reader, &ends->hindsight);
+	}
+	ends->mark = *item->mark;
+	pm_spans_take(&ends->spans, item);
+	item->mark = &ends->mark;
+}
+
 /* Only another clock takes a first pass, and so the whole of a pipe. */
 static int open_input(const struct options *options, struct pm_recording *recording, int *clock)
 {
@@ -40,11 +98,13 @@ static int print_marks(const struct options *options, struct pm_recording *recor
 {
 	int err = 0, status;
 	bool printed = false;
+	struct ends ends __attribute__((cleanup(clear_ends))) = {};
 	struct pm_item item;
 
 	while (!out_stdout.error && pm_recording_next(recording, &item)) {
 		struct pm_clock_view to = { clock, &item.batch->timens };
 
+		name_end(&ends, recording, &item);
 		if (clock == PERFMARK_CLOCK_PERF)
 			print_mark(&out_stdout, item.mark, (int64_t)item.mark->time_ns,
 				   options->json);

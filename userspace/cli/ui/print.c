@@ -213,6 +213,11 @@ static void put_data(struct out *out, const struct perfmark_mark *mark)
 	out_hex(out, mark->data, mark->size);
 }
 
+static bool has_duration(const struct perfmark_mark *mark)
+{
+	return mark->end && mark->kind != PERFMARK_KIND_TRACK_SPAN;
+}
+
 static void put_remarks(struct out *out, const struct perfmark_mark *mark)
 {
 	if (mark->weight != 1 && mark->kind != PERFMARK_KIND_SLEEP) {
@@ -242,6 +247,10 @@ void print_mark_text(struct out *out, const struct perfmark_mark *mark)
 		put_data(out, mark);
 	else
 		put_meaning(out, mark);
+	if (has_duration(mark)) {
+		out_str(out, " duration_ns=");
+		out_u64(out, mark->end - mark->begin);
+	}
 	put_remarks(out, mark);
 	out_char(out, '\n');
 }
@@ -315,6 +324,8 @@ void print_mark_keys(struct out *out, const struct perfmark_mark *mark)
 	json_u64(out, "size", mark->original_size);
 	json_u64(out, "weight", mark->weight);
 	put_meaning_keys(out, mark);
+	if (has_duration(mark))
+		json_u64(out, "duration_ns", mark->end - mark->begin);
 	if (mark->flags & PERFMARK_IS_TRUNCATED)
 		json_bool(out, "truncated", true);
 	if (mark->flags & PERFMARK_IS_MALFORMED)

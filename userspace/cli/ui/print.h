@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A mark as decode and watch print it. */
+/* A mark as decode and watch print it. The end of a span may be given its ->begin and ->end. */
 #ifndef PERFMARK_PRINT_H
 #define PERFMARK_PRINT_H
 
