@@ -1,6 +1,37 @@
 // SPDX-License-Identifier: MIT
 #include "escape.h"
-#include "utf8.h"
+
+#define NOT_UTF8 UINT32_MAX
+#define REPLACEMENT 0xfffd
+
+/* Returns how many bytes the first character takes: one if it is NOT_UTF8. */
+static inline size_t decode_utf8(const char *text, size_t size, uint32_t *code)
+{
+	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	uint32_t value = (uint8_t)text[0];
+	size_t length = value >= 0xf0 ? 4 : value >= 0xe0 ? 3 : 2;
+
+	*code = value < 0x80 ? value : NOT_UTF8;
+	if (value < 0xc0 || value > 0xf4 || length > size)
+		return 1;
+	value &= 0x7f >> length;
+	for (size_t i = 1; i < length; i++) {
+		if ((text[i] & 0xc0) != 0x80)
+			return 1;
+		value = value << 6 | (text[i] & 0x3f);
+	}
+	if (value < smallest[length] || value > 0x10ffff || (value >= 0xd800 && value <= 0xdfff))
+		return 1;
+	*code = value;
+	return length;
+}
+
+/* Control codes, line separators, and the overrides that reorder a line. */
+static bool is_control(uint32_t code)
+{
+	return code < 0x20 || (code >= 0x7f && code <= 0x9f) ||
+	       (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+}
 
 static size_t escape_number(char *to, char letter, size_t digits, uint32_t value)
 {
@@ -21,11 +52,11 @@ static size_t spell(char *to, uint32_t code, uint8_t byte, enum escaping how)
 		return escape_number(to, letters[code], 0, 0);
 	if (to[0] == '"' || (json && (code == '"' || code == '\\')))
 		return escape_number(to, (char)code, 0, 0);
-	if (code != PM_NOT_UTF8 && !pm_is_control(code) && (how != ESCAPE_FRAME || code != ';'))
+	if (code != NOT_UTF8 && !is_control(code) && (how != ESCAPE_FRAME || code != ';'))
 		return 0;
-	if (!json && (code == PM_NOT_UTF8 || code < 0x80))
+	if (!json && (code == NOT_UTF8 || code < 0x80))
 		return escape_number(to, 'x', 2, byte);
-	return escape_number(to, 'u', 4, code == PM_NOT_UTF8 ? PM_REPLACEMENT : code);
+	return escape_number(to, 'u', 4, code == NOT_UTF8 ? REPLACEMENT : code);
 }
 
 static bool is_plain(char c)
@@ -63,7 +94,7 @@ size_t escape_next(struct escape *escape, const char *text, size_t size, enum es
 			at++;
 			continue;
 		}
-		escape->replaces = pm_decode_utf8(text + at, size - at, &code);
+		escape->replaces = decode_utf8(text + at, size - at, &code);
 		escape->size = spell(escape->text, code, text[at], how);
 		if (escape->size)
 			break;
@@ -79,7 +110,7 @@ size_t out_text_width(const char *text, size_t size)
 	for (size_t at = 0; at < size;) {
 		struct escape escape;
 		uint32_t code;
-		size_t length = pm_decode_utf8(text + at, size - at, &code);
+		size_t length = decode_utf8(text + at, size - at, &code);
 
 		width += spell(escape.text, code, text[at], ESCAPE_TERMINAL) ?: 1;
 		at += length;
@@ -91,7 +122,7 @@ bool text_is_utf8(const char *text, size_t size)
 {
 	uint32_t code = 0;
 
-	for (size_t at = skip_plain(text, size); at < size && code != PM_NOT_UTF8;)
-		at += pm_decode_utf8(text + at, size - at, &code);
-	return code != PM_NOT_UTF8;
+	for (size_t at = skip_plain(text, size); at < size && code != NOT_UTF8;)
+		at += decode_utf8(text + at, size - at, &code);
+	return code != NOT_UTF8;
 }

@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 
 #include "handover.h"
+#include "proc.h"
 
 /* Not by getrlimit(): a sandbox that loads a plug-in need allow only what loading takes. */
 static uint64_t limit_on_locks(void)
@@ -11,8 +12,9 @@ static uint64_t limit_on_locks(void)
 	static bool is_known;
 	static uint64_t limit;
 	char text[2048] = "";
-	int saved = errno, fd;
 	const char *line;
+	PM_KEEP_ERRNO;
+	int fd;
 
 	if (is_known)
 		return limit;
@@ -24,7 +26,6 @@ static uint64_t limit_on_locks(void)
 	line = strstr(text, label);
 	limit = line ? strtoull(line + strlen(label), NULL, 10) : 0;
 	is_known = true;
-	errno = saved;
 	return limit;
 }
 
@@ -55,17 +56,13 @@ static bool is_at(const struct stat *file, union pm_handover_address address)
 
 static void *find_mapping(const char *name, const struct stat *file)
 {
-	FILE *maps = fopen("/proc/self/maps", "re");
-	char line[256], inode[32];
-	void *start = NULL;
+	char inode[32];
 
 	snprintf(inode, sizeof(inode), " %ju ", (uintmax_t)file->st_ino);
-	while (maps && !start && fgets(line, sizeof(line), maps))
-		if (strstr(line, name) && strstr(line, inode))
-			start = (void *)strtoul(line, NULL, 16);
-	if (maps)
-		fclose(maps);
-	return start;
+	pm_for_each_line(line, fopen("/proc/self/maps", "re"))
+		if (strstr(line.at, name) && strstr(line.at, inode))
+			return (void *)strtoul(line.at, NULL, 16);
+	return NULL;
 }
 
 static void *map(const struct pm_handover_kind *kind, int fd, size_t size)
@@ -88,7 +85,7 @@ static void *map(const struct pm_handover_kind *kind, int fd, size_t size)
 void *pm_handover_take(const struct pm_handover_kind *kind, bool is_plugin,
 		       union pm_handover_address address, size_t *size)
 {
-	int fd = address.fd, opened = -1;
+	int fd = address.fd, opened PM_CLOSE = -1;
 	struct stat file;
 	char path[64];
 	void *memory;
@@ -102,9 +99,5 @@ void *pm_handover_take(const struct pm_handover_kind *kind, bool is_plugin,
 	}
 	*size = file.st_size;
 	memory = is_plugin ? find_mapping(kind->name, &file) : NULL;
-	if (!memory && fd >= 0)
-		memory = map(kind, fd, *size);
-	if (opened >= 0)
-		close(opened);
-	return memory;
+	return memory || fd < 0 ? memory : map(kind, fd, *size);
 }

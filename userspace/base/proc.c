@@ -3,7 +3,6 @@
 #include <sys/resource.h>
 
 #include "proc.h"
-#include "util.h"
 
 void pm_pieces_end(struct pm_pieces *pieces)
 {
@@ -12,26 +11,31 @@ void pm_pieces_end(struct pm_pieces *pieces)
 		fclose(pieces->file);
 }
 
-int pm_proc_tids(struct pm_tids *threads, pid_t pid)
+int pm_proc_ids(struct pm_tids *ids, const char *directory)
 {
+	DIR *dir = opendir(directory);
 	const struct dirent *entry;
 	size_t capacity = 0;
-	char path[32];
 	int err = 0;
-	DIR *dir;
 
-	*threads = (struct pm_tids){ 0 };
-	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	dir = opendir(pid ? path : "/proc/self/task");
+	*ids = (struct pm_tids){ 0 };
 	if (!dir)
 		return errno == ENOENT ? -ESRCH : -errno;
 	while (!err && (entry = readdir(dir))) {
-		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
+		pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
 
-		err = tid ? pm_append(threads->tids, threads->nr, capacity, tid) : 0;
+		err = id ? pm_append(ids->tids, ids->nr, capacity, id) : 0;
 	}
 	closedir(dir);
 	return err;
+}
+
+int pm_proc_tids(struct pm_tids *threads, pid_t pid)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	return pm_proc_ids(threads, pid ? path : "/proc/self/task");
 }
 
 FILE *pm_proc_open(pid_t tid, const char *name)

@@ -28,6 +28,8 @@ struct pm_tids {
 
 /* A @pid of 0 is the caller. Free ->tids, even after a failure. */
 int pm_proc_tids(struct pm_tids *threads, pid_t pid);
+/* The same for the numbers in any directory, such as the processes in /proc. */
+int pm_proc_ids(struct pm_tids *ids, const char *directory);
 /* /proc/TID/NAME, for reading; or NULL. */
 FILE *pm_proc_open(pid_t tid, const char *name);
 /* The id after a @key such as "Tgid:" in /proc/TID/status, or 0. */

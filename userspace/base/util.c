@@ -45,7 +45,8 @@ int pm_copy_file(int from, int to)
 	ssize_t size;
 	int err = 0;
 
-	for (off_t at = 0; !err && (size = pread(from, buffer, sizeof(buffer), at)); at += size)
+	lseek(from, 0, SEEK_SET);
+	while (!err && (size = read(from, buffer, sizeof(buffer))))
 		err = size < 0 ? -errno : pm_write_all(to, buffer, size);
 	return err;
 }

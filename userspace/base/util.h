@@ -44,6 +44,8 @@
  */
 #define PM_FREE __attribute__((cleanup(pm_free_at)))
 #define PM_CLOSE __attribute__((cleanup(pm_close_at)))
+/* A declaration: errno is as it was when the scope is left. */
+#define PM_KEEP_ERRNO const int kept_errno __attribute__((cleanup(pm_restore_errno))) = errno
 
 static inline void pm_free_at(void *variable)
 {
@@ -56,6 +58,11 @@ static inline void pm_close_at(const int *fd)
 {
 	if (*fd >= 0)
 		close(*fd);
+}
+
+static inline void pm_restore_errno(const int *kept)
+{
+	errno = *kept;
 }
 
 #define PM_IS_BIG_ENDIAN (htobe16(1) == 1)
@@ -74,9 +81,12 @@ static inline uint64_t pm_max(uint64_t a, uint64_t b)
 	return a > b ? a : b;
 }
 
+/* As qsort() wants it, for numbers of any type. */
+#define PM_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
 static inline int pm_compare(uint64_t a, uint64_t b)
 {
-	return (a > b) - (a < b);
+	return PM_COMPARE(a, b);
 }
 
 /* Sums and differences of numbers from a file stop at the ends of the range. */
@@ -97,7 +107,7 @@ static inline size_t pm_align8(size_t size)
 
 static inline uint64_t pm_now(clockid_t clock)
 {
-	struct timespec now;
+	struct timespec now = {};
 
 	clock_gettime(clock, &now);
 	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
@@ -114,6 +124,8 @@ struct pm_error {
 #define pm_error_set(error, ...) snprintf((error)->text, sizeof((error)->text), __VA_ARGS__)
 /* Words the cause and yields @err, a negative errno. */
 #define pm_fail(error, err, ...) (pm_error_set(error, __VA_ARGS__), (err))
+#define pm_fail_plainly(error, err) pm_fail(error, err, "%s", strerror(-(err)))
+#define pm_out_of_memory(error) pm_fail(error, -ENOMEM, "out of memory")
 
 /*
  * A cursor over untrusted bytes. Reading past the end yields zero or NULL and
@@ -196,7 +208,7 @@ int pm_reserve(void *array, size_t *capacity, size_t count, size_t element_size)
 int pm_write_all(int fd, const void *data, size_t size);
 /* It moves the file's position. */
 int pm_write_at(int fd, const void *data, size_t size, uint64_t offset);
-/* All of the file @from, wherever its position is. */
+/* All of the file or pipe @from. It moves the position to the end. */
 int pm_copy_file(int from, int to);
 /* -EIO if the file ends first. */
 int pm_read_at(int fd, void *data, size_t size, uint64_t offset);
