@@ -1,34 +1,29 @@
 // SPDX-License-Identifier: MIT
-#include "lines.h"
+/* The lines of a text file, which can be read more than once. */
+#include "reader.h"
 
 #define BOM "\xef\xbb\xbf"
 
 /* Returns a descriptor for what @fd has still to give, which can seek, or a negative errno. */
-static int make_seekable(struct pm_lines *lines, int fd, struct pm_error *error)
+static int make_seekable(struct pm_log *log, int fd)
 {
-	ssize_t size;
-	int copy;
+	int copy, err;
 
-	lines->start = lseek(fd, 0, SEEK_CUR);
-	if (lines->start >= 0) {
+	log->start = lseek(fd, 0, SEEK_CUR);
+	if (log->start >= 0) {
 		copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-		return copy < 0 ? pm_fail(error, -errno, "%s", strerror(errno)) : copy;
+		return copy < 0 ? pm_fail_plainly(log->error, -errno) : copy;
 	}
-	lines->start = 0;
-	copy = pm_temporary_file(error);
-	while (copy >= 0 && (size = read(fd, lines->text, sizeof(lines->text)))) {
-		int err = size < 0 ? -errno : pm_write_all(copy, lines->text, size);
-
-		if (err) {
-			close(copy);
-			return size < 0 ? pm_fail(error, err, "%s", strerror(-err)) :
-					  pm_temporary_file_failed(error, err);
-		}
-	}
-	return copy;
+	log->start = 0;
+	copy = pm_temporary_file(log->error);
+	err = copy < 0 ? 0 : pm_copy_file(fd, copy);
+	if (!err)
+		return copy;
+	close(copy);
+	return pm_temporary_file_failed(log->error, err);
 }
 
-static int check_encoding(const struct pm_lines *lines, struct pm_error *error)
+static int check_encoding(const struct pm_log *log)
 {
 	static const struct {
 		const char *magic;
@@ -44,52 +39,52 @@ static int check_encoding(const struct pm_lines *lines, struct pm_error *error)
 	};
 	char head[8] = "";
 
-	if (pread(fileno(lines->file), head, sizeof(head), lines->start) < 0)
-		return pm_fail(error, -errno, "%s", strerror(errno));
+	if (pread(fileno(log->file), head, sizeof(head), log->start) < 0)
+		return pm_fail_plainly(log->error, -errno);
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
 		if (!strncmp(head, formats[i].magic, strlen(formats[i].magic)))
-			return pm_fail(error, -EILSEQ, "it is %s; give it as <(%s FILE)",
+			return pm_fail(log->error, -EILSEQ, "it is %s; give it as <(%s FILE)",
 				       formats[i].what, formats[i].remedy);
 	return 0;
 }
 
-int pm_lines_open(struct pm_lines *lines, int fd, struct pm_error *error)
+int pm_lines_open(struct pm_log *log, int fd)
 {
-	fd = make_seekable(lines, fd, error);
+	fd = make_seekable(log, fd);
 	if (fd < 0)
 		return fd;
-	lines->file = fdopen(fd, "r");
-	if (!lines->file) {
+	log->file = fdopen(fd, "r");
+	if (!log->file) {
 		close(fd);
-		return pm_fail(error, -ENOMEM, "out of memory");
+		return pm_out_of_memory(log->error);
 	}
-	pm_lines_rewind(lines);
-	return check_encoding(lines, error);
+	pm_lines_rewind(log);
+	return check_encoding(log);
 }
 
-static bool take_line(struct pm_lines *lines)
+static bool take_line(struct pm_log *log)
 {
 	size_t size = 0;
 	int c;
 
-	lines->is_piece = lines->is_cut;
-	lines->number += !lines->is_piece;
-	while ((c = getc_unlocked(lines->file)) != EOF && c != '\n' && c != '\r' &&
+	log->is_piece = log->is_cut;
+	log->number += !log->is_piece;
+	while ((c = getc_unlocked(log->file)) != EOF && c != '\n' && c != '\r' &&
 	       size < PM_LOG_MAX_LINE) {
 		/* A file that was emptied under its writer begins with zeros. */
-		if (c || size || lines->is_piece)
-			lines->text[size++] = (char)c;
+		if (c || size || log->is_piece)
+			log->text[size++] = (char)c;
 		/* Files that were joined have many BOMs. */
-		if (size == 3 && !lines->is_piece && !memcmp(lines->text, BOM, 3))
+		if (size == 3 && !log->is_piece && !memcmp(log->text, BOM, 3))
 			size = 0;
 	}
-	lines->text[size] = '\0';
-	lines->size = size;
-	lines->is_cut = c != EOF && c != '\n' && c != '\r';
+	log->text[size] = '\0';
+	log->size = size;
+	log->is_cut = c != EOF && c != '\n' && c != '\r';
 	if (c == '\r')
-		c = getc_unlocked(lines->file);
+		c = getc_unlocked(log->file);
 	if (c != '\n')
-		ungetc(c, lines->file);
+		ungetc(c, log->file);
 	return size || c != EOF;
 }
 
@@ -102,25 +97,32 @@ static void strip_colours(const char *text, char *plain)
 	strcpy(plain, text);
 }
 
-bool pm_lines_next(struct pm_lines *lines)
+bool pm_lines_next(struct pm_log *log)
 {
 	do {
-		if (!take_line(lines))
+		if (!take_line(log))
 			return false;
-	} while (strspn(lines->text, " \t") == lines->size);
-	strip_colours(lines->text, lines->plain);
+	} while (strspn(log->text, " \t") == log->size);
 	return true;
 }
 
-void pm_lines_rewind(struct pm_lines *lines)
+void pm_lines_rewind(struct pm_log *log)
 {
-	fseeko(lines->file, lines->start, SEEK_SET);
-	lines->number = 0;
-	lines->is_cut = false;
+	fseeko(log->file, log->start, SEEK_SET);
+	log->number = 0;
+	log->is_cut = false;
 }
 
-void pm_lines_close(struct pm_lines *lines)
+bool pm_lines_stamp(struct pm_log *log, struct pm_stamp *stamp)
 {
-	if (lines->file)
-		fclose(lines->file);
+	strip_colours(log->text, log->plain);
+	return !log->is_piece && pm_stamp_find(log->plain, &log->rules, stamp);
+}
+
+bool pm_lines_next_stamp(struct pm_log *log, struct pm_stamp *stamp)
+{
+	while (pm_lines_next(log))
+		if (pm_lines_stamp(log, stamp))
+			return true;
+	return false;
 }

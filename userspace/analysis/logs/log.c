@@ -1,32 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "decode/clock/series.h"
-#include "survey.h"
-#include "zone.h"
+#include "reader.h"
 
 /* A number is a time since 1970 if one of the units puts it this near the recording. */
 #define EPOCH_REACH_NS (20 * 366.0 * SECONDS_PER_DAY * NSEC_PER_SEC)
 /* Threads write their lines a little out of order. */
 #define DISORDER_NS (60.0 * NSEC_PER_SEC)
-
-struct pm_log {
-	const struct pm_log_options *options;
-	struct pm_error *error;
-	struct pm_survey survey;
-	struct pm_zone zone;
-	/* The stamps name ->zone, as in "08:58:11 Europe/Paris". */
-	bool names_its_zone;
-	/* Of numbers in a clock that does not begin in 1970. */
-	int64_t unit_ns;
-	/* The pattern that ->survey.rules.format points to. */
-	char *format;
-
-	/* These have the times of the last stamp. */
-	struct pm_log_line line;
-	int64_t wall;
-	bool has_time;
-
-	struct pm_lines lines;
-};
 
 static bool is_wall_clock(int clock)
 {
@@ -46,7 +25,7 @@ static int clock_of(const struct pm_log *log, const struct pm_stamp *stamp)
 	if (!(stamp->spelling->flags & PM_SPELLING_BOOT))
 		return PERFMARK_CLOCK_REAL;
 	/* A line of the journal may look like the kernel's, and the other way round. */
-	return log->survey.model.spelling->flags & PM_SPELLING_MONO ? PERFMARK_CLOCK_MONO :
+	return log->form.first.spelling->flags & PM_SPELLING_MONO ? PERFMARK_CLOCK_MONO :
 								      PERFMARK_CLOCK_SCHED;
 }
 
@@ -103,20 +82,20 @@ static int find_offset(const struct pm_log *log, const struct pm_stamp *stamp, i
 	int seconds_east[2];
 
 	if (date->zone && !has_zone && !is_place)
-		has_zone = pm_stamp_same_form(stamp, &log->survey.model) ? log->survey.has_zones :
+		has_zone = pm_stamp_same_form(stamp, &log->form.first) ? log->form.has_zones :
 			   date->zone != PM_ZONE_HOURS;
 	line->seconds_east = date->seconds_east;
 	/* What a name means in the zone that is in force comes before what it commonly means. */
 	if (has_zone && date->zone_name[0] &&
-	    pm_zone_has_name(&log->zone, wall, date->zone_name, &line->seconds_east))
+	    pm_zone_has_name(wall, date->zone_name, &line->seconds_east))
 		return 0;
 	if (has_zone && date->zone != PM_ZONE_UNSETTLED)
 		return 0;
-	if (has_zone && !log->zone.seconds_east)
+	if (has_zone && !log->given_seconds_east)
 		return pm_fail(log->error, -EDOM,
 			       "line %" PRIu64 ": several zones are called %s; give --zone with its offset, or with a place that is in it",
-			       log->lines.number, date->zone_name);
-	pm_zone_offsets(&log->zone, wall, seconds_east);
+			       log->number, date->zone_name);
+	pm_zone_offsets(wall, seconds_east);
 	line->seconds_east = choose_offset(log, wall, seconds_east);
 	line->is_ambiguous = seconds_east[0] != seconds_east[1];
 	line->is_local = !has_zone && !log->names_its_zone;
@@ -139,7 +118,7 @@ static int time_of_date(const struct pm_log *log, const struct pm_stamp *stamp, 
 static int take_time(struct pm_log *log, const struct pm_stamp *stamp)
 {
 	struct pm_log_line line = { .clock = clock_of(log, stamp) };
-	bool is_model = pm_stamp_same_form(stamp, &log->survey.model);
+	bool is_model = pm_stamp_same_form(stamp, &log->form.first);
 	int64_t wall = log->wall;
 	int result;
 
@@ -166,23 +145,23 @@ static int take_time(struct pm_log *log, const struct pm_stamp *stamp)
  */
 static void settle_first_wall(struct pm_log *log)
 {
-	const struct pm_date *model = &log->survey.model.date;
+	const struct pm_date *model = &log->form.first.date;
 	int64_t period = pm_wall_period(model), near = log->options->near_ns / NSEC_PER_SEC;
 	int64_t first, last, turns;
 	int seconds_east[2];
 	struct pm_stamp stamp;
 
-	pm_zone_offsets(&log->zone, near, seconds_east);
-	near += model->zone == PM_ZONE_CERTAIN || log->survey.has_zones ? model->seconds_east :
+	pm_zone_offsets(near, seconds_east);
+	near += model->zone == PM_ZONE_CERTAIN || log->form.has_zones ? model->seconds_east :
 									  seconds_east[0];
 	log->wall = near;
 	if (model->has_year || model->is_number)
 		return;
 	first = pm_wall_nearest(model, near);
 	last = first;
-	pm_lines_rewind(&log->lines);
-	while (pm_survey_next_stamp(&log->survey, &log->lines, &stamp))
-		if (!stamp.date.is_number && pm_stamp_same_form(&stamp, &log->survey.model))
+	pm_lines_rewind(log);
+	while (pm_lines_next_stamp(log, &stamp))
+		if (!stamp.date.is_number && pm_stamp_same_form(&stamp, &log->form.first))
 			last = pm_wall_after(&stamp.date, last);
 	/* The recording may have gone on for a while after the log's last line. */
 	turns = (last - near + period / 24) / period;
@@ -196,7 +175,7 @@ static void settle_first_wall(struct pm_log *log)
 /* A bare count in a clock that began at boot: only its size can tell its unit. */
 static int settle_unit(struct pm_log *log)
 {
-	const struct pm_stamp *model = &log->survey.model;
+	const struct pm_stamp *model = &log->form.first;
 	int64_t near_ns = log->options->near_ns;
 	int clock = log->options->clock;
 
@@ -204,17 +183,17 @@ static int settle_unit(struct pm_log *log)
 	    model->date.resolution < NSEC_PER_SEC || is_wall_clock(clock) ||
 	    clock >= PERFMARK_CLOCK_NAMED)
 		return 0;
-	log->unit_ns = pm_stamp_guess_unit(log->survey.last_number, near_ns, 0.9 * (double)near_ns);
+	log->unit_ns = pm_stamp_guess_unit(log->form.last_number, near_ns, 0.9 * (double)near_ns);
 	if (log->unit_ns)
 		return 0;
 	return pm_fail(log->error, -EDOM,
 		       "cannot tell the unit of stamps such as %" PRIu64 "; give --unit s, ms, us or ns",
-		       log->survey.last_number);
+		       log->form.last_number);
 }
 
 static int no_time(const struct pm_log *log)
 {
-	const struct pm_date *model = &log->survey.model.date;
+	const struct pm_date *model = &log->form.first.date;
 
 	if (!model->is_number)
 		return pm_fail(log->error, -ERANGE, "its dates are out of range");
@@ -224,36 +203,35 @@ static int no_time(const struct pm_log *log)
 			       model->whole);
 	return pm_fail(log->error, -EDOM,
 		       "line %" PRIu64 ": %" PRIu64 " does not count from 1970; if it is the time, name its clock with --log-clock mono, raw, boot or sched, and if not, give --log-format PATTERN",
-		       log->survey.model_line, model->whole);
+		       log->form.line, model->whole);
 }
 
 /* Settles all that the stamps leave open, and the time of whatever comes before the first. */
 static int settle(struct pm_log *log)
 {
-	const struct pm_date *model = &log->survey.model.date;
-	int err = pm_survey_take(&log->survey, &log->lines, log->error);
+	const struct pm_date *model = &log->form.first.date;
+	int err = pm_log_survey(log);
 	struct pm_stamp stamp;
 
-	if (err || !log->survey.rules.model)
+	if (err || !log->rules.model)
 		return err;
-	if (log->survey.has_zones && !log->options->zone && strchr(model->zone_name, '/'))
-		log->names_its_zone = !pm_zone_enter(&log->zone, model->zone_name);
+	if (log->form.has_zones && !log->options->zone && strchr(model->zone_name, '/'))
+		log->names_its_zone = !pm_zone_enter(log, model->zone_name);
 	settle_first_wall(log);
-	pm_lines_rewind(&log->lines);
+	pm_lines_rewind(log);
 	err = settle_unit(log);
-	while (!err && pm_survey_next_stamp(&log->survey, &log->lines, &stamp))
+	while (!err && pm_lines_next_stamp(log, &stamp))
 		err = take_time(log, &stamp);
-	pm_lines_rewind(&log->lines);
-	if (!err)
-		return no_time(log);
-	return err < 0 ? err : 0;
+	pm_lines_rewind(log);
+	return err > 0 ? 0 : err ?: no_time(log);
 }
 
 static int take_options(struct pm_log *log, const struct pm_log_options *options)
 {
 	const char *format = options->format;
 	const char *fault = format ? pm_date_check_pattern(format) : NULL;
-	int err = pm_zone_enter(&log->zone, options->zone);
+	int err = pm_zone_enter(log, options->zone);
+	char *pattern = NULL;
 
 	if (err == -EINVAL)
 		return pm_fail(log->error, err,
@@ -264,13 +242,13 @@ static int take_options(struct pm_log *log, const struct pm_log_options *options
 			       "--log-format '%s' %s; an example is '%%d/%%m/%%Y %%H:%%M:%%S'",
 			       format, fault);
 	/* Unless it is anchored, a pattern may begin anywhere in the line. */
-	if (err || (format && asprintf(&log->format, "%s%s", *format == '^' ? "" : "%*",
+	if (err || (format && asprintf(&pattern, "%s%s", *format == '^' ? "" : "%*",
 				       format + (*format == '^')) < 0))
-		return pm_fail(log->error, -ENOMEM, "out of memory");
+		return pm_out_of_memory(log->error);
 	log->options = options;
 	log->unit_ns = options->unit_ns;
-	log->survey.rules = (struct pm_stamp_rules){
-		.format.pattern = log->format,
+	log->rules = (struct pm_stamp_rules){
+		.format.pattern = pattern,
 		.key = options->key,
 		.is_wall = is_wall_clock(options->clock),
 		.near_ns = options->near_ns,
@@ -287,11 +265,13 @@ int pm_log_open(int fd, const struct pm_log_options *options, struct pm_error *e
 
 	*result = NULL;
 	if (!log)
-		return pm_fail(error, -ENOMEM, "out of memory");
+		return pm_out_of_memory(error);
 	log->error = error;
+	/* The C library keeps the string when TZ is set anew. */
+	log->old_tz = getenv("TZ");
 	err = take_options(log, options);
 	if (!err)
-		err = pm_lines_open(&log->lines, fd, error);
+		err = pm_lines_open(log, fd);
 	if (!err)
 		err = settle(log);
 	if (err)
@@ -303,18 +283,17 @@ int pm_log_open(int fd, const struct pm_log_options *options, struct pm_error *e
 
 int pm_log_next(struct pm_log *log, struct pm_log_line *line)
 {
-	struct pm_lines *lines = &log->lines;
 	struct pm_stamp stamp;
 	int result = 0;
 
-	if (!log->has_time || !pm_lines_next(lines))
-		return ferror(lines->file) ? pm_fail(log->error, -EIO, "%s", strerror(EIO)) : 0;
-	if (!lines->is_piece && pm_stamp_find(lines->plain, &log->survey.rules, &stamp))
+	if (!log->has_time || !pm_lines_next(log))
+		return ferror(log->file) ? pm_fail_plainly(log->error, -EIO) : 0;
+	if (pm_lines_stamp(log, &stamp))
 		result = take_time(log, &stamp);
 	*line = log->line;
-	line->text = lines->text;
-	line->size = lines->size;
-	line->number = lines->number;
+	line->text = log->text;
+	line->size = log->size;
+	line->number = log->number;
 	line->is_continuation = !result;
 	return result < 0 ? result : 1;
 }
@@ -323,8 +302,9 @@ void pm_log_close(struct pm_log *log)
 {
 	if (!log)
 		return;
-	pm_lines_close(&log->lines);
-	pm_zone_leave(&log->zone);
-	free(log->format);
+	if (log->file)
+		fclose(log->file);
+	pm_zone_set(log->old_tz);
+	free((char *)log->rules.format.pattern);
 	free(log);
 }

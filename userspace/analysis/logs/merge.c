@@ -19,7 +19,7 @@ static int convert(const struct pm_logs *logs, struct pm_clock_view from, struct
 
 static int queue_failed(struct pm_logs *logs, int err)
 {
-	return logs->error.text[0] ? err : pm_fail(&logs->error, err, "%s", strerror(-err));
+	return logs->error.text[0] ? err : pm_fail_plainly(&logs->error, err);
 }
 
 void pm_logs_init(struct pm_logs *logs, struct pm_recording *recording)
@@ -40,16 +40,21 @@ void pm_logs_init(struct pm_logs *logs, struct pm_recording *recording)
 		logs->recorded = (struct pm_interval){ first.ns, last.ns };
 }
 
+static void take_other_side(struct perfmark_instant *when)
+{
+	int64_t other = when->ns;
+
+	when->ns = when->other_ns;
+	when->other_ns = other;
+}
+
 /* A time that came twice is the first of the two, unless the log was already past that. */
 static void choose_side(struct perfmark_instant *when, const struct pm_log_entry *previous)
 {
-	int64_t early = when->ns < when->other_ns ? when->ns : when->other_ns;
-	int64_t late = when->ns < when->other_ns ? when->other_ns : when->ns;
-	bool is_past = pm_span(early, previous->when.ns) >
-		       (double)previous->resolution_ns + DISORDER_NS;
-
-	when->ns = is_past ? late : early;
-	when->other_ns = is_past ? early : late;
+	if (when->other_ns < when->ns)
+		take_other_side(when);
+	if (pm_span(when->ns, previous->when.ns) > (double)previous->resolution_ns + DISORDER_NS)
+		take_other_side(when);
 }
 
 /* Gives @entry, which has the times of the line before, those of @line. */
@@ -90,40 +95,28 @@ static int place(struct pm_logs *logs, const struct pm_log_line *line, struct pm
 	return 0;
 }
 
-static int queue_line(struct pm_logs *logs, const struct pm_log_line *line,
-		      const struct pm_log_entry *placed)
-{
-	struct pm_log_entry entry = *placed;
-	int err;
-
-	entry.is_continuation = line->is_continuation;
-	entry.number = line->number;
-	entry.size = line->size;
-	/* The key is signed, since a log may begin before the machine booted. */
-	err = pm_queue_add(&logs->queue, pm_signed_key(entry.when.ns), logs->nr_entries++, &entry,
-			   offsetof(struct pm_log_entry, text), line->text, line->size);
-	return err ? queue_failed(logs, err) : 0;
-}
-
 static int read_lines(struct pm_logs *logs, struct pm_log *log, const char *path,
 		      struct pm_log_summary *summary)
 {
-	struct pm_log_entry last = { .path = path };
+	struct pm_log_entry entry = { .path = path };
 	struct pm_log_line line;
-	int result;
+	int err;
 
-	while ((result = pm_log_next(log, &line)) > 0) {
-		int err = 0;
-
+	for (; (err = pm_log_next(log, &line)) > 0; summary->nr_lines++) {
 		if (!line.is_continuation || !summary->nr_lines)
-			err = place(logs, &line, &last, summary);
-		if (!err)
-			err = queue_line(logs, &line, &last);
-		if (err)
+			err = place(logs, &line, &entry, summary);
+		if (err < 0)
 			return err;
-		summary->nr_lines++;
+		entry.is_continuation = line.is_continuation;
+		entry.number = line.number;
+		entry.size = line.size;
+		/* The key is signed, since a log may begin before the machine booted. */
+		err = pm_queue_add(&logs->queue, pm_signed_key(entry.when.ns), logs->nr_entries++,
+				   &entry, offsetof(struct pm_log_entry, text), line.text, line.size);
+		if (err)
+			return queue_failed(logs, err);
 	}
-	return result;
+	return err;
 }
 
 int pm_logs_read(struct pm_logs *logs, int fd, const char *path, struct pm_log_options options,
@@ -178,12 +171,8 @@ int pm_logs_time_of(const struct pm_logs *logs, const struct pm_log_entry *entry
 	instant->flags |= PERFMARK_INSTANT_AMBIGUOUS;
 	err = convert(logs, axis_of(logs), to, entry->when.ns, &chosen);
 	if (!err &&
-	    fabs(pm_span(chosen.ns, instant->other_ns)) < fabs(pm_span(chosen.ns, instant->ns))) {
-		int64_t other = instant->ns;
-
-		instant->ns = instant->other_ns;
-		instant->other_ns = other;
-	}
+	    fabs(pm_span(chosen.ns, instant->other_ns)) < fabs(pm_span(chosen.ns, instant->ns)))
+		take_other_side(instant);
 	return err;
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include "zone.h"
+/* From a date as it is written to UTC. */
+#include "reader.h"
 
 /* With the year or the day that @date lacks @step after that of @base. */
 static int64_t wall_in(const struct pm_date *date, time_t base, int step)
@@ -54,42 +55,31 @@ static bool is_posix_rule(const char *name)
 	return strstr(name, ",M") || strstr(name, ",J");
 }
 
-int pm_zone_enter(struct pm_zone *zone, const char *name)
+int pm_zone_set(const char *tz)
 {
-	const char *old = getenv("TZ"), *end;
-	struct pm_date date;
-
-	*zone = (struct pm_zone){};
-	tzset();
-	if (!name || !strcmp(name, "local"))
-		return 0;
-	if (!is_installed(name) && !is_posix_rule(name)) {
-		end = pm_date_scan(name, "%z", &date);
-		zone->is_fixed = end && !*end && date.zone == PM_ZONE_CERTAIN;
-		zone->seconds_east = date.seconds_east;
-		return zone->is_fixed ? 0 : -EINVAL;
-	}
-	zone->old_tz = old ? strdup(old) : NULL;
-	if (old && !zone->old_tz)
-		return -ENOMEM;
-	zone->has_set_tz = true;
-	if (setenv("TZ", name, 1))
+	if (tz ? setenv("TZ", tz, 1) : unsetenv("TZ"))
 		return -ENOMEM;
 	tzset();
 	return 0;
 }
 
-void pm_zone_leave(struct pm_zone *zone)
+int pm_zone_enter(struct pm_log *log, const char *name)
 {
-	if (!zone->has_set_tz)
-		return;
-	if (zone->old_tz)
-		setenv("TZ", zone->old_tz, 1);
-	else
-		unsetenv("TZ");
-	tzset();
-	free(zone->old_tz);
-	*zone = (struct pm_zone){};
+	struct pm_date date;
+	const char *end;
+	char rule[32];
+
+	if (!name || !strcmp(name, "local"))
+		return pm_zone_set(log->old_tz);
+	if (is_installed(name) || is_posix_rule(name))
+		return pm_zone_set(name);
+	end = pm_date_scan(name, "%z", &date);
+	if (!end || *end || date.zone != PM_ZONE_CERTAIN)
+		return -EINVAL;
+	log->given_seconds_east = date.seconds_east;
+	snprintf(rule, sizeof(rule), "<given>%c%d:%02d", date.seconds_east > 0 ? '-' : '+',
+		 abs(date.seconds_east) / 3600, abs(date.seconds_east) / 60 % 60);
+	return pm_zone_set(rule);
 }
 
 static int offset_at(time_t utc)
@@ -99,20 +89,19 @@ static int offset_at(time_t utc)
 	return localtime_r(&utc, &local) ? (int)local.tm_gmtoff : 0;
 }
 
-void pm_zone_offsets(const struct pm_zone *zone, int64_t wall, int seconds_east[2])
+void pm_zone_offsets(int64_t wall, int seconds_east[2])
 {
-	int before = zone->is_fixed ? zone->seconds_east : offset_at(wall - SECONDS_PER_DAY);
-	int after = zone->is_fixed ? before : offset_at(wall + SECONDS_PER_DAY);
+	int before = offset_at(wall - SECONDS_PER_DAY);
+	int after = offset_at(wall + SECONDS_PER_DAY);
 
 	seconds_east[0] = before == after || offset_at(wall - before) == before ? before : after;
 	seconds_east[1] = before != after && offset_at(wall - after) == after ? after :
 									       seconds_east[0];
 }
 
-bool pm_zone_has_name(const struct pm_zone *zone, int64_t wall, const char *name,
-		      int *seconds_east)
+bool pm_zone_has_name(int64_t wall, const char *name, int *seconds_east)
 {
-	for (int days = -1; days <= 1 && !zone->is_fixed; days += 2) {
+	for (int days = -1; days <= 1; days += 2) {
 		time_t utc = wall + days * SECONDS_PER_DAY;
 		struct tm local;
 
