@@ -4,7 +4,7 @@
 #include "cli/run/child.h"
 #include "cli/run/descendants.h"
 #include "cli/ui/cli.h"
-#include "cli/ui/clocks_live.h"
+#include "cli/ui/clocks.h"
 #include "cli/ui/print.h"
 #include "cli/ui/recording.h"
 
@@ -67,7 +67,7 @@ static struct options parse_options(int argc, char **argv)
 	return options;
 }
 
-static int print_live(struct perfmark_reader *reader, struct child *child, struct live_clock *clock,
+static int print_live(struct perfmark_reader *reader, struct child *child, const char *clock,
 		      bool json)
 {
 	struct pm_item item;
@@ -75,14 +75,14 @@ static int print_live(struct perfmark_reader *reader, struct child *child, struc
 
 	while ((result = pm_reader_next(reader, &item)) > 0 || result == -EAGAIN) {
 		if (result > 0) {
-			if (!clock->name)
+			if (!clock)
 				print_mark(&out_stdout, item.mark, (int64_t)item.mark->time_ns,
 					   json);
-			else if (live_clock_print(clock, pm_reader_facts(reader).meta, &item, json))
+			else if (live_clock_print(pm_reader_facts(reader).meta, &item, json))
 				return EXIT_FAILURE;
 			continue;
 		}
-		if (clock->name && live_clock_poll(clock))
+		if (clock && live_clock_poll())
 			return EXIT_FAILURE;
 		if (out_flush(&out_stdout))
 			return EXIT_SUCCESS;
@@ -124,7 +124,6 @@ static int choose_transport(struct options *options)
 static int watch(const struct options *options, struct child *child)
 {
 	struct perfmark_reader *reader = perfmark_reader_new();
-	struct live_clock clock = { .name = options->clock };
 	int status = EXIT_SUCCESS, err;
 
 	if (!options->arena.memory)
@@ -140,21 +139,21 @@ static int watch(const struct options *options, struct child *child)
 					    options->flags);
 	if (err)
 		status = explain(reader, err);
-	else if (clock.name)
-		status = live_clock_start(&clock);
+	else if (options->clock)
+		status = live_clock_start(options->clock);
 	if (child && status) {
 		child_cancel(child);
 	} else if (child) {
 		descendants_adopt(child);
 		status = child_start(child);
 	}
-	status = status ?: print_live(reader, child, &clock, options->json);
+	status = status ?: print_live(reader, child, options->clock, options->json);
 	if (pm_handover_failure(&options->arena))
 		status = cli_error("a process's marks did not come: %s",
 				   pm_handover_failure(&options->arena));
 	if (!status && !perfmark_reader_summary(reader)->marks)
 		cause_hint_at_silence(options->arena.memory);
-	live_clock_finish(&clock);
+	live_clock_finish();
 	perfmark_reader_free(reader);
 	return status;
 }

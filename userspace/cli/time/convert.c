@@ -19,49 +19,21 @@ static const char help[] =
 	"Example:\n"
 	"  perf script --ns -F time | perfmark time convert --from perf --to real\n";
 
-struct job {
-	struct time_options options;
-	const char *from_name;
-	const char *to_name;
-	struct pm_clock_view from;
-	struct pm_clock_view to;
-	int cpu;
-	char **values;
-	size_t nr_values;
-};
-
-static void parse_options(int argc, char **argv, struct job *job)
-{
-	uint64_t cpu = UINT64_MAX;
-	const struct cli_option table[] = {
-		{ "from", .text = &job->from_name },
-		{ "to", .text = &job->to_name },
-		{ "cpu", .number = &cpu, .max = PM_MAX_CPUS - 1 },
-		TIME_OPTIONS(&job->options),
-		{}
-	};
-	char *value;
-
-	/* The values gather at the front, over words that have been read. */
-	job->values = argv;
-	while ((value = time_next_operand(argc, argv, table, help, &job->options)))
-		job->values[job->nr_values++] = value;
-	job->cpu = cpu == UINT64_MAX ? PERFMARK_ANY_CPU : (int)cpu;
-	if (!job->nr_values && !strcmp(job->options.recording.path, "-"))
-		cli_usage_error("the recording is on standard input, so the values must be arguments");
-}
+static struct pm_recording recording = { .path = DEFAULT_RECORDING };
+static struct out *const out = &out_stdout;
+static bool json;
+static struct pm_clock_view from, to;
+static uint64_t cpu = PERFMARK_ANY_CPU;
 
 /* Returns NULL, or what is wrong with it. */
-static const char *parse_value(const struct job *job, const char *text, int64_t *ns)
+static const char *parse_value(const char *text, int64_t *ns)
 {
-	const struct pm_recording *recording = &job->options.recording;
-	int from = job->from.clock;
 	struct pm_time_value value;
 	int err;
 
-	if (from >= PERFMARK_CLOCK_NAMED && *text && !text[strspn(text, "0123456789")]) {
+	if (from.clock >= PERFMARK_CLOCK_NAMED && *text && !text[strspn(text, "0123456789")]) {
 		errno = 0;
-		*ns = perfmark_correlator_to_ns(recording->correlator, from,
+		*ns = perfmark_correlator_to_ns(recording.correlator, from.clock,
 						strtoull(text, NULL, 10));
 		return errno ? "is out of range" : NULL;
 	}
@@ -72,40 +44,40 @@ static const char *parse_value(const struct job *job, const char *text, int64_t 
 		return "could be more than one instant; write its offset, such as +01:00";
 	if (err)
 		return "is not a time such as 12.5, 1500ns or 2025-01-31T12:00:00Z";
-	if (value.is_date && !pm_recording_is_real(recording, from) && from != PERFMARK_CLOCK_TAI)
+	if (value.is_date && !pm_recording_is_real(&recording, from.clock) &&
+	    from.clock != PERFMARK_CLOCK_TAI)
 		return "is a date, which needs --from real";
 	*ns = value.ns;
 	return NULL;
 }
 
-static void put_value(const struct job *job, int64_t ns)
+static uint64_t in_ticks(int64_t ns)
 {
-	const struct pm_recording *recording = &job->options.recording;
+	return perfmark_correlator_to_ticks(recording.correlator, to.clock, ns);
+}
 
-	if (job->to.clock >= PERFMARK_CLOCK_NAMED)
-		out_u64(&out_stdout,
-			perfmark_correlator_to_ticks(recording->correlator, job->to.clock, ns));
+static void put_value(int64_t ns)
+{
+	if (to.clock >= PERFMARK_CLOCK_NAMED)
+		out_u64(out, in_ticks(ns));
 	else
-		out_seconds(&out_stdout, ns);
+		out_seconds(out, ns);
 }
 
 /* Scaling rounds both the value and its bound. */
-static uint64_t error_in_ticks(const struct job *job, const struct perfmark_instant *instant)
+static uint64_t error_in_ticks(const struct perfmark_instant *instant)
 {
-	return perfmark_correlator_to_ticks(job->options.recording.correlator, job->to.clock,
-					    instant->error_ns) + 1;
+	return in_ticks(instant->error_ns) + 1;
 }
 
-static void print_text(const struct job *job, const struct perfmark_instant *instant)
+static void print_text(const struct perfmark_instant *instant)
 {
-	struct out *out = &out_stdout;
-
-	put_value(job, instant->ns);
-	if (job->to.clock >= PERFMARK_CLOCK_NAMED)
-		out_printf(out, " +-%" PRIu64 " ticks", error_in_ticks(job, instant));
+	put_value(instant->ns);
+	if (to.clock >= PERFMARK_CLOCK_NAMED)
+		out_printf(out, " +-%" PRIu64 " ticks", error_in_ticks(instant));
 	else
 		out_printf(out, " +-%" PRIu64 "ns", instant->error_ns);
-	if (pm_recording_is_real(&job->options.recording, job->to.clock)) {
+	if (pm_recording_is_real(&recording, to.clock)) {
 		out_char(out, ' ');
 		out_date(out, instant->ns);
 	}
@@ -115,37 +87,32 @@ static void print_text(const struct job *job, const struct perfmark_instant *ins
 		out_str(out, " [skipped by a step or a suspend]");
 	if (instant->flags & PERFMARK_INSTANT_AMBIGUOUS) {
 		out_str(out, " [ambiguous: or ");
-		put_value(job, instant->other_ns);
+		put_value(instant->other_ns);
 		out_char(out, ']');
 	}
 	out_char(out, '\n');
 }
 
-static void print_json(const struct job *job, const struct perfmark_instant *instant)
+static void print_json(const struct perfmark_instant *instant)
 {
-	struct out *out = &out_stdout;
-
 	json_begin_line(out);
 	json_i64(out, "ns", instant->ns);
 	json_seconds(out, "time", instant->ns);
 	json_doubts(out, instant);
-	if (job->to.clock >= PERFMARK_CLOCK_NAMED) {
-		json_id(out, "ticks", perfmark_correlator_to_ticks(job->options.recording.correlator,
-								   job->to.clock, instant->ns));
-		json_u64(out, "error_ticks", error_in_ticks(job, instant));
+	if (to.clock >= PERFMARK_CLOCK_NAMED) {
+		json_id(out, "ticks", in_ticks(instant->ns));
+		json_u64(out, "error_ticks", error_in_ticks(instant));
 	}
 	json_end_line(out);
 }
 
 /* @line is 0 for an argument. */
-static int convert(struct job *job, const char *text, uint64_t line)
+static int convert(const char *text, uint64_t line)
 {
 	struct perfmark_instant instant;
 	int64_t ns = 0;
-	const char *fault = parse_value(job, text, &ns);
-	int err = fault ? 0 :
-			  pm_clocks_convert(job->options.recording.correlator, job->from, job->to,
-					    ns, job->cpu, &instant);
+	const char *fault = parse_value(text, &ns);
+	int err = fault ? 0 : pm_clocks_convert(recording.correlator, from, to, ns, cpu, &instant);
 
 	if (err == -ERANGE)
 		fault = "is too far from the recording";
@@ -156,8 +123,8 @@ static int convert(struct job *job, const char *text, uint64_t line)
 		return EXIT_USAGE;
 	}
 	if (err)
-		return clocks_failed(&job->options.recording, err);
-	(job->options.json ? print_json : print_text)(job, &instant);
+		return clocks_failed(&recording, err);
+	(json ? print_json : print_text)(&instant);
 	return 0;
 }
 
@@ -174,53 +141,54 @@ static char *trim(char *line)
 	return line;
 }
 
-static int convert_lines(struct job *job)
+static int convert_lines(void)
 {
 	struct stat input;
 	/* Whoever writes a value may be waiting for its answer. */
 	bool is_dialogue = fstat(STDIN_FILENO, &input) || !S_ISREG(input.st_mode);
 	uint64_t number = 0;
 	size_t capacity = 0;
-	char *line = NULL;
+	char *line PM_FREE = NULL;
 	int status = 0;
 
-	while (!status && !out_stdout.error && getline(&line, &capacity, stdin) > 0) {
+	while (!status && !out->error && getline(&line, &capacity, stdin) > 0) {
 		const char *text = trim(line);
 
 		number++;
 		if (*text)
-			status = convert(job, text, number);
+			status = convert(text, number);
 		if (is_dialogue)
-			out_flush(&out_stdout);
+			out_flush(out);
 	}
-	free(line);
 	return status ?: ferror(stdin) ? cli_error("standard input: %s", strerror(errno)) : 0;
-}
-
-static int run(struct job *job)
-{
-	struct pm_recording *recording = &job->options.recording;
-	int from, to;
-	int status = clocks_load(recording) ?:
-		     clocks_choose(recording, "--from", job->from_name, &from) ?:
-		     clocks_choose(recording, "--to", job->to_name, &to);
-
-	if (status)
-		return status;
-	job->from = clocks_view(recording, from);
-	job->to = clocks_view(recording, to);
-	for (size_t i = 0; !status && i < job->nr_values; i++)
-		status = convert(job, job->values[i], 0);
-	return job->nr_values ? status : convert_lines(job);
 }
 
 int cmd_time_convert(int argc, char **argv)
 {
-	struct job job = { .from_name = "perf", .to_name = "real" };
-	int status;
+	const char *from_name = "perf", *to_name = "real";
+	const struct cli_option options[] = {
+		{ "from", .text = &from_name },
+		{ "to", .text = &to_name },
+		{ "cpu", .number = &cpu, .max = PM_MAX_CPUS - 1 },
+		TIME_OPTIONS(recording, json),
+		{}
+	};
+	int nr_values = 0, status;
+	char *value;
 
-	parse_options(argc, argv, &job);
-	status = run(&job);
-	pm_recording_close(&job.options.recording);
-	return status;
+	/* The values gather at the front, over words that have been read. */
+	while ((value = cli_next_operand(argc, argv, options, help)))
+		argv[nr_values++] = value;
+	if (!nr_values && !strcmp(recording.path, "-"))
+		cli_usage_error("the recording is on standard input, so the values must be arguments");
+	status = clocks_load(&recording) ?:
+		 clocks_choose(&recording, "--from", from_name, &from.clock) ?:
+		 clocks_choose(&recording, "--to", to_name, &to.clock);
+	if (status)
+		return status;
+	from = clocks_view(&recording, from.clock);
+	to = clocks_view(&recording, to.clock);
+	for (int i = 0; !status && i < nr_values; i++)
+		status = convert(argv[i], 0);
+	return nr_values ? status : convert_lines();
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include "cli/ui/units.h"
 #include "time.h"
 
 static const char help[] =
@@ -11,100 +12,91 @@ static const char help[] =
 	"  perf record -R -e perfmark/clock/ -- sleep 1\n"
 	"  perfmark time fit\n";
 
-/* One clock, or one CPU's sched. */
-struct row {
-	struct perfmark_correlator *correlator;
-	int clock;
-	int cpu;
-	const char *name;
-	const struct perfmark_fit *fit;
-};
+static struct pm_recording recording = { .path = DEFAULT_RECORDING };
+static struct out *const out = &out_stdout;
+static bool json;
 
-static bool has_drift(const struct row *row)
+static bool has_drift(const struct perfmark_fit *fit)
 {
-	return !(row->fit->flags & PERFMARK_FIT_UNSCALED) && row->fit->readings > 1;
+	return !(fit->flags & PERFMARK_FIT_UNSCALED) && fit->readings > 1;
 }
 
-static void print_step_text(const struct perfmark_step *step)
+static const char *name_of(int clock)
 {
-	struct out *out = &out_stdout;
-
-	out_str(out, step->is_suspend ? "  suspend: " : "  step: ");
-	if (step->size_ns >= 0)
-		out_char(out, '+');
-	out_seconds(out, step->size_ns);
-	out_str(out, " s between ");
-	out_seconds(out, step->after_ns);
-	out_str(out, " and ");
-	out_seconds(out, step->before_ns);
-	out_char(out, '\n');
+	return perfmark_correlator_name(recording.correlator, clock);
 }
 
-static void print_text(const struct row *row)
+/* @plus is what stands before a number that is not negative. */
+static struct short_text seconds(int64_t ns, const char *plus)
 {
-	const struct perfmark_fit *fit = row->fit;
-	uint64_t offset = fit->offset_ns < 0 ? -(uint64_t)fit->offset_ns : (uint64_t)fit->offset_ns;
+	struct short_text result;
+
+	snprintf(result.text, sizeof(result.text), "%s%lld.%09lld", ns < 0 ? "-" : plus,
+		 llabs(ns / NSEC_PER_SEC), llabs(ns % NSEC_PER_SEC));
+	return result;
+}
+
+static void print_text(int clock, int cpu, const struct perfmark_fit *fit)
+{
+	const char *name = name_of(clock);
 	const struct perfmark_step *step;
-	struct out *out = &out_stdout;
-	char text[32];
+	char drift[32] = "-";
 
-	if (row->cpu == PERFMARK_ANY_CPU) {
-		out_text(out, row->name, strlen(row->name));
-		out_spaces(out, 10 - (int)out_text_width(row->name, strlen(row->name)));
+	if (cpu == PERFMARK_ANY_CPU) {
+		out_text(out, name, strlen(name));
+		out_spaces(out, 10 - (int)out_text_width(name, strlen(name)));
 	} else {
-		out_printf(out, "  cpu %-4d", row->cpu);
+		out_printf(out, "  cpu %-4d", cpu);
 	}
-	snprintf(text, sizeof(text), "%c%" PRIu64 ".%09" PRIu64, fit->offset_ns < 0 ? '-' : '+',
-		 offset / (uint64_t)NSEC_PER_SEC, offset % (uint64_t)NSEC_PER_SEC);
-	out_printf(out, " %-7s %8" PRIu64 " %21s",
-		   perfmark_correlator_name(row->correlator, fit->reference), fit->readings, text);
-	snprintf(text, sizeof(text), "%+.3f", fit->drift_ppm);
-	out_printf(out, " %11s %12" PRIu64 " %5" PRIu64, has_drift(row) ? text : "-",
+	if (has_drift(fit))
+		snprintf(drift, sizeof(drift), "%+.3f", fit->drift_ppm);
+	out_printf(out, " %-7s %8" PRIu64 " %21s %11s %12" PRIu64 " %5" PRIu64,
+		   name_of(fit->reference), fit->readings, seconds(fit->offset_ns, "+").text, drift,
 		   fit->residual_ns, fit->nr_steps);
 	if (fit->hz)
 		out_printf(out, "  %.1f Hz", fit->hz);
-	if (fit->flags & PERFMARK_FIT_UNSTABLE && row->cpu == PERFMARK_ANY_CPU)
+	if (fit->flags & PERFMARK_FIT_UNSTABLE && cpu == PERFMARK_ANY_CPU)
 		out_str(out, "  unstable");
 	out_char(out, '\n');
 	for (uint64_t i = 0;
-	     !perfmark_correlator_step(row->correlator, row->clock, row->cpu, i, &step); i++)
-		print_step_text(step);
+	     !perfmark_correlator_step(recording.correlator, clock, cpu, i, &step); i++)
+		out_printf(out, "  %s: %s s between %s and %s\n",
+			   step->is_suspend ? "suspend" : "step", seconds(step->size_ns, "+").text,
+			   seconds(step->after_ns, "").text, seconds(step->before_ns, "").text);
 }
 
-static void json_decimal(struct out *out, const char *key, double value, bool is_known)
+static void json_decimal(const char *key, double value)
 {
 	json_key(out, key);
-	if (is_known && isfinite(value))
+	if (isfinite(value))
 		out_printf(out, "%.6f", value);
 	else
 		out_str(out, "null");
 }
 
-static void print_json(const struct row *row)
+static void print_json(int clock, int cpu, const struct perfmark_fit *fit)
 {
-	const struct perfmark_fit *fit = row->fit;
 	const struct perfmark_step *step;
-	struct out *out = &out_stdout;
 
 	json_begin_line(out);
-	json_str(out, "clock", row->name);
-	if (row->cpu != PERFMARK_ANY_CPU)
-		json_i64(out, "cpu", row->cpu);
-	json_str(out, "reference", perfmark_correlator_name(row->correlator, fit->reference));
+	json_str(out, "clock", name_of(clock));
+	if (cpu != PERFMARK_ANY_CPU)
+		json_i64(out, "cpu", cpu);
+	json_str(out, "reference", name_of(fit->reference));
 	json_u64(out, "readings", fit->readings);
 	json_i64(out, "first_ns", fit->first_ns);
 	json_i64(out, "last_ns", fit->last_ns);
 	json_i64(out, "offset_ns", fit->offset_ns);
 	json_seconds(out, "offset", fit->offset_ns);
-	json_decimal(out, "drift_ppm", fit->drift_ppm, has_drift(row));
+	json_decimal("drift_ppm", has_drift(fit) ? fit->drift_ppm : NAN);
 	json_u64(out, "residual_ns", fit->residual_ns);
-	if (row->clock == PERFMARK_CLOCK_SCHED)
+	if (clock == PERFMARK_CLOCK_SCHED)
 		json_bool(out, "unstable", fit->flags & PERFMARK_FIT_UNSTABLE);
-	if (row->clock >= PERFMARK_CLOCK_NAMED)
-		json_decimal(out, "hz", fit->hz, true);
+	if (clock >= PERFMARK_CLOCK_NAMED)
+		json_decimal("hz", fit->hz);
 	json_open(out, "steps", '[');
 	for (uint64_t i = 0;
-	     !perfmark_correlator_step(row->correlator, row->clock, row->cpu, i, &step); i++) {
+	     !perfmark_correlator_step(recording.correlator, clock, cpu, i, &step); i++) {
 		json_open(out, NULL, '{');
 		json_i64(out, "after_ns", step->after_ns);
 		json_i64(out, "before_ns", step->before_ns);
@@ -116,52 +108,44 @@ static void print_json(const struct row *row)
 	json_end_line(out);
 }
 
-/* Returns whether it has a fit. */
-static bool print_row(struct row *row, bool json, bool is_first)
+/* One clock, or one CPU's sched. Returns whether it has a fit. */
+static bool print_row(int clock, int cpu, bool is_first)
 {
-	if (perfmark_correlator_fit(row->correlator, row->clock, row->cpu, &row->fit))
+	const struct perfmark_fit *fit;
+
+	if (perfmark_correlator_fit(recording.correlator, clock, cpu, &fit))
 		return false;
 	if (is_first && !json)
-		out_printf(&out_stdout, "%-10s %-7s %8s %21s %11s %12s %5s\n", "clock", "against",
+		out_printf(out, "%-10s %-7s %8s %21s %11s %12s %5s\n", "clock", "against",
 			   "readings", "offset s", "drift ppm", "residual ns", "steps");
-	(json ? print_json : print_text)(row);
+	(json ? print_json : print_text)(clock, cpu, fit);
 	return true;
 }
 
-static int print_fits(struct pm_recording *recording, bool json)
+static int print_fits(struct perfmark_correlator *correlator)
 {
-	struct row row = { .correlator = recording->correlator, .clock = PERFMARK_CLOCK_SCHED };
-	int err = pm_clocks_fit(row.correlator);
+	int err = pm_clocks_fit(correlator);
 	bool has_printed = false;
 
-	for (; !err && (row.name = perfmark_correlator_name(row.correlator, row.clock));
-	     row.clock++) {
-		row.cpu = PERFMARK_ANY_CPU;
-		if (print_row(&row, json, !has_printed))
+	for (int clock = PERFMARK_CLOCK_SCHED; !err && name_of(clock); clock++) {
+		if (print_row(clock, PERFMARK_ANY_CPU, !has_printed))
 			has_printed = true;
-		else if (row.clock >= PERFMARK_CLOCK_NAMED)
+		else if (clock >= PERFMARK_CLOCK_NAMED)
 			cli_warn("the rate of '%s' is unknown: it needs two readings that differ",
-				 row.name);
-		while (row.clock == PERFMARK_CLOCK_SCHED &&
-		       ++row.cpu < (int)row.correlator->nr_cpus)
-			print_row(&row, json, false);
+				 name_of(clock));
+		for (int cpu = 0; clock == PERFMARK_CLOCK_SCHED && cpu < correlator->nr_cpus; cpu++)
+			print_row(clock, cpu, false);
 	}
 	if (!err && !has_printed)
-		err = pm_fail(&row.correlator->error, -ENODATA, "it relates no two clocks");
-	return err ? clocks_failed(recording, err) : 0;
+		err = pm_fail(&correlator->error, -ENODATA, "it relates no two clocks");
+	return err ? clocks_failed(&recording, err) : 0;
 }
 
 int cmd_time_fit(int argc, char **argv)
 {
-	struct time_options options = {};
-	const struct cli_option table[] = { TIME_OPTIONS(&options), {} };
-	int status;
+	const struct cli_option options[] = { TIME_OPTIONS(recording, json), {} };
 
-	if (time_next_operand(argc, argv, table, help, &options)) {
-		optind--;
-		cli_no_operands(argc, argv);
-	}
-	status = clocks_load(&options.recording) ?: print_fits(&options.recording, options.json);
-	pm_recording_close(&options.recording);
-	return status;
+	cli_take_options(argc, argv, options, help);
+	cli_no_operands(argc, argv);
+	return clocks_load(&recording) ?: print_fits(recording.correlator);
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 #include "cli/ui/logs.h"
-#include "cli/ui/recording.h"
 #include "time.h"
 
 static const char help[] =
@@ -18,40 +17,40 @@ static const char help[] =
 	"      sh -c 'echo hello > /dev/perfmark; date -Ins > app.log'\n"
 	"  perfmark time merge app.log\n";
 
-struct job {
-	struct time_options options;
-	struct logs logs;
-	const char *clock_name;
-	struct pm_clock_view clock;
-	bool trim;
-};
+static struct pm_recording recording = { .path = DEFAULT_RECORDING };
+static struct out *const out = &out_stdout;
+static bool json;
+static struct logs logs;
+static const char *clock_name;
+static struct pm_clock_view listing;
+static bool trim;
 
-static void parse_options(int argc, char **argv, struct job *job)
+static void parse_options(int argc, char **argv)
 {
-	const struct cli_option table[] = {
-		{ "clock", .text = &job->clock_name },
-		{ "trim", .flag = &job->trim },
-		TIME_OPTIONS(&job->options),
-		LOGS_OPTIONS(&job->logs),
+	const struct cli_option options[] = {
+		{ "clock", .text = &clock_name },
+		{ "trim", .flag = &trim },
+		TIME_OPTIONS(recording, json),
+		LOGS_OPTIONS(&logs),
 		{}
 	};
 	int nr_on_stdin = 0;
 	const char *path;
 
-	while ((path = time_next_operand(argc, argv, table, help, &job->options))) {
+	while ((path = cli_next_operand(argc, argv, options, help))) {
 		nr_on_stdin += !strcmp(path, "-");
-		logs_add(&job->logs, path);
+		logs_add(&logs, path);
 	}
-	if (!job->logs.nr_files)
+	if (!logs.nr_files)
 		cli_usage_error("name at least one log file, or - for standard input");
-	if (job->logs.has_unused_option)
+	if (logs.has_unused_option)
 		cli_usage_error("--log-clock, --log-format, --zone, --unit and --key go before the logs that they describe");
-	if (nr_on_stdin + !strcmp(job->options.recording.path, "-") > 1)
+	if (nr_on_stdin + !strcmp(recording.path, "-") > 1)
 		cli_usage_error("only one input can be standard input");
 }
 
 /* Tabs are a log's layout, and harmless. */
-static void put_line(struct out *out, const char *text, size_t size)
+static void put_line(const char *text, size_t size)
 {
 	for (const char *tab; (tab = memchr(text, '\t', size)); text = tab + 1) {
 		out_text(out, text, tab - text);
@@ -61,23 +60,18 @@ static void put_line(struct out *out, const char *text, size_t size)
 	out_text(out, text, size);
 }
 
-static void print_text(struct job *job, const struct pm_log_entry *entry,
-		       const struct perfmark_instant *instant)
+static void print_text(const struct pm_log_entry *entry, const struct perfmark_instant *instant)
 {
-	struct out *out = &out_stdout;
-
-	clocks_put_time(&job->options.recording, job->clock.clock, instant);
+	clocks_put_time(&recording, listing.clock, instant);
 	out_char(out, ' ');
 	out_text(out, entry->path, strlen(entry->path));
 	out_printf(out, ":%" PRIu64 "%c ", entry->number, entry->is_continuation ? '+' : ':');
-	put_line(out, entry->text, entry->size);
+	put_line(entry->text, entry->size);
 	out_char(out, '\n');
 }
 
 static void print_json(const struct pm_log_entry *entry, const struct perfmark_instant *instant)
 {
-	struct out *out = &out_stdout;
-
 	json_begin_line(out);
 	json_time(out, instant->ns);
 	json_doubts(out, instant);
@@ -91,82 +85,65 @@ static void print_json(const struct pm_log_entry *entry, const struct perfmark_i
 	json_end_line(out);
 }
 
-static int print_lines_until(struct job *job, int64_t ns)
+static int print_lines_until(int64_t ns)
 {
-	struct pm_logs *logs = &job->logs.merged;
 	const struct pm_log_entry *entry;
 	struct perfmark_instant instant;
 	int err = 0;
 
-	while (!out_stdout.error && !(err = pm_logs_next(logs, ns, &entry)) && entry) {
-		if (job->trim && pm_logs_is_outside(logs, entry, 0))
+	while (!out->error && !(err = pm_logs_next(&logs.merged, ns, &entry)) && entry) {
+		if (trim && pm_logs_is_outside(&logs.merged, entry, 0))
 			continue;
-		err = pm_logs_time_of(logs, entry, job->clock, &instant);
+		err = pm_logs_time_of(&logs.merged, entry, listing, &instant);
 		if (err)
-			return clocks_failed(logs->recording, err);
+			return clocks_failed(&recording, err);
 		clocks_count(&instant);
-		if (job->options.json)
-			print_json(entry, &instant);
-		else
-			print_text(job, entry, &instant);
+		(json ? print_json : print_text)(entry, &instant);
 	}
-	return err ? cli_error("%s", logs->error.text) : 0;
+	return err ? cli_error("%s", logs.merged.error.text) : 0;
 }
 
-static int print_all(struct job *job)
+static int print_all(void)
 {
-	struct pm_recording *recording = &job->options.recording;
 	struct pm_item item;
-	int status;
+	int status, err;
 
-	while (!out_stdout.error && pm_recording_next(recording, &item)) {
-		int err;
-
-		status = print_lines_until(job, item.mark->raw_ns);
+	while (!out->error && pm_recording_next(&recording, &item)) {
+		status = print_lines_until(item.mark->raw_ns);
 		if (status)
 			return status;
-		err = clocks_print_mark(recording, &item, job->clock, job->options.json);
+		err = clocks_print_mark(&recording, &item, listing, json);
 		if (err)
-			return clocks_failed(recording, err);
+			return clocks_failed(&recording, err);
 	}
-	status = print_lines_until(job, INT64_MAX);
-	if (status || out_flush(&out_stdout))
+	status = print_lines_until(INT64_MAX);
+	if (status || out_flush(out))
 		return status;
-	clocks_report(recording);
-	return recording_report(recording);
+	clocks_report(&recording);
+	return recording_report(&recording);
 }
 
 /* A recording without snapshots can still be merged with the kernel's log, in its own clock. */
-static int choose_clock(struct job *job)
+static int choose_clock(void)
 {
-	struct pm_recording *recording = &job->options.recording;
 	const struct perfmark_instant *instant;
 	int clock = PERFMARK_CLOCK_REAL, status = 0;
 
-	if (job->clock_name)
-		status = clocks_choose(recording, "--clock", job->clock_name, &clock);
-	else if (perfmark_correlator_convert(recording->correlator, PERFMARK_CLOCK_PERF, clock,
-					     recording->correlator->recorded.low, PERFMARK_ANY_CPU,
+	if (clock_name)
+		status = clocks_choose(&recording, "--clock", clock_name, &clock);
+	else if (perfmark_correlator_convert(recording.correlator, PERFMARK_CLOCK_PERF, clock,
+					     recording.correlator->recorded.low, PERFMARK_ANY_CPU,
 					     &instant))
 		clock = PERFMARK_CLOCK_PERF;
-	job->clock = clocks_view(recording, clock);
+	listing = clocks_view(&recording, clock);
 	return status;
 }
 
 int cmd_time_merge(int argc, char **argv)
 {
-	struct job job = {};
 	int status;
 
-	parse_options(argc, argv, &job);
-	status = clocks_open(&job.options.recording, 0);
-	if (!status)
-		status = choose_clock(&job);
-	if (!status)
-		status = logs_read(&job.logs, &job.options.recording);
-	if (!status)
-		status = print_all(&job);
-	logs_clear(&job.logs);
-	pm_recording_close(&job.options.recording);
-	return status;
+	parse_options(argc, argv);
+	status = clocks_open(&recording, 0) ?: choose_clock();
+	return status ?: logs_read(&logs, &recording) ?: print_all();
 }

@@ -69,14 +69,6 @@ static void print_now(const struct perfmark_clocks *now, bool json)
 	json_end_line(&out_stdout);
 }
 
-static void explain_no_sched(void)
-{
-	enum cause cause = diagnose_module() ?: diagnose_device();
-
-	cli_note("no sched, which takes /dev/perfmark: %s",
-		 cause ? cause_advice(cause) : strerror(-perfmark_connect()));
-}
-
 static int cmd_time_now(int argc, char **argv)
 {
 	struct perfmark_clocks now = { .size = sizeof(now) };
@@ -86,6 +78,7 @@ static int cmd_time_now(int argc, char **argv)
 		{ "sync", .flag = &sync },
 		{}
 	};
+	enum cause cause;
 	int err;
 
 	cli_take_options(argc, argv, options, now_help);
@@ -95,8 +88,11 @@ static int cmd_time_now(int argc, char **argv)
 	if (err)
 		return cli_error("cannot read the clocks: %s", strerror(-err));
 	print_now(&now, json);
-	if (!(now.flags & PERFMARK_CLOCKS_HAS_SCHED))
-		explain_no_sched();
+	if (now.flags & PERFMARK_CLOCKS_HAS_SCHED)
+		return EXIT_SUCCESS;
+	cause = diagnose_module() ?: diagnose_device();
+	cli_note("no sched, which takes /dev/perfmark: %s",
+		 cause ? cause_advice(cause) : strerror(-perfmark_connect()));
 	return EXIT_SUCCESS;
 }
 

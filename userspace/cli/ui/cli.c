@@ -7,12 +7,15 @@
 const char *cli_command;
 struct out out_stdout = { .fd = STDOUT_FILENO };
 
-PM_PRINTF(1, 0) static void say(const char *format, va_list args)
+void cli_note(const char *format, ...)
 {
 	static struct out err = { .fd = STDERR_FILENO };
 	char text[4096], *rest = text;
+	va_list args;
 
+	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
 	/* Where both go to one terminal, the message belongs after the data. */
 	out_flush(&out_stdout);
 	out_printf(&err, "perfmark%s%s: ", cli_command ? " " : "", cli_command ?: "");
@@ -25,32 +28,8 @@ PM_PRINTF(1, 0) static void say(const char *format, va_list args)
 	out_flush(&err);
 }
 
-void cli_note(const char *format, ...)
+void cli_exit_for_usage(void)
 {
-	va_list args;
-
-	va_start(args, format);
-	say(format, args);
-	va_end(args);
-}
-
-int cli_error(const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	say(format, args);
-	va_end(args);
-	return EXIT_FAILURE;
-}
-
-void cli_usage_error(const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	say(format, args);
-	va_end(args);
 	fprintf(stderr, "Try 'perfmark%s%s --help'.\n", cli_command ? " " : "", cli_command ?: "");
 	exit(EXIT_USAGE);
 }
@@ -94,6 +73,8 @@ static void take_value(const struct cli_option *option, const char *value)
 		*option->text = option->none && !strcmp(value, option->none) ? NULL : value;
 	else if (option->number)
 		*option->number = cli_parse_number(name, value, option->min, option->max);
+	else if (option->choice)
+		*option->choice = cli_parse_choice(name, value, option->choices);
 	else if (option->json)
 		*option->json = cli_parse_choice(name, value, formats);
 	else
@@ -108,7 +89,8 @@ bool cli_take_option(int argc, char **argv, const struct cli_option *options, co
 
 	for (i = 0; i < MAX_OPTIONS && options[i].name; i++) {
 		const struct cli_option *option = &options[i];
-		bool has_value = option->text || option->number || option->json || option->take;
+		bool has_value = option->text || option->number || option->choice ||
+				 option->json || option->take;
 
 		longs[i] = (struct option){ option->name, has_value, NULL, option->letter ?: 256 + i };
 		if (option->letter)
@@ -128,6 +110,23 @@ void cli_take_options(int argc, char **argv, const struct cli_option *options, c
 {
 	while (cli_take_option(argc, argv, options, help))
 		continue;
+}
+
+char *cli_next_operand(int argc, char **argv, const struct cli_option *options, const char *help)
+{
+	static bool has_ended;
+
+	while (optind < argc) {
+		const char *word = argv[optind];
+
+		/* A negative number is an operand. */
+		if (has_ended || (*word == '-' && (isdigit((uint8_t)word[1]) || word[1] == '.')))
+			return argv[optind++];
+		has_ended = !strcmp(word, "--");
+		if (!cli_take_option(argc, argv, options, help) && !has_ended)
+			return argv[optind++];
+	}
+	return NULL;
 }
 
 void cli_no_operands(int argc, char **argv)

@@ -36,9 +36,10 @@ extern const char *cli_command;
 PM_PRINTF(1, 2) void cli_note(const char *format, ...);
 #define cli_warn(...) cli_note("warning: " __VA_ARGS__)
 /* Returns EXIT_FAILURE. */
-PM_PRINTF(1, 2) int cli_error(const char *format, ...);
+#define cli_error(...) ({ cli_note(__VA_ARGS__); EXIT_FAILURE; })
 /* Points to --help and exits with EXIT_USAGE. */
-PM_PRINTF(1, 2) _Noreturn void cli_usage_error(const char *format, ...);
+_Noreturn void cli_exit_for_usage(void);
+#define cli_usage_error(...) (cli_note(__VA_ARGS__), cli_exit_for_usage())
 
 extern struct out out_stdout;
 /*
@@ -65,6 +66,9 @@ struct cli_option {
 	const char *none;
 	uint64_t *number;
 	uint64_t min, max;
+	/* Its index among @choices, which end in NULL. */
+	unsigned int *choice;
+	const char *const *choices;
 	/* Whether it is "json" rather than "text". */
 	bool *json;
 	void (*take)(const struct cli_option *option, const char *value);
@@ -74,6 +78,8 @@ struct cli_option {
 /* Takes the next option, as cli_getopt() does. Returns false at an operand, "--" or the end. */
 bool cli_take_option(int argc, char **argv, const struct cli_option *options, const char *help);
 void cli_take_options(int argc, char **argv, const struct cli_option *options, const char *help);
+/* For options among operands: takes those up to the next operand, and returns that or NULL. */
+char *cli_next_operand(int argc, char **argv, const struct cli_option *options, const char *help);
 
 /* The rest exit through cli_usage_error() on bad input, naming @option. */
 void cli_no_operands(int argc, char **argv);

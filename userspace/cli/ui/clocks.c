@@ -1,10 +1,16 @@
 // SPDX-License-Identifier: MIT
-#include "cli.h"
 #include "clocks.h"
 #include "print.h"
-#include "recording.h"
 
 static uint64_t nr_ambiguous;
+
+void clocks_take_pid(const struct cli_option *option, const char *text)
+{
+	struct pm_recording *recording = option->context;
+
+	recording->has_pid = true;
+	recording->pid = (pid_t)cli_parse_number("--pid", text, 0, INT32_MAX);
+}
 
 static int fit(struct pm_recording *recording, unsigned int flags)
 {
@@ -53,7 +59,7 @@ int clocks_failed(const struct pm_recording *recording, int err)
 	const struct perfmark_correlator *correlator = recording->correlator;
 	const char *advice = "";
 
-	if (err == -ENODATA && !correlator->clocks[PERFMARK_CLOCK_REAL].against_mono.count)
+	if (err == -ENODATA && !correlator->has_snapshots)
 		advice = "; it has no clock snapshots, so record with:\n"
 			 "  perf record -R -e perfmark/mark/ -e perfmark/clock/ -- COMMAND";
 	return cli_error("%s: %s%s", recording_name(recording->path),

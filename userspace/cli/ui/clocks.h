@@ -6,6 +6,10 @@
 #include "analysis/recording.h"
 #include "cli.h"
 #include "export/json.h"
+#include "recording.h"
+
+/* Takes --pid, for the recording in ->context. */
+void clocks_take_pid(const struct cli_option *option, const char *text);
 
 /* These four return an exit status, having reported a failure. */
 
@@ -33,5 +37,12 @@ int clocks_print_mark(struct pm_recording *recording, const struct pm_item *item
 /* Counts a printed time if it is ambiguous. After the last, clocks_report() warns of those. */
 void clocks_count(const struct perfmark_instant *instant);
 void clocks_report(const struct pm_recording *recording);
+
+/* Converts marks to the clock @name as they are made. Each int is an exit status. */
+int live_clock_start(const char *name);
+/* Takes a reading if the last is old. Call it between marks too, so that steps are narrow. */
+int live_clock_poll(void);
+int live_clock_print(const struct pm_meta *meta, const struct pm_item *item, bool json);
+void live_clock_finish(void);
 
 #endif

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "cli.h"
 #include "logs.h"
-#include "recording.h"
 
 #define MINUTE_NS (60.0 * NSEC_PER_SEC)
 /* A log that ends this near the recording belongs with it. */
@@ -68,7 +66,7 @@ static int read_file(struct pm_logs *merged, const struct log_file *file)
 	const char *name = recording_name(file->path);
 	struct pm_log_options options = file->options;
 	struct pm_log_summary summary;
-	int fd, err;
+	int fd PM_CLOSE = -1, err;
 
 	options.clock = PM_LOG_ANY_CLOCK;
 	if (file->clock_name &&
@@ -80,7 +78,6 @@ static int read_file(struct pm_logs *merged, const struct log_file *file)
 	if (fd < 0)
 		return cli_error("%s: %s", file->path, strerror(errno));
 	err = pm_logs_read(merged, fd, name, options, &summary);
-	close(fd);
 	if (err == -ENODATA)
 		return clocks_failed(merged->recording, err);
 	if (err) {

@@ -31,14 +31,10 @@ void perfmark_correlator_free(struct perfmark_correlator *correlator)
 	if (!correlator)
 		return;
 	pm_clocks_unfit(correlator);
-	for (int i = 0; i < correlator->nr_clocks; i++) {
-		free(correlator->clocks[i].name);
-		free(correlator->clocks[i].against_raw.readings);
-		free(correlator->clocks[i].against_mono.readings);
+	pm_for_each_clock(clock, correlator) {
+		free(clock->name);
+		free(clock->series.readings);
 	}
-	for (size_t i = 0; i < correlator->nr_cpus; i++)
-		free(correlator->cpus[i].series.readings);
-	free(correlator->cpus);
 	pm_table_clear(&correlator->namespaces, free);
 	free(correlator);
 }
@@ -103,52 +99,30 @@ uint64_t perfmark_correlator_to_ticks(const struct perfmark_correlator *correlat
 	return ns < 0 ? -rescale(-(uint64_t)ns, hz, NSEC_PER_SEC) : rescale(ns, hz, NSEC_PER_SEC);
 }
 
-struct pm_cpu_clock *pm_clocks_cpu(struct perfmark_correlator *correlator, int cpu)
+struct pm_clock *pm_clocks_cpu(struct perfmark_correlator *correlator, int cpu)
 {
-	size_t index = cpu >= 0 && cpu < PM_MAX_CPUS ? cpu + 1 : 0;
-	struct pm_cpu_clock *cpus = correlator->cpus;
-
-	if (index >= correlator->nr_cpus) {
-		cpus = reallocarray(cpus, index + 1, sizeof(*cpus));
-		if (!cpus)
-			return NULL;
-		memset(cpus + correlator->nr_cpus, 0,
-		       (index + 1 - correlator->nr_cpus) * sizeof(*cpus));
-		correlator->cpus = cpus;
-		correlator->nr_cpus = index + 1;
-	}
-	return &cpus[index];
-}
-
-static struct pm_series *series_at(struct perfmark_correlator *correlator, size_t index)
-{
-	struct pm_clock *clock;
-
-	if (index < correlator->nr_cpus)
-		return &correlator->cpus[index].series;
-	index -= correlator->nr_cpus;
-	if (index / 2 >= (size_t)correlator->nr_clocks)
-		return NULL;
-	clock = &correlator->clocks[index / 2];
-	return index % 2 ? &clock->against_mono : &clock->against_raw;
+	if (cpu < 0 || cpu >= PM_MAX_CPUS)
+		return &correlator->clocks[PERFMARK_CLOCK_SCHED];
+	correlator->nr_cpus = pm_max(correlator->nr_cpus, cpu + 1);
+	return &correlator->clocks[PM_MAX_CLOCKS + cpu];
 }
 
 /* Thins the longer series, which hold at least half of all readings. */
 static void make_room(struct perfmark_correlator *correlator)
 {
 	size_t nr_series = 1, threshold;
-	struct pm_series *series;
 
-	for (size_t i = 0; (series = series_at(correlator, i)); i++)
-		nr_series += !!series->count;
+	pm_for_each_clock(clock, correlator)
+		nr_series += !!clock->series.count;
 	threshold = correlator->nr_kept / nr_series / 2;
-	for (size_t i = 0; (series = series_at(correlator, i)); i++) {
+	pm_for_each_clock(clock, correlator) {
+		struct pm_series *series = &clock->series;
 		double scale = 1, doubt;
 
 		if (series->count <= threshold)
 			continue;
 		pm_series_sort(series);
-		if (i >= correlator->nr_cpus + 2 * PERFMARK_CLOCK_NAMED)
+		if (clock->name)
 			pm_series_scale(series, &scale, &doubt);
 		correlator->nr_kept -= series->count;
 		pm_series_thin(series, scale);
@@ -158,13 +132,12 @@ static void make_room(struct perfmark_correlator *correlator)
 	correlator->budget = pm_max(correlator->budget, 8 * nr_series);
 }
 
-static int keep(struct perfmark_correlator *correlator, struct pm_series *series,
+static int keep(struct perfmark_correlator *correlator, struct pm_clock *clock,
 		struct pm_reading reading)
 {
-	if (correlator->is_fitted)
-		pm_clocks_unfit(correlator);
-	if (!series || pm_series_add(series, reading))
-		return pm_fail(&correlator->error, -ENOMEM, "%s", strerror(ENOMEM));
+	correlator->is_fitted = false;
+	if (pm_series_add(&clock->series, reading))
+		return pm_fail_plainly(&correlator->error, -ENOMEM);
 	if (++correlator->nr_kept > correlator->budget)
 		make_room(correlator);
 	return 0;
@@ -173,23 +146,23 @@ static int keep(struct perfmark_correlator *correlator, struct pm_series *series
 int pm_clocks_add(struct perfmark_correlator *correlator, int clock, int cpu,
 		  struct pm_reading reading)
 {
-	struct pm_cpu_clock *own;
-
-	if (clock != PERFMARK_CLOCK_SCHED)
-		return keep(correlator, &correlator->clocks[clock].against_raw, reading);
-	own = pm_clocks_cpu(correlator, cpu);
-	return keep(correlator, own ? &own->series : NULL, reading);
+	if (clock == PERFMARK_CLOCK_SCHED)
+		return keep(correlator, pm_clocks_cpu(correlator, cpu), reading);
+	if (clock > PERFMARK_CLOCK_MONO && clock <= PERFMARK_CLOCK_TAI && correlator->has_snapshots)
+		return 0;
+	return keep(correlator, &correlator->clocks[clock], reading);
 }
 
-static void compare_wall_clocks(struct perfmark_correlator *correlator, const uint64_t *ns)
+/* Snapshots relate boot, real and tai to mono exactly, so their readings against raw can go. */
+static void begin_snapshots(struct perfmark_correlator *correlator, const uint64_t *wall)
 {
-	int64_t *first = correlator->wall_ns;
-
-	if (!correlator->clocks[PERFMARK_CLOCK_REAL].against_mono.count)
-		memcpy(first, ns, sizeof(correlator->wall_ns));
-	for (int a = 0; a < PM_NR_WALL_CLOCKS; a++)
-		for (int b = 0; b < PM_NR_WALL_CLOCKS; b++)
-			correlator->wall_varies[a][b] |= ns[a] - first[a] != ns[b] - first[b];
+	correlator->has_snapshots = true;
+	memcpy(correlator->wall_ns, wall, sizeof(correlator->wall_ns));
+	for (int clock = PERFMARK_CLOCK_BOOT; clock < PERFMARK_CLOCK_NAMED; clock++) {
+		correlator->nr_kept -= correlator->clocks[clock].series.count;
+		free(correlator->clocks[clock].series.readings);
+		correlator->clocks[clock].series = (struct pm_series){};
+	}
 }
 
 int perfmark_correlator_add_snapshot(struct perfmark_correlator *correlator,
@@ -200,16 +173,21 @@ int perfmark_correlator_add_snapshot(struct perfmark_correlator *correlator,
 	};
 	struct pm_reading reading = { .x = snapshot->raw_ns,
 				      .error = snapshot->width_ns / 2.0 + 1 };
+	const int64_t *first = correlator->wall_ns;
 	int err;
 
-	compare_wall_clocks(correlator, wall);
+	if (!correlator->has_snapshots)
+		begin_snapshots(correlator, wall);
+	for (int a = 0; a < PM_NR_WALL_CLOCKS; a++)
+		for (int b = 0; b < PM_NR_WALL_CLOCKS; b++)
+			correlator->wall_varies[a][b] |= wall[a] - first[a] != wall[b] - first[b];
 	reading.y = snapshot->sched_ns;
 	/* Only the module can read that clock. */
 	err = reading.y ? pm_clocks_add(correlator, PERFMARK_CLOCK_SCHED, snapshot->cpu, reading) : 0;
 	reading.y = snapshot->mono_ns;
 	err = err ?: pm_clocks_add(correlator, PERFMARK_CLOCK_MONO, PERFMARK_ANY_CPU, reading);
 	for (int i = 1; !err && i < PM_NR_WALL_CLOCKS; i++)
-		err = keep(correlator, &correlator->clocks[PERFMARK_CLOCK_MONO + i].against_mono,
+		err = keep(correlator, &correlator->clocks[PERFMARK_CLOCK_MONO + i],
 			   (struct pm_reading){ .x = snapshot->mono_ns, .y = wall[i] });
 	return err;
 }
@@ -219,12 +197,12 @@ static int define_clock(struct perfmark_correlator *correlator, const char *name
 {
 	struct pm_clock *clock = &correlator->clocks[correlator->nr_clocks];
 
-	if (correlator->nr_clocks == ARRAY_SIZE(correlator->clocks))
+	if (correlator->nr_clocks == PM_MAX_CLOCKS)
 		return pm_fail(&correlator->error, -ENOSPC, "there are more than %d named clocks",
 			       PERFMARK_MAX_NAMED_CLOCKS);
 	clock->name = strndup(name, size);
 	if (!clock->name)
-		return pm_fail(&correlator->error, -ENOMEM, "%s", strerror(ENOMEM));
+		return pm_fail_plainly(&correlator->error, -ENOMEM);
 	clock->hz = hz;
 	return correlator->nr_clocks++;
 }

@@ -20,28 +20,23 @@
 
 #define PM_NO_CLOCK (-1)
 #define PM_MAX_CPUS 8192
+#define PM_MAX_CLOCKS (PERFMARK_CLOCK_NAMED + PERFMARK_MAX_NAMED_CLOCKS)
 /* mono, boot, real and tai, which differ only by whole steps. */
 #define PM_NR_WALL_CLOCKS 4
 
+/* A clock, or what one CPU said of sched_clock. */
 struct pm_clock {
 	char *name;
 	/* Of a named clock, as declared; 0 if it was not. */
 	uint64_t hz;
-	struct pm_series against_raw;
-	struct pm_series against_mono;
-
-	/* From the last fit. */
-	int parent;
-	uint64_t nr_readings;
-	struct pm_curve curve;
-};
-
-/* What one CPU said of sched_clock. */
-struct pm_cpu_clock {
+	/* Against raw; but against mono for boot, real and tai, once there is a snapshot. */
 	struct pm_series series;
-	/* Only where that clock is unstable. */
+
+	/* From the last fit. A CPU has a curve only where sched_clock is unstable. */
+	int parent;
 	struct pm_curve curve;
-	/* The least delayed of its latest raw_time samples; see clock_feed.c. */
+
+	/* The least delayed of a CPU's latest raw_time samples; see feed.c. */
 	struct pm_reading best_stamp;
 	int64_t first_stamp_ns;
 	unsigned int nr_stamps;
@@ -65,15 +60,13 @@ struct perfmark_correlator {
 	struct pm_interval recorded;
 	struct pm_error error;
 
-	struct pm_clock clocks[PERFMARK_CLOCK_NAMED + PERFMARK_MAX_NAMED_CLOCKS];
 	int nr_clocks;
-	/* CPU N is at N + 1; at 0 are the readings from nobody knows where. */
-	struct pm_cpu_clock *cpus;
-	size_t nr_cpus;
+	int nr_cpus;
 	size_t nr_kept;
 	/* perf's own pair of the samples' clock and real. */
 	struct pm_reading clock_data;
 	bool has_clock_data;
+	bool has_snapshots;
 	/* The first snapshot's, and which two have not kept that difference. */
 	int64_t wall_ns[PM_NR_WALL_CLOCKS];
 	bool wall_varies[PM_NR_WALL_CLOCKS][PM_NR_WALL_CLOCKS];
@@ -93,7 +86,14 @@ struct perfmark_correlator {
 	struct perfmark_instant instant;
 	struct perfmark_fit fit;
 	struct perfmark_step step;
+
+	/* The clocks, and then the CPUs. sched itself has the readings from nobody knows where. */
+	struct pm_clock clocks[PM_MAX_CLOCKS + PM_MAX_CPUS];
 };
+
+#define pm_for_each_clock(clock, correlator) \
+	for (struct pm_clock *clock = (correlator)->clocks; \
+	     clock < (correlator)->clocks + PM_MAX_CLOCKS + (correlator)->nr_cpus; clock++)
 
 /* Reads @reader, which is at its start, to its end. Its failure is also this call's. */
 int pm_clocks_read(struct perfmark_correlator *correlator, struct perfmark_reader *reader);
@@ -133,15 +133,14 @@ const struct pm_common_view *pm_clocks_view(const struct perfmark_correlator *co
 /* perfmark_correlator_find() for a name that is not terminated. */
 int pm_clocks_find(const struct perfmark_correlator *correlator, const char *name, size_t size);
 
-/* For the clock*.c files. */
+/* For the files of this folder. */
 
 /* @clock showed @reading.y when raw was @reading.x. */
 int pm_clocks_add(struct perfmark_correlator *correlator, int clock, int cpu,
 		  struct pm_reading reading);
 int pm_clocks_add_named(struct perfmark_correlator *correlator, const char *name, size_t size,
 			uint64_t hz, uint64_t ticks, struct pm_interval raw);
-/* NULL if memory is short. */
-struct pm_cpu_clock *pm_clocks_cpu(struct perfmark_correlator *correlator, int cpu);
+struct pm_clock *pm_clocks_cpu(struct perfmark_correlator *correlator, int cpu);
 /* Brings the parents and curves up to date. */
 int pm_clocks_fit(struct perfmark_correlator *correlator);
 void pm_clocks_unfit(struct perfmark_correlator *correlator);

@@ -82,7 +82,7 @@ static bool step_together(const struct perfmark_correlator *correlator, int from
 	unsigned int a = from - PERFMARK_CLOCK_MONO, b = to - PERFMARK_CLOCK_MONO;
 
 	if (a >= PM_NR_WALL_CLOCKS || b >= PM_NR_WALL_CLOCKS || correlator->wall_varies[a][b] ||
-	    !correlator->clocks[PERFMARK_CLOCK_REAL].against_mono.count)
+	    !correlator->has_snapshots)
 		return false;
 	*difference = (int64_t)((uint64_t)correlator->wall_ns[b] - correlator->wall_ns[a]);
 	return true;

@@ -87,31 +87,15 @@ static struct pm_estimate y_at_step(const struct pm_piece *before, int64_t x)
 									   either(new, old);
 }
 
-/* The first knot from @first to before @end whose int64_t at @offset exceeds @value, or @end. */
-static const struct pm_knot *first_above(const struct pm_knot *first, const struct pm_knot *end,
-					 size_t offset, int64_t value)
-{
-	while (first < end) {
-		const struct pm_knot *middle = first + (end - first) / 2;
-
-		if (*(const int64_t *)((const char *)middle + offset) > value)
-			end = middle;
-		else
-			first = middle + 1;
-	}
-	return first;
-}
-
 struct pm_estimate pm_curve_at(const struct pm_curve *curve, int64_t x)
 {
-	const struct pm_knot *end = curve->knots + curve->nr_knots;
-	const struct pm_knot *next = first_above(curve->knots, end, offsetof(struct pm_knot, at.x),
-						 x);
-	const struct pm_knot *knot = next == curve->knots ? next : next - 1;
+	const struct pm_knot *first = curve->knots, *end = first + curve->nr_knots;
+	const struct pm_knot *next = pm_first_above(first, end, at.x, x);
+	const struct pm_knot *knot = next == first ? next : next - 1;
 	const struct pm_piece *piece = &curve->pieces[knot->piece];
 	struct pm_estimate y;
 
-	if (next != curve->knots && next != end)
+	if (next != first && next != end)
 		return knot->piece == next->piece ? y_between(curve, knot, x) : y_at_step(piece, x);
 	y = y_beyond(knot, next == end ? &piece->tail : &piece->head, x);
 	if (x != knot->at.x)
@@ -162,11 +146,10 @@ static struct pm_estimate x_before(const struct pm_curve *curve, const struct pm
 static struct pm_estimate x_in_piece(const struct pm_curve *curve, const struct pm_piece *piece,
 				     int64_t y)
 {
-	const struct pm_knot *end = piece->last + 1;
-	const struct pm_knot *reaches = y == INT64_MIN ? piece->first :
-		first_above(piece->first, end, offsetof(struct pm_knot, high), y - 1);
-	const struct pm_knot *leaves = first_above(piece->first, end, offsetof(struct pm_knot, low),
-						   y);
+	const struct pm_knot *first = piece->first, *end = piece->last + 1;
+	const struct pm_knot *reaches = y == INT64_MIN ? first :
+					pm_first_above(first, end, high, y - 1);
+	const struct pm_knot *leaves = pm_first_above(first, end, low, y);
 	struct pm_estimate x = x_before(curve, piece, reaches, y), latest;
 
 	if (leaves == reaches)

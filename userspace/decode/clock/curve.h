@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * One clock, y, as a function of another, x: straight from reading to reading,
- * in pieces that end where the clock stepped. clock_fit.c makes a curve and
- * clock_curve.c reads it.
+ * in pieces that end where the clock stepped. fit.c makes a curve and curve.c reads it.
  */
 #ifndef PERFMARK_CLOCK_CURVE_H
 #define PERFMARK_CLOCK_CURVE_H
@@ -77,6 +76,7 @@ struct pm_curve {
 	/* For one CPU's curve: that of all, which knows more of how the clock behaves. */
 	const struct pm_curve *whole;
 
+	uint64_t nr_readings;
 	struct pm_knot *knots;
 	size_t nr_knots;
 	struct pm_piece *pieces;
@@ -97,8 +97,8 @@ struct pm_estimate {
 	unsigned int flags;
 };
 
-/* @series is sorted and not empty. Returns 0 or -ENOMEM. */
-int pm_curve_fit(struct pm_curve *curve, const struct pm_series *series);
+/* @series is not empty. Returns 0 or -ENOMEM. */
+int pm_curve_fit(struct pm_curve *curve, struct pm_series *series);
 /* Leaves it all zero. */
 void pm_curve_clear(struct pm_curve *curve);
 

@@ -138,7 +138,7 @@ static int take_mark(struct perfmark_correlator *correlator, const struct pm_ite
 	return err ?: perfmark_correlator_add_snapshot(correlator, &snapshot);
 }
 
-static int keep_best_stamp(struct perfmark_correlator *correlator, struct pm_cpu_clock *cpu)
+static int keep_best_stamp(struct perfmark_correlator *correlator, struct pm_clock *cpu)
 {
 	struct pm_reading reading = cpu->best_stamp;
 
@@ -146,18 +146,16 @@ static int keep_best_stamp(struct perfmark_correlator *correlator, struct pm_cpu
 		return 0;
 	reading.error = cpu->nr_stamps < STAMP_MIN_CHOICE ? LONE_STAMP_DELAY_NS : STAMP_DELAY_NS;
 	cpu->nr_stamps = 0;
-	return pm_clocks_add(correlator, correlator->perf_clock, cpu - correlator->cpus - 1,
-			     reading);
+	return pm_clocks_add(correlator, correlator->perf_clock,
+			     cpu - correlator->clocks - PM_MAX_CLOCKS, reading);
 }
 
 static int take_stamp(struct perfmark_correlator *correlator, const struct pm_record *record,
 		      int64_t raw_ns)
 {
-	struct pm_cpu_clock *cpu = pm_clocks_cpu(correlator, record->cpu);
+	struct pm_clock *cpu = pm_clocks_cpu(correlator, record->cpu);
 	struct pm_reading stamp = { .x = raw_ns, .y = record->time };
 
-	if (!cpu)
-		return -ENOMEM;
 	if ((cpu->nr_stamps == STAMP_WINDOW ||
 	     pm_span(cpu->first_stamp_ns, raw_ns) > STAMP_WINDOW_NS) &&
 	    keep_best_stamp(correlator, cpu))
@@ -171,20 +169,17 @@ static int take_stamp(struct perfmark_correlator *correlator, const struct pm_re
 	return 0;
 }
 
-/* The stamp that perfmark/raw_time/ gave a sample of its group. False if there is none. */
-static bool find_raw_time(const struct pm_meta *meta, const struct pm_record *record, uint64_t *ns)
+/* The stamp that perfmark/raw_time/ gave a sample of its group, or 0. */
+static uint64_t raw_time_of(const struct pm_meta *meta, const struct pm_record *record)
 {
-	for (uint32_t i = 0; record->type == PERF_RECORD_SAMPLE && i < record->sample.nr_counters;
-	     i++) {
+	for (uint32_t i = 0; i < record->sample.nr_counters; i++) {
 		struct pm_counter counter = pm_sample_counter(record, i);
 		const struct pm_event *event = pm_meta_event_by_id(meta, counter.id);
 
-		if (counter.value && event && pm_event_is(meta, event, PERFMARK_EVENT_RAW_TIME)) {
-			*ns = counter.value;
-			return true;
-		}
+		if (counter.value && event && pm_event_is(meta, event, PERFMARK_EVENT_RAW_TIME))
+			return counter.value;
 	}
-	return false;
+	return 0;
 }
 
 int pm_clocks_feed(struct perfmark_correlator *correlator, const struct pm_meta *meta,
@@ -198,10 +193,11 @@ int pm_clocks_feed(struct perfmark_correlator *correlator, const struct pm_meta 
 		return take_mark(correlator, item);
 	if (record->type == PERF_RECORD_LOST)
 		correlator->last_loss_time = record->time;
-	if (record->time && samples_need_relating(correlator) &&
-	    find_raw_time(meta, record, &raw_ns))
-		return take_stamp(correlator, record, raw_ns);
-	return 0;
+	if (record->type != PERF_RECORD_SAMPLE || !record->time ||
+	    !samples_need_relating(correlator))
+		return 0;
+	raw_ns = raw_time_of(meta, record);
+	return raw_ns ? take_stamp(correlator, record, raw_ns) : 0;
 }
 
 int pm_clocks_finish(struct perfmark_correlator *correlator, const struct perfmark_reader *reader)
@@ -209,7 +205,7 @@ int pm_clocks_finish(struct perfmark_correlator *correlator, const struct perfma
 	const struct pm_meta *meta = reader->meta;
 
 	correlator->recorded = (struct pm_interval){ reader->first_time, reader->last_time };
-	pm_clocks_unfit(correlator);
+	correlator->is_fitted = false;
 	correlator->perf_clock = pm_clock_of_samples(meta);
 	correlator->has_clock_data = meta->has_clock_data;
 	correlator->clock_data = (struct pm_reading){
@@ -217,8 +213,8 @@ int pm_clocks_finish(struct perfmark_correlator *correlator, const struct perfma
 		.y = meta->clock_data_real_ns,
 		.error = CLOCK_DATA_ERROR_NS,
 	};
-	for (size_t i = 0; samples_need_relating(correlator) && i < correlator->nr_cpus; i++)
-		if (keep_best_stamp(correlator, &correlator->cpus[i]))
+	pm_for_each_clock(cpu, correlator)
+		if (samples_need_relating(correlator) && keep_best_stamp(correlator, cpu))
 			return -ENOMEM;
 	return 0;
 }
@@ -232,7 +228,7 @@ int pm_clocks_read(struct perfmark_correlator *correlator, struct perfmark_reade
 	while (!err && (result = pm_reader_next(reader, &item)) > 0)
 		err = pm_clocks_feed(correlator, reader->meta, &item);
 	if (err || pm_clocks_finish(correlator, reader))
-		return pm_fail(&correlator->error, -ENOMEM, "%s", strerror(ENOMEM));
+		return pm_fail_plainly(&correlator->error, -ENOMEM);
 	return result ? pm_fail(&correlator->error, result, "%s", perfmark_reader_error(reader)) :
 			0;
 }

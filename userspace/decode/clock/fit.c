@@ -45,7 +45,7 @@ static int compare_slopes(const void *first, const void *second)
 {
 	const struct slope *a = first, *b = second;
 
-	return (a->rate > b->rate) - (a->rate < b->rate);
+	return PM_COMPARE(a->rate, b->rate);
 }
 
 /* The median of stretches spread over the series, so that steps do not count. */
@@ -78,17 +78,12 @@ bool pm_series_scale(const struct pm_series *series, double *scale, double *doub
 bool pm_intervals_touch(const struct pm_interval *intervals, size_t count, int64_t low,
 			int64_t high)
 {
-	size_t first = 0, end = count;
+	const struct pm_interval *first;
 
-	while (first < end) {
-		size_t middle = first + (end - first) / 2;
-
-		if (intervals[middle].high <= low)
-			first = middle + 1;
-		else
-			end = middle;
-	}
-	return first < count && intervals[first].low < high;
+	if (!count)
+		return false;
+	first = pm_first_above(intervals, intervals + count, high, low);
+	return first < intervals + count && first->low < high;
 }
 
 static bool is_step(const struct pm_curve *curve, const struct pm_reading *a,
@@ -297,10 +292,12 @@ static void describe_piece(struct pm_curve *curve, struct pm_knot *first, struct
 		knot[-1].low = knot[-1].at.y < knot->low ? knot[-1].at.y : knot->low;
 }
 
-int pm_curve_fit(struct pm_curve *curve, const struct pm_series *series)
+int pm_curve_fit(struct pm_curve *curve, struct pm_series *series)
 {
 	struct pm_knot *first, *end;
 
+	pm_series_sort(series);
+	curve->nr_readings = series->nr_added;
 	curve->knots = calloc(series->count, sizeof(*curve->knots));
 	if (!curve->knots)
 		return -ENOMEM;

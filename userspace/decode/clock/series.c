@@ -11,22 +11,12 @@
  */
 static void keep_band(const struct pm_series *series, struct pm_reading *reading)
 {
-	size_t low = 0, high = series->nr_sorted - 1;
-	const struct pm_reading *left, *right;
+	const struct pm_reading *first = series->readings, *left, *right;
 	double rate;
 
-	while (high - low > 1) {
-		size_t middle = low + (high - low) / 2;
-
-		if (series->readings[middle].x <= reading->x)
-			low = middle;
-		else
-			high = middle;
-	}
-	left = &series->readings[low];
-	right = &series->readings[high];
-	if (!left->stands_for_more || !right->stands_for_more || reading->x < left->x ||
-	    right->y <= left->y)
+	right = pm_first_above(first, first + series->nr_sorted, x, reading->x);
+	left = right - (right > first);
+	if (!left->stands_for_more || !right->stands_for_more || right->y <= left->y)
 		return;
 	rate = pm_span(left->y, right->y) / pm_span(left->x, right->x);
 	reading->error = fmax(reading->error, pm_reading_bulge(left, reading, right) / rate +
@@ -39,13 +29,11 @@ int pm_series_add(struct pm_series *series, struct pm_reading reading)
 {
 	bool is_early = series->nr_sorted && reading.x < series->readings[series->nr_sorted - 1].x;
 
-	if (pm_reserve(&series->readings, &series->capacity, series->count + 1, sizeof(reading)))
-		return -ENOMEM;
 	if (is_early)
 		keep_band(series, &reading);
-	else if (series->nr_sorted == series->count)
-		series->nr_sorted++;
-	series->readings[series->count++] = reading;
+	if (pm_append(series->readings, series->count, series->capacity, reading))
+		return -ENOMEM;
+	series->nr_sorted += !is_early && series->nr_sorted + 1 == series->count;
 	series->nr_added++;
 	return 0;
 }
@@ -54,9 +42,7 @@ static int compare_readings(const void *first, const void *second)
 {
 	const struct pm_reading *a = first, *b = second;
 
-	if (a->x != b->x)
-		return a->x < b->x ? -1 : 1;
-	return (a->y > b->y) - (a->y < b->y);
+	return PM_COMPARE(a->x, b->x) ?: PM_COMPARE(a->y, b->y);
 }
 
 void pm_series_sort(struct pm_series *series)
@@ -113,7 +99,6 @@ void pm_series_thin(struct pm_series *series, double scale)
 
 	if (series->count < 3)
 		return;
-	pm_series_sort(series);
 	limit = median_class(series, scale);
 	for (; i < series->count; i++) {
 		if (i + 1 < series->count && cost_class(&readings[i], scale) <= limit) {

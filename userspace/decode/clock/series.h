@@ -30,8 +30,21 @@ struct pm_series {
 
 int pm_series_add(struct pm_series *series, struct pm_reading reading);
 void pm_series_sort(struct pm_series *series);
-/* Drops about a third, those that say least. @scale is y's usual rate against x. */
+/* Of a sorted one, drops the third that say least. @scale is y's usual rate against x. */
 void pm_series_thin(struct pm_series *series, double scale);
+
+/* In an array that is in order of @member: the first from @first on where it exceeds @value. */
+#define pm_first_above(first, end, member, value) ({ \
+	typeof(*(first)) *low_ = (first), *high_ = (end); \
+	while (low_ < high_) { \
+		typeof(low_) middle_ = low_ + (high_ - low_) / 2; \
+		if (middle_->member > (value)) \
+			high_ = middle_; \
+		else \
+			low_ = middle_ + 1; \
+	} \
+	low_; \
+})
 
 /* Times come from a file, so arithmetic on them stops at the ends of the range. */
 static inline double pm_span(int64_t from, int64_t to)

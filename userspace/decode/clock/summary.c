@@ -78,8 +78,7 @@ int perfmark_correlator_fit(struct perfmark_correlator *correlator, int clock, i
 	curve = pm_clocks_curve(correlator, clock, cpu);
 	*fit = (struct perfmark_fit){
 		.reference = root_of(correlator, clock),
-		.readings = curve->whole ? correlator->cpus[cpu + 1].series.nr_added :
-					   own->nr_readings,
+		.readings = curve->nr_readings,
 		.first_ns = in_root(correlator, own->parent, curve->knots->at.x),
 		.last_ns = in_root(correlator, own->parent, curve->knots[curve->nr_knots - 1].at.x),
 		.nr_steps = curve->nr_pieces - 1,

@@ -17,41 +17,36 @@ static const struct pm_clock_model offset_model = {
 	.is_smooth = true,
 };
 
+#define SLEWED \
+	.is_slewed = true, .wander = 1 * PPM, .wander_outside = NTP_RANGE, .step_share = STEP_SHARE
+
 static const struct pm_clock_model mono_model = {
+	SLEWED,
 	.tolerance = NTP_RANGE,
-	.wander = 1 * PPM,
-	.wander_outside = NTP_RANGE,
-	.step_share = STEP_SHARE,
 	.min_step = NSEC_PER_MSEC,
-	.is_slewed = true,
 	.is_smooth = true,
 };
 
 /* boot, real or tai as the samples' clock, with no snapshot to tell its steps from slew. */
 static const struct pm_clock_model wall_model = {
+	SLEWED,
 	.tolerance = NTP_RANGE,
-	.wander = 1 * PPM,
-	.wander_outside = NTP_RANGE,
-	.step_share = STEP_SHARE,
 	.min_step = 10 * NSEC_PER_USEC,
-	.is_slewed = true,
 };
 
 /* An unstable sched_clock stalls when a tick is late, and then catches up. That is no step. */
-#define SCHED_MODEL \
-	.tolerance = 1000 * PPM, .step_share = STEP_SHARE, .min_step = 20 * NSEC_PER_MSEC
-/* At each tick it is set from mono. */
-#define UNSTABLE_MODEL \
-	SCHED_MODEL, .wander = 1 * PPM, .wander_outside = NTP_RANGE, .is_slewed = true
+#define SCHED .tolerance = 1000 * PPM, .min_step = 20 * NSEC_PER_MSEC
 
 static const struct pm_clock_model stable_model = {
-	SCHED_MODEL,
+	SCHED,
 	.wander = 0.1 * PPM,
 	.wander_outside = 2 * PPM,
+	.step_share = STEP_SHARE,
 };
 
-static const struct pm_clock_model one_cpu_model = { UNSTABLE_MODEL };
-static const struct pm_clock_model all_cpus_model = { UNSTABLE_MODEL, .is_mixed = true };
+/* An unstable one is set from mono at each tick. */
+static const struct pm_clock_model one_cpu_model = { SCHED, SLEWED };
+static const struct pm_clock_model all_cpus_model = { SCHED, SLEWED, .is_mixed = true };
 
 /* A crystal. If something steers it, its readings show that. */
 static const struct pm_clock_model named_model = {
@@ -80,11 +75,9 @@ static int hang(struct pm_clock *clock, int parent, struct pm_curve curve, struc
 {
 	if (!series->count)
 		return 0;
-	pm_series_sort(series);
 	pm_curve_clear(&clock->curve);
 	clock->curve = curve;
 	clock->parent = parent;
-	clock->nr_readings = series->nr_added;
 	return pm_curve_fit(&clock->curve, series);
 }
 
@@ -92,18 +85,16 @@ static int fit_wall_clock(struct perfmark_correlator *correlator, int id)
 {
 	struct pm_series pair = { &correlator->clock_data, 1, 1, 1, 1 };
 	struct pm_curve offset = new_curve(correlator, &offset_model);
+	struct pm_curve wall = new_curve(correlator, &wall_model);
 	struct pm_clock *clock = &correlator->clocks[id];
 	int perf = correlator->perf_clock;
 
-	if (clock->against_mono.count)
-		return hang(clock, PERFMARK_CLOCK_MONO, offset, &clock->against_mono);
+	if (correlator->has_snapshots)
+		return hang(clock, PERFMARK_CLOCK_MONO, offset, &clock->series);
 	if (id != PERFMARK_CLOCK_REAL || !correlator->has_clock_data || perf == id ||
 	    perf < PERFMARK_CLOCK_RAW)
-		return hang(clock, PERFMARK_CLOCK_RAW, new_curve(correlator, &wall_model),
-			    &clock->against_raw);
-	return hang(clock, perf,
-		    perf == PERFMARK_CLOCK_RAW ? new_curve(correlator, &wall_model) : offset,
-		    &pair);
+		return hang(clock, PERFMARK_CLOCK_RAW, wall, &clock->series);
+	return hang(clock, perf, perf == PERFMARK_CLOCK_RAW ? wall : offset, &pair);
 }
 
 /* Only a suspend makes boot step. */
@@ -129,37 +120,12 @@ static int find_suspends(struct perfmark_correlator *correlator)
 	return 0;
 }
 
-static int fit_each_cpu(struct perfmark_correlator *correlator)
+static int gather(struct pm_series *all, const struct pm_series *part)
 {
-	for (size_t i = 1; i < correlator->nr_cpus; i++) {
-		struct pm_cpu_clock *cpu = &correlator->cpus[i];
-
-		if (!cpu->series.count)
-			continue;
-		pm_series_sort(&cpu->series);
-		cpu->curve = new_curve(correlator, &one_cpu_model);
-		cpu->curve.whole = &correlator->clocks[PERFMARK_CLOCK_SCHED].curve;
-		if (pm_curve_fit(&cpu->curve, &cpu->series))
+	for (size_t i = 0; i < part->count; i++)
+		if (pm_append(all->readings, all->count, all->capacity, part->readings[i]))
 			return -ENOMEM;
-	}
-	return 0;
-}
-
-static int gather_cpus(const struct perfmark_correlator *correlator, struct pm_series *all)
-{
-	for (size_t i = 0; i < correlator->nr_cpus; i++) {
-		const struct pm_series *own = &correlator->cpus[i].series;
-
-		if (!own->count)
-			continue;
-		if (pm_reserve(&all->readings, &all->capacity, all->count + own->count,
-			       sizeof(*own->readings)))
-			return -ENOMEM;
-		memcpy(all->readings + all->count, own->readings,
-		       own->count * sizeof(*own->readings));
-		all->count += own->count;
-		all->nr_added += own->nr_added;
-	}
+	all->nr_added += part->nr_added;
 	return 0;
 }
 
@@ -167,19 +133,23 @@ static int gather_cpus(const struct perfmark_correlator *correlator, struct pm_s
 static int fit_sched_clock(struct perfmark_correlator *correlator)
 {
 	struct pm_clock *clock = &correlator->clocks[PERFMARK_CLOCK_SCHED];
-	struct pm_series all = {};
-	int err;
+	struct pm_clock *cpus = &correlator->clocks[PM_MAX_CLOCKS];
+	struct pm_curve each = new_curve(correlator, &one_cpu_model);
+	struct pm_series all PM_FREE = {};
+	int err = gather(&all, &clock->series);
 
-	err = gather_cpus(correlator, &all) ?:
-	      hang(clock, PERFMARK_CLOCK_RAW, new_curve(correlator, &stable_model), &all);
+	for (int i = 0; !err && i < correlator->nr_cpus; i++)
+		err = gather(&all, &cpus[i].series);
+	err = err ?: hang(clock, PERFMARK_CLOCK_RAW, new_curve(correlator, &stable_model), &all);
 	/* A step may be a true one, or the way from one CPU's clock to another's. */
 	correlator->is_unstable = clock->curve.jitter > STABLE_JITTER_NS ||
 				  clock->curve.nr_pieces > 1 + correlator->nr_suspends;
-	if (!err && correlator->is_unstable)
-		err = hang(clock, PERFMARK_CLOCK_RAW,
-			   new_curve(correlator, &all_cpus_model), &all) ?:
-		      fit_each_cpu(correlator);
-	free(all.readings);
+	if (err || !correlator->is_unstable)
+		return err;
+	err = hang(clock, PERFMARK_CLOCK_RAW, new_curve(correlator, &all_cpus_model), &all);
+	each.whole = &clock->curve;
+	for (int i = 0; !err && i < correlator->nr_cpus; i++)
+		err = hang(&cpus[i], PERFMARK_CLOCK_RAW, each, &cpus[i].series);
 	return err;
 }
 
@@ -189,8 +159,8 @@ static int fit_named_clock(struct perfmark_correlator *correlator, struct pm_clo
 	double scale = 1, doubt = 0;
 	bool is_measured;
 
-	pm_series_sort(&clock->against_raw);
-	is_measured = pm_series_scale(&clock->against_raw, &scale, &doubt);
+	pm_series_sort(&clock->series);
+	is_measured = pm_series_scale(&clock->series, &scale, &doubt);
 	if (!is_measured && !clock->hz)
 		return 0;
 	if (!clock->hz || fabs(scale - 1) > curve.scale_doubt + doubt * scale) {
@@ -198,18 +168,18 @@ static int fit_named_clock(struct perfmark_correlator *correlator, struct pm_clo
 		curve.scale_doubt += doubt;
 	}
 	curve.tick = clock->hz ? fmax((double)NSEC_PER_SEC / clock->hz, 1) : 1;
-	return hang(clock, PERFMARK_CLOCK_RAW, curve, &clock->against_raw);
+	return hang(clock, PERFMARK_CLOCK_RAW, curve, &clock->series);
 }
 
-static int fit_all(struct perfmark_correlator *correlator)
+int pm_clocks_fit(struct perfmark_correlator *correlator)
 {
 	struct pm_clock *mono = &correlator->clocks[PERFMARK_CLOCK_MONO];
-	struct pm_curve mono_curve = new_curve(correlator, &mono_model);
 	int err;
 
-	for (int i = 0; i < correlator->nr_clocks; i++)
-		correlator->clocks[i].parent = PM_NO_CLOCK;
-	err = hang(mono, PERFMARK_CLOCK_RAW, mono_curve, &mono->against_raw) ?:
+	if (correlator->is_fitted)
+		return 0;
+	pm_clocks_unfit(correlator);
+	err = hang(mono, PERFMARK_CLOCK_RAW, new_curve(correlator, &mono_model), &mono->series) ?:
 	      fit_wall_clock(correlator, PERFMARK_CLOCK_BOOT) ?:
 	      find_suspends(correlator) ?:
 	      fit_wall_clock(correlator, PERFMARK_CLOCK_REAL) ?:
@@ -217,40 +187,26 @@ static int fit_all(struct perfmark_correlator *correlator)
 	      fit_sched_clock(correlator);
 	for (int i = PERFMARK_CLOCK_NAMED; !err && i < correlator->nr_clocks; i++)
 		err = fit_named_clock(correlator, &correlator->clocks[i]);
-	return err;
-}
-
-int pm_clocks_fit(struct perfmark_correlator *correlator)
-{
-	if (correlator->is_fitted)
-		return 0;
-	if (fit_all(correlator)) {
-		pm_clocks_unfit(correlator);
-		return pm_fail(&correlator->error, -ENOMEM, "%s", strerror(ENOMEM));
-	}
-	correlator->is_fitted = true;
-	return 0;
+	correlator->is_fitted = !err;
+	return err ? pm_fail_plainly(&correlator->error, err) : 0;
 }
 
 void pm_clocks_unfit(struct perfmark_correlator *correlator)
 {
-	for (int i = 0; i < correlator->nr_clocks; i++)
-		pm_curve_clear(&correlator->clocks[i].curve);
-	for (size_t i = 0; i < correlator->nr_cpus; i++)
-		pm_curve_clear(&correlator->cpus[i].curve);
+	pm_for_each_clock(clock, correlator) {
+		clock->parent = PM_NO_CLOCK;
+		pm_curve_clear(&clock->curve);
+	}
 	free(correlator->suspends);
 	correlator->suspends = NULL;
 	correlator->nr_suspends = 0;
-	correlator->is_fitted = false;
 }
 
 const struct pm_curve *pm_clocks_curve(const struct perfmark_correlator *correlator, int clock,
 				       int cpu)
 {
-	size_t index = (size_t)cpu + 1;
-
-	if (clock == PERFMARK_CLOCK_SCHED && index < correlator->nr_cpus &&
-	    correlator->cpus[index].curve.nr_knots)
-		return &correlator->cpus[index].curve;
+	if (clock == PERFMARK_CLOCK_SCHED && cpu >= 0 && cpu < correlator->nr_cpus &&
+	    correlator->clocks[PM_MAX_CLOCKS + cpu].curve.nr_knots)
+		clock = PM_MAX_CLOCKS + cpu;
 	return &correlator->clocks[clock].curve;
 }
