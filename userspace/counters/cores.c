@@ -3,9 +3,7 @@
  * The CPU's own PMUs. A hybrid CPU has one for each kind of core, and a counter counts
  * on one kind only, so an event needs a code for each.
  */
-#include <dirent.h>
-
-#include "cores.h"
+#include "event.h"
 
 /* Intel's topdown metrics are the umasks 0x80 to 0x87 of event 0. */
 #define METRIC_MASK 0xf8ff
@@ -23,43 +21,6 @@ static const char *const arm_names[][2] = {
 	[PERF_COUNT_HW_STALLED_CYCLES_FRONTEND] = { "stall_frontend" },
 	[PERF_COUNT_HW_STALLED_CYCLES_BACKEND] = { "stall_backend" },
 };
-
-static bool describe(struct pmc_core *core, const char *pmu)
-{
-	char line[16];
-	uint64_t type;
-
-	if (strlen(pmu) >= sizeof(core->pmu) ||
-	    pmc_read_line(line, sizeof(line), "%s/%s/type", pmc_pmu_directory, pmu) ||
-	    !pmc_parse_number(line, 10, &type))
-		return false;
-	/* An empty list is that of a kind whose cores are all offline. */
-	if (pmc_read_line(line, sizeof(line), "%s/%s/cpus", pmc_pmu_directory, pmu) ?
-	    type != PERF_TYPE_RAW : !*line)
-		return false;
-	*core = (struct pmc_core){
-		.type = type,
-		.has_slots = !pmc_read_line(line, sizeof(line), "%s/%s/events/slots",
-					    pmc_pmu_directory, pmu),
-	};
-	strcpy(core->pmu, pmu);
-	return true;
-}
-
-unsigned int pmc_cores_find(struct pmc_core cores[PMC_MAX_CORES])
-{
-	struct dirent **pmus;
-	int nr_pmus = scandir(pmc_pmu_directory, &pmus, NULL, alphasort);
-	unsigned int nr = 0;
-
-	for (int i = 0; i < nr_pmus; i++) {
-		nr += nr < PMC_MAX_CORES && describe(&cores[nr], pmus[i]->d_name);
-		free(pmus[i]);
-	}
-	if (nr_pmus >= 0)
-		free(pmus);
-	return nr;
-}
 
 static bool is_generic(const struct pmc_event *event)
 {

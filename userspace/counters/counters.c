@@ -53,16 +53,6 @@ static int check_options(const struct perfmark_counters_options *options, struct
 	return 0;
 }
 
-static int require_all(const struct pmc_events *events, struct pm_error *error)
-{
-	for (const struct pmc_event *each = events->event; each < events->event + events->nr;
-	     each++)
-		if (each->error)
-			return pm_fail(error, each->error, "%s is not available: %s", each->name,
-					each->reason);
-	return 0;
-}
-
 static int set_up(struct counters *counters, const char *list,
 		  const struct perfmark_counters_options *options, struct pm_error *error)
 {
@@ -73,10 +63,13 @@ static int set_up(struct counters *counters, const char *list,
 	if (err)
 		return err;
 	pmc_events_try(&counters->events);
-	if (!(options->flags & PERFMARK_COUNTERS_PARTIAL))
-		err = require_all(&counters->events, error);
-	if (err)
-		return err;
+	for (unsigned int i = 0; i < counters->events.nr; i++) {
+		const struct pmc_event *event = &counters->events.event[i];
+
+		if (event->error && !(options->flags & PERFMARK_COUNTERS_PARTIAL))
+			return pm_fail(error, event->error, "%s is not available: %s", event->name,
+				       event->reason);
+	}
 	counters->tasks.events = &counters->events;
 	if (options->flags & PERFMARK_COUNTERS_PROCESS)
 		return pmc_tasks_add_process(&counters->tasks, options->pid, flags, error);
@@ -106,7 +99,7 @@ static int open_set(const char *list, const struct perfmark_counters_options *op
 		return pm_fail(error, -ECANCELED, "PERFMARK=off is in the environment");
 	counters = calloc(1, sizeof(*counters));
 	if (!counters)
-		return pm_fail(error, -ENOMEM, "out of memory");
+		return pm_out_of_memory(error);
 	set = set_up(counters, list, options, error) ?: install(counters, error);
 	if (set < 0)
 		destroy(counters);
@@ -119,50 +112,39 @@ int perfmark_counters_open(const char *events, struct perfmark_counters_options 
 {
 	static const struct perfmark_counters_options defaults;
 	struct pm_error error = { "" };
-	int saved_errno = errno, set;
+	PM_KEEP_ERRNO;
+	int set;
 
 	if (options && options->size < sizeof(*options))
 		return -EINVAL;
 	set = open_set(events, options ?: &defaults, &error);
 	if (options)
 		strcpy(options->error, set < 0 ? error.text : "");
-	errno = saved_errno;
 	return set;
-}
-
-static int switch_set(int set, bool start)
-{
-	struct counters *counters = look_up(set);
-	int saved_errno = errno;
-	int err = counters ? pmc_tasks_switch(&counters->tasks, start) : -EBADF;
-
-	errno = saved_errno;
-	return err;
 }
 
 int perfmark_counters_start(int set)
 {
-	return switch_set(set, true);
+	struct counters *counters = look_up(set);
+	PM_KEEP_ERRNO;
+
+	return counters ? pmc_tasks_switch(&counters->tasks, true) : -EBADF;
 }
 
 int perfmark_counters_stop(int set)
 {
-	return switch_set(set, false);
-}
+	struct counters *counters = look_up(set);
+	PM_KEEP_ERRNO;
 
-static int read_into(struct counters *counters, struct pmc_reading *readings)
-{
-	int saved_errno = errno, err = pmc_tasks_read(&counters->tasks, readings);
-
-	errno = saved_errno;
-	return err;
+	return counters ? pmc_tasks_switch(&counters->tasks, false) : -EBADF;
 }
 
 int perfmark_counters_reset(int set)
 {
 	struct counters *counters = look_up(set);
+	PM_KEEP_ERRNO;
 
-	return counters ? read_into(counters, counters->zero) : -EBADF;
+	return counters ? pmc_tasks_read(&counters->tasks, counters->zero) : -EBADF;
 }
 
 static struct perfmark_count describe(const struct counters *counters, unsigned int index)
@@ -197,13 +179,14 @@ static struct perfmark_count describe(const struct counters *counters, unsigned 
 int perfmark_counters_read(int set, struct perfmark_count *counts, size_t nr, size_t size)
 {
 	struct counters *counters = look_up(set);
+	PM_KEEP_ERRNO;
 	int err;
 
 	if (!counters)
 		return -EBADF;
 	if (nr && (!counts || size < sizeof(*counts)))
 		return -EINVAL;
-	err = read_into(counters, counters->now);
+	err = pmc_tasks_read(&counters->tasks, counters->now);
 	if (err)
 		return err;
 	for (unsigned int i = 0; i < nr && i < counters->events.nr; i++) {
@@ -219,12 +202,11 @@ int perfmark_counters_read(int set, struct perfmark_count *counts, size_t nr, si
 int perfmark_counters_close(int set)
 {
 	struct counters *counters = look_up(set);
-	int saved_errno = errno;
+	PM_KEEP_ERRNO;
 
 	if (!counters)
 		return -EBADF;
 	__atomic_store_n(&descriptors[set], NULL, __ATOMIC_RELEASE);
 	destroy(counters);
-	errno = saved_errno;
 	return 0;
 }

@@ -29,19 +29,18 @@ static void apply_modifiers(struct pmc_event *event, const char *text, size_t le
 
 static int find_name(struct pmc_event *event, const char *name, struct pm_error *error)
 {
-	static int (*const finders[])(struct pmc_event *, const char *, struct pm_error *) = {
-		pmc_find_builtin, pmc_find_cache, pmc_find_raw, pmc_find_breakpoint,
-		pmc_find_alias, pmc_find_pfm, pmc_find_tracepoint,
-	};
+	int err;
 
-	for (size_t i = 0; i < ARRAY_SIZE(finders); i++) {
-		int err = finders[i](event, name, error);
-
-		if (err != -ENOENT)
-			return err;
-	}
-	return pm_fail(error, -ENOENT, "unknown event '%s'; 'perf list' shows the names",
-			event->name);
+	if (pmc_find_generic(event, name) || pmc_find_raw(event, name))
+		return 0;
+	err = pmc_find_breakpoint(event, name, error);
+	if (err == -ENOENT)
+		err = pmc_find_alias(event, name, error);
+	if (err == -ENOENT)
+		err = pmc_find_pfm(event, name) ? 0 : pmc_find_tracepoint(event, name, error);
+	if (err != -ENOENT)
+		return err;
+	return pm_fail(error, err, "unknown event '%s'; 'perf list' shows the names", event->name);
 }
 
 /* NAME[:MODIFIERS] */
@@ -84,14 +83,9 @@ size_t pmc_event_length(const char *text)
 	return slash - text + strcspn(slash, ",{}" BLANKS);
 }
 
-static void skip_blanks(const char **at)
-{
-	*at += strspn(*at, BLANKS);
-}
-
 static bool take(const char **at, char c)
 {
-	skip_blanks(at);
+	*at += strspn(*at, BLANKS);
 	if (**at != c)
 		return false;
 	++*at;
@@ -104,7 +98,7 @@ static int parse_event(struct pmc_events *events, const char **at, struct pm_err
 	char text[sizeof(event->name)];
 	size_t length;
 
-	skip_blanks(at);
+	*at += strspn(*at, BLANKS);
 	length = pmc_event_length(*at);
 	if (!length)
 		return pm_fail(error, -EINVAL, "an event is missing %s%.40s%s",

@@ -11,11 +11,6 @@
 
 #include "base/util.h"
 
-#ifndef ARRAY_SIZE
-#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
-#endif
-#define PMC_PRINTF(string, first) __attribute__((format(printf, string, first)))
-
 enum pmc_event_flag {
 	/* From modifiers. With none of the first three, all modes count. */
 	PMC_USER	= 1 << 0,
@@ -97,7 +92,7 @@ static inline struct pmc_code pmc_event_code(const struct pmc_event *event)
 	};
 }
 
-PMC_PRINTF(3, 4) void pmc_unavailable(struct pmc_event *event, int err, const char *format, ...);
+PM_PRINTF(3, 4) void pmc_unavailable(struct pmc_event *event, int err, const char *format, ...);
 
 /* Of the event with which @text begins; 0 at a comma, a brace or a blank. */
 size_t pmc_event_length(const char *text);
@@ -113,29 +108,37 @@ void pmc_events_try(struct pmc_events *events);
 /* PERFMARK_COUNT_USER, _KERNEL and _NS, as they apply. */
 unsigned int pmc_event_traits(const struct pmc_event *event);
 
-/*
- * The kinds of name, without modifiers. Each returns 0, -ENOENT if the name is
- * not of its kind, or another error with words in @error.
- */
-int pmc_find_builtin(struct pmc_event *event, const char *name, struct pm_error *error);
-int pmc_find_cache(struct pmc_event *event, const char *name, struct pm_error *error);
-int pmc_find_raw(struct pmc_event *event, const char *name, struct pm_error *error);
+/* The kinds of name, without modifiers. Each of these says whether the name is of its kind. */
+bool pmc_find_generic(struct pmc_event *event, const char *name);
+bool pmc_find_raw(struct pmc_event *event, const char *name);
+bool pmc_find_pfm(struct pmc_event *event, const char *name);
+/* These return 0, -ENOENT if it is not, or another error with words in @error. */
 int pmc_find_breakpoint(struct pmc_event *event, const char *name, struct pm_error *error);
 int pmc_find_tracepoint(struct pmc_event *event, const char *name, struct pm_error *error);
 int pmc_find_alias(struct pmc_event *event, const char *name, struct pm_error *error);
-int pmc_find_pfm(struct pmc_event *event, const char *name, struct pm_error *error);
 /* Sets the fields that the PMU's @alias stands for. */
 int pmc_apply_alias(struct pmc_event *event, const char *pmu, const char *alias,
 		    struct pm_error *error);
 /* PMU/TERMS/. It cuts @terms up. */
-int pmc_find_in_pmu(struct pmc_event *event, const char *pmu, char *terms,
-		    struct pm_error *error);
+int pmc_find_in_pmu(struct pmc_event *event, const char *pmu, char *terms, struct pm_error *error);
+
+/* Returns how many kinds of core there are: 0 without a PMU, and more than 1 on a hybrid CPU. */
+unsigned int pmc_cores_find(struct pmc_core cores[PMC_MAX_CORES]);
+/*
+ * A code with which the kind of core at @index may count @event, if there is one. When
+ * the kernel refuses it, a later @attempt may give another.
+ */
+#define PMC_NR_ATTEMPTS 3
+bool pmc_core_code(const struct pmc_events *events, unsigned int index,
+		   const struct pmc_event *event, unsigned int attempt, struct pmc_code *code);
 
 /* Where the PMUs are described; tests have their own. */
 extern const char *pmc_pmu_directory;
 
 /* The first line of the small file whose path @format gives. */
-PMC_PRINTF(3, 4) int pmc_read_line(char *line, size_t size, const char *format, ...);
+PM_PRINTF(3, 4) int pmc_read_line(char *line, size_t size, const char *format, ...);
+/* kernel.perf_event_paranoid, or 0 if it cannot be read. */
+int pmc_paranoia(void);
 /* All of @text as a number; @base as for strtoull(). */
 bool pmc_parse_number(const char *text, int base, uint64_t *value);
 

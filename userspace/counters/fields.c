@@ -106,25 +106,15 @@ static void put_line(struct out *out, int form, const struct pmc_totals *totals,
 	out->needs_comma = false;
 }
 
-static void put_lines(struct out *out, int form, const struct pmc_totals *totals)
+void pmc_print_fields(struct out *out, const struct pmc_totals *totals, bool is_csv)
 {
 	for (size_t row = 0; row < totals->nr_rows; row++) {
 		for (unsigned int event = 0; event < totals->events->nr; event++) {
 			const struct pmc_line line = pmc_totals_line(totals, row, event);
 
-			if (form == CSV && !row && !event)
+			if (is_csv && !row && !event)
 				put_line(out, CSV_HEADING, totals, &line);
-			put_line(out, form, totals, &line);
+			put_line(out, is_csv ? CSV : JSON, totals, &line);
 		}
 	}
-}
-
-void pmc_print_json(struct out *out, const struct pmc_totals *totals)
-{
-	put_lines(out, JSON, totals);
-}
-
-void pmc_print_csv(struct out *out, const struct pmc_totals *totals)
-{
-	put_lines(out, CSV, totals);
 }

@@ -27,13 +27,11 @@ struct opening {
 	uint64_t joiners[PMC_MAX_CORES + 1];
 };
 
-static void describe(const struct pmc_event *event, const struct pmc_code *code,
-		     struct perf_event_attr *attr)
+static struct perf_event_attr describe(const struct pmc_event *event, const struct pmc_code *code)
 {
 	unsigned int flags = event->flags, modes = flags & PMC_MODES ?: PMC_MODES;
 
-	*attr = (struct perf_event_attr){
-		.size = sizeof(*attr),
+	return (struct perf_event_attr){
 		.type = code->type,
 		.config = code->config[0],
 		.config1 = code->config[1],
@@ -176,13 +174,12 @@ static int open_event(struct opening *opening, unsigned int index, unsigned int 
 	const struct pmc_event *event = &opening->events->event[index];
 	struct pmc_counter *leader = find_leader(opening, index, core);
 	struct pmc_set *set = opening->set;
-	struct perf_event_attr attr;
+	struct perf_event_attr attr = describe(event, code);
 	bool is_direct;
 	int err;
 
 	if (opening->head[core] && opening->head[core]->event == index)
 		return 0;
-	describe(event, code, &attr);
 	is_direct = may_read_directly(opening, index, core) && pmc_rdpmc_request(&attr);
 	err = add_counter(set, attr, index, core, leader);
 	if (err && err != -EMFILE && leader && !(set->flags & PMC_ONE_GROUP) &&
@@ -209,12 +206,9 @@ static int open_head(struct opening *opening, unsigned int core, const struct pm
 		     uint64_t like, unsigned int index)
 {
 	struct pmc_set *set = opening->set;
-	struct pmc_event event = { .flags = PMC_USER };
-	struct perf_event_attr attr;
+	uint32_t flags = like ? opening->events->event[__builtin_ctzll(like)].flags : PMC_USER;
+	struct perf_event_attr attr = describe(&(struct pmc_event){ .flags = flags }, code);
 
-	if (like)
-		event.flags = opening->events->event[__builtin_ctzll(like)].flags;
-	describe(&event, code, &attr);
 	/* Its time must be all the time on its core. */
 	attr.pinned |= code == &opening->events->cores[core % PMC_MAX_CORES].stand_in;
 	opening->head[core] = &set->counters[set->nr_counters];

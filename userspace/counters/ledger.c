@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <sys/prctl.h>
 
-#include "ledger.h"
 #include "totals.h"
 
 static size_t row_size(unsigned int nr_events, size_t name_size)

@@ -43,3 +43,11 @@ int pmc_read_line(char *line, size_t size, const char *format, ...)
 	line[strcspn(line, "\n")] = '\0';
 	return 0;
 }
+
+int pmc_paranoia(void)
+{
+	char level[16];
+
+	pmc_read_line(level, sizeof(level), "/proc/sys/kernel/perf_event_paranoid");
+	return (int)strtol(level, NULL, 10);
+}

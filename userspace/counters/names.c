@@ -5,34 +5,31 @@
 #include "event.h"
 
 /* In these tables "|" separates the spellings of one thing. */
-static const struct builtin {
-	const char *names;
-	uint32_t type;
-	uint32_t config;
-} builtins[] = {
-	{ "cpu-cycles|cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES },
-	{ "instructions", PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS },
-	{ "cache-references", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_REFERENCES },
-	{ "cache-misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES },
-	{ "branch-instructions|branches", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS },
-	{ "branch-misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES },
-	{ "bus-cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BUS_CYCLES },
-	{ "stalled-cycles-frontend|idle-cycles-frontend",
-	  PERF_TYPE_HARDWARE, PERF_COUNT_HW_STALLED_CYCLES_FRONTEND },
-	{ "stalled-cycles-backend|idle-cycles-backend",
-	  PERF_TYPE_HARDWARE, PERF_COUNT_HW_STALLED_CYCLES_BACKEND },
-	{ "ref-cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_REF_CPU_CYCLES },
-	{ "cpu-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK },
-	{ "task-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK },
-	{ "page-faults|faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS },
-	{ "minor-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MIN },
-	{ "major-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MAJ },
-	{ "alignment-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_ALIGNMENT_FAULTS },
-	{ "emulation-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_EMULATION_FAULTS },
-	{ "context-switches|cs", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES },
-	{ "cpu-migrations|migrations", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_MIGRATIONS },
-	{ "cgroup-switches", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CGROUP_SWITCHES },
-	{ "dummy", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY },
+static const char *const hardware[] = {
+	[PERF_COUNT_HW_CPU_CYCLES] = "cpu-cycles|cycles",
+	[PERF_COUNT_HW_INSTRUCTIONS] = "instructions",
+	[PERF_COUNT_HW_CACHE_REFERENCES] = "cache-references",
+	[PERF_COUNT_HW_CACHE_MISSES] = "cache-misses",
+	[PERF_COUNT_HW_BRANCH_INSTRUCTIONS] = "branch-instructions|branches",
+	[PERF_COUNT_HW_BRANCH_MISSES] = "branch-misses",
+	[PERF_COUNT_HW_BUS_CYCLES] = "bus-cycles",
+	[PERF_COUNT_HW_STALLED_CYCLES_FRONTEND] = "stalled-cycles-frontend|idle-cycles-frontend",
+	[PERF_COUNT_HW_STALLED_CYCLES_BACKEND] = "stalled-cycles-backend|idle-cycles-backend",
+	[PERF_COUNT_HW_REF_CPU_CYCLES] = "ref-cycles",
+};
+
+static const char *const software[] = {
+	[PERF_COUNT_SW_CPU_CLOCK] = "cpu-clock",
+	[PERF_COUNT_SW_TASK_CLOCK] = "task-clock",
+	[PERF_COUNT_SW_PAGE_FAULTS] = "page-faults|faults",
+	[PERF_COUNT_SW_PAGE_FAULTS_MIN] = "minor-faults",
+	[PERF_COUNT_SW_PAGE_FAULTS_MAJ] = "major-faults",
+	[PERF_COUNT_SW_ALIGNMENT_FAULTS] = "alignment-faults",
+	[PERF_COUNT_SW_EMULATION_FAULTS] = "emulation-faults",
+	[PERF_COUNT_SW_CONTEXT_SWITCHES] = "context-switches|cs",
+	[PERF_COUNT_SW_CPU_MIGRATIONS] = "cpu-migrations|migrations",
+	[PERF_COUNT_SW_CGROUP_SWITCHES] = "cgroup-switches",
+	[PERF_COUNT_SW_DUMMY] = "dummy",
 };
 
 static const char *const caches[] = {
@@ -56,82 +53,69 @@ static const char *const cache_results[] = {
 	[PERF_COUNT_HW_CACHE_RESULT_MISS] = "misses|miss",
 };
 
-/* What follows one of @names in @text, up to a dash or the end; else NULL. */
-static const char *after_name(const char *text, const char *names)
-{
-	while (*names) {
-		size_t length = strcspn(names, "|");
-
-		if (!strncasecmp(text, names, length) && (!text[length] || text[length] == '-'))
-			return text + length;
-		names += length + !!names[length];
-	}
-	return NULL;
-}
-
-int pmc_find_builtin(struct pmc_event *event, const char *name, struct pm_error *error)
-{
-	(void)error;
-	if (!strcmp(name, "duration_time")) {
-		event->flags |= PMC_TIME | PMC_WALL_CLOCK;
-		name = "dummy";
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(builtins); i++) {
-		const char *rest = after_name(name, builtins[i].names);
-
-		if (!rest || *rest)
-			continue;
-		event->type = builtins[i].type;
-		event->config[0] = builtins[i].config;
-		if (event->type == PERF_TYPE_HARDWARE)
-			event->flags |= PMC_CORE | PMC_ANY_CORE;
-		return 0;
-	}
-	return -ENOENT;
-}
-
-/* The index of the word at *@text, which it steps over; or @absent. */
+/* The index of the word at *@text, which ends at a dash, and which it steps over; or @absent. */
 static int take_word(const char **text, const char *const *words, size_t nr, int absent)
 {
 	for (size_t i = 0; i < nr; i++) {
-		const char *rest = after_name(*text, words[i]);
+		for (const char *name = words[i]; name && *name; name += *name == '|') {
+			size_t length = strcspn(name, "|");
 
-		if (rest) {
-			*text = rest + (rest[0] && rest[1]);
-			return (int)i;
+			if (!strncasecmp(*text, name, length) && strchr("-", (*text)[length])) {
+				*text += length + ((*text)[length] && (*text)[length + 1]);
+				return (int)i;
+			}
+			name += length;
 		}
 	}
 	return absent;
 }
 
+static bool found(struct pmc_event *event, uint32_t type, uint64_t config)
+{
+	event->type = type;
+	event->config[0] = config;
+	if (type != PERF_TYPE_SOFTWARE)
+		event->flags |= PMC_CORE | PMC_ANY_CORE;
+	return true;
+}
+
+static bool find_in(struct pmc_event *event, const char *name, uint32_t type,
+		    const char *const *names, size_t nr)
+{
+	int config = take_word(&name, names, nr, -1);
+
+	return config >= 0 && !*name && found(event, type, config);
+}
+
 /* CACHE[-OPERATION][-RESULT] */
-int pmc_find_cache(struct pmc_event *event, const char *name, struct pm_error *error)
+static bool find_cache(struct pmc_event *event, const char *name)
 {
 	int cache = take_word(&name, caches, ARRAY_SIZE(caches), -1);
 	int operation = take_word(&name, cache_operations, ARRAY_SIZE(cache_operations), 0);
 	int result = take_word(&name, cache_results, ARRAY_SIZE(cache_results), 0);
 
-	(void)error;
-	if (cache < 0 || *name)
-		return -ENOENT;
-	event->type = PERF_TYPE_HW_CACHE;
-	event->config[0] = cache | operation << 8 | result << 16;
-	event->flags |= PMC_CORE | PMC_ANY_CORE;
-	return 0;
+	return cache >= 0 && !*name &&
+	       found(event, PERF_TYPE_HW_CACHE, cache | operation << 8 | result << 16);
+}
+
+bool pmc_find_generic(struct pmc_event *event, const char *name)
+{
+	if (!strcmp(name, "duration_time")) {
+		event->flags |= PMC_TIME | PMC_WALL_CLOCK;
+		name = "dummy";
+	}
+	return find_in(event, name, PERF_TYPE_HARDWARE, hardware, ARRAY_SIZE(hardware)) ||
+	       find_in(event, name, PERF_TYPE_SOFTWARE, software, ARRAY_SIZE(software)) ||
+	       find_cache(event, name);
 }
 
 /* rHEX */
-int pmc_find_raw(struct pmc_event *event, const char *name, struct pm_error *error)
+bool pmc_find_raw(struct pmc_event *event, const char *name)
 {
 	uint64_t config;
 
-	(void)error;
-	if (name[0] != 'r' || !pmc_parse_number(name + 1, 16, &config))
-		return -ENOENT;
-	event->type = PERF_TYPE_RAW;
-	event->config[0] = config;
-	event->flags |= PMC_CORE | PMC_ANY_CORE;
-	return 0;
+	return name[0] == 'r' && pmc_parse_number(name + 1, 16, &config) &&
+	       found(event, PERF_TYPE_RAW, config);
 }
 
 /* mem:ADDRESS[/LENGTH][:rwx] */
@@ -157,37 +141,25 @@ int pmc_find_breakpoint(struct pmc_event *event, const char *name, struct pm_err
 	return 0;
 }
 
-static const char *find_tracefs(void)
-{
-	static const char *const places[] = {
-		"/sys/kernel/tracing/events", "/sys/kernel/debug/tracing/events",
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
-		if (!access(places[i], X_OK))
-			return places[i];
-	return NULL;
-}
-
 /* SYSTEM:NAME */
 int pmc_find_tracepoint(struct pmc_event *event, const char *name, struct pm_error *error)
 {
-	const char *colon = strchr(name, ':'), *tracefs;
-	struct pmc_event other = { 0 };
+	const char *colon = strchr(name, ':'), *tracefs = "/sys/kernel/tracing/events";
 	char system[sizeof(event->name)], id[32];
 	int err = -EACCES;
 
 	if (!colon || colon == name || !colon[1] || strpbrk(colon + 1, ":/"))
 		return -ENOENT;
 	snprintf(system, sizeof(system), "%.*s", (int)(colon - name), name);
-	if (!pmc_find_builtin(&other, system, error) || !pmc_find_cache(&other, system, error))
+	if (pmc_find_generic(&(struct pmc_event){}, system))
 		return pm_fail(error, -EINVAL, "unknown modifier in '%s'", event->name);
 	event->type = PERF_TYPE_TRACEPOINT;
 	/* System calls are traced with the caller's registers. */
 	if (strcmp(system, "syscalls") != 0)
 		event->flags |= PMC_IN_KERNEL;
-	tracefs = find_tracefs();
-	if (tracefs)
+	if (access(tracefs, X_OK))
+		tracefs = "/sys/kernel/debug/tracing/events";
+	if (!access(tracefs, X_OK))
 		err = pmc_read_line(id, sizeof(id), "%s/%s/%s/id", tracefs, system, colon + 1);
 	if (err == -EACCES)
 		pmc_unavailable(event, err, "a tracepoint needs /sys/kernel/tracing, %s",

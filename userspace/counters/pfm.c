@@ -33,19 +33,18 @@ static void load(void)
 		encode = dlsym(library, "pfm_get_os_event_encoding");
 }
 
-int pmc_find_pfm(struct pmc_event *event, const char *name, struct pm_error *error)
+bool pmc_find_pfm(struct pmc_event *event, const char *name)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct perf_event_attr attr = { .size = sizeof(attr) };
 	struct pfm_encoding encoding = { .attr = &attr };
 
-	(void)error;
 	pthread_once(&once, load);
 	if (!encode || encode(name, PFM_PLM_KERNEL | PFM_PLM_USER, PFM_OS_PERF_EVENT, &encoding))
-		return -ENOENT;
+		return false;
 	/* libpfm4 knows tracepoints too, but not what they need. */
 	if (attr.type == PERF_TYPE_TRACEPOINT)
-		return -ENOENT;
+		return false;
 	event->type = attr.type;
 	event->config[0] = attr.config;
 	event->config[1] = attr.config1;
@@ -54,5 +53,5 @@ int pmc_find_pfm(struct pmc_event *event, const char *name, struct pm_error *err
 		event->flags |= attr.exclude_user ? PMC_KERNEL : PMC_USER;
 	if (attr.type != PERF_TYPE_SOFTWARE)
 		event->flags |= PMC_CORE;
-	return 0;
+	return true;
 }

@@ -45,12 +45,7 @@ void pmc_set_close(struct pmc_set *set)
 
 static uint64_t wall_clock(const struct pmc_set *set)
 {
-	struct timespec now;
-
-	if (!set->wall_clocks)
-		return 0;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+	return set->wall_clocks ? pm_now(CLOCK_MONOTONIC) : 0;
 }
 
 int pmc_set_start(struct pmc_set *set)

@@ -130,7 +130,7 @@ static inline void pmc_reading_add(struct pmc_reading *sum, const struct pmc_rea
 static inline struct pmc_reading pmc_reading_since(const struct pmc_reading *now,
 						   const struct pmc_reading *then)
 {
-	uint64_t running = now->running > then->running ? now->running - then->running : 0;
+	uint64_t running = pm_sub(now->running, then->running);
 	int64_t waiting = (now->enabled - now->running) - (then->enabled - then->running);
 
 	return (struct pmc_reading){

@@ -6,11 +6,15 @@
 
 const char *pmc_pmu_directory = "/sys/bus/event_source/devices";
 
+/* Reads the first line of a PMU's file into the array @line. */
+#define read_pmu(line, pmu, file, ...) \
+	pmc_read_line(line, sizeof(line), "%s/%s/" file, pmc_pmu_directory, pmu, ##__VA_ARGS__)
+
 static bool has_file(const char *pmu, const char *name)
 {
 	char line[8];
 
-	return !pmc_read_line(line, sizeof(line), "%s/%s/%s", pmc_pmu_directory, pmu, name);
+	return !read_pmu(line, pmu, "%s", name);
 }
 
 static uint64_t *config_word(struct pmc_event *event, const char *name)
@@ -53,8 +57,7 @@ static int set_field(struct pmc_event *event, const char *pmu, const char *key, 
 
 	if (config_word(event, key))
 		snprintf(format, sizeof(format), "%s:0-63", key);
-	else if (pmc_read_line(format, sizeof(format), "%s/%s/format/%s", pmc_pmu_directory,
-			       pmu, key))
+	else if (read_pmu(format, pmu, "format/%s", key))
 		return -ENOENT;
 	if (text && !pmc_parse_number(text, strncasecmp(text, "0x", 2) ? 10 : 16, &value))
 		return pm_fail(error, -EINVAL, "'%s' in '%s' takes a number", key, event->name);
@@ -71,7 +74,7 @@ int pmc_apply_alias(struct pmc_event *event, const char *pmu, const char *alias,
 {
 	char line[256], *terms = line;
 
-	if (pmc_read_line(line, sizeof(line), "%s/%s/events/%s", pmc_pmu_directory, pmu, alias))
+	if (read_pmu(line, pmu, "events/%s", alias))
 		return -ENOENT;
 	while (terms) {
 		char *value = strsep(&terms, ",");
@@ -89,20 +92,18 @@ int pmc_apply_alias(struct pmc_event *event, const char *pmu, const char *alias,
 }
 
 /* A generic event on one kind of core, as in cpu_atom/cycles/. */
-static int apply_generic(struct pmc_event *event, const char *name, struct pm_error *error)
+static int apply_generic(struct pmc_event *event, const char *name)
 {
 	struct pmc_event generic = {};
 
-	if ((pmc_find_builtin(&generic, name, error) && pmc_find_cache(&generic, name, error)) ||
-	    !(generic.flags & event->flags & PMC_CORE))
+	if (!pmc_find_generic(&generic, name) || !(generic.flags & event->flags & PMC_CORE))
 		return -ENOENT;
 	event->config[0] = generic.config[0] | (uint64_t)event->type << PMC_PMU_TYPE_SHIFT;
 	event->type = generic.type;
 	return 0;
 }
 
-static int apply_term(struct pmc_event *event, const char *pmu, char *value,
-		      struct pm_error *error)
+static int apply_term(struct pmc_event *event, const char *pmu, char *value, struct pm_error *error)
 {
 	const char *key = strsep(&value, "=");
 	int err;
@@ -117,7 +118,7 @@ static int apply_term(struct pmc_event *event, const char *pmu, char *value,
 	if (err == -ENOENT && !value)
 		err = pmc_apply_alias(event, pmu, key, error);
 	if (err == -ENOENT && !value)
-		err = apply_generic(event, key, error);
+		err = apply_generic(event, key);
 	if (err != -ENOENT)
 		return err;
 	if (!value && key[0] == 'r' && pmc_parse_number(key + 1, 16, &event->config[0]))
@@ -131,8 +132,7 @@ static bool choose_pmu(struct pmc_event *event, const char *pmu)
 	char line[16];
 	uint64_t type;
 
-	if (pmc_read_line(line, sizeof(line), "%s/%s/type", pmc_pmu_directory, pmu) ||
-	    !pmc_parse_number(line, 10, &type))
+	if (read_pmu(line, pmu, "type") || !pmc_parse_number(line, 10, &type))
 		return false;
 	event->type = type;
 	if (type == PERF_TYPE_RAW || has_file(pmu, "cpus"))
@@ -143,8 +143,7 @@ static bool choose_pmu(struct pmc_event *event, const char *pmu)
 	return true;
 }
 
-int pmc_find_in_pmu(struct pmc_event *event, const char *pmu, char *terms,
-		    struct pm_error *error)
+int pmc_find_in_pmu(struct pmc_event *event, const char *pmu, char *terms, struct pm_error *error)
 {
 	if (!choose_pmu(event, pmu)) {
 		pmc_unavailable(event, -EOPNOTSUPP, "this machine has no PMU named '%s'", pmu);
@@ -163,20 +162,43 @@ int pmc_find_in_pmu(struct pmc_event *event, const char *pmu, char *terms,
 /* An alias without its PMU's name. */
 int pmc_find_alias(struct pmc_event *event, const char *name, struct pm_error *error)
 {
-	struct dirent **pmus;
+	struct dirent **pmus PM_FREE = NULL;
 	int nr = scandir(pmc_pmu_directory, &pmus, NULL, alphasort), err = -ENOENT;
 
-	for (int i = 0; i < nr; i++) {
-		if (err == -ENOENT) {
-			err = pmc_apply_alias(event, pmus[i]->d_name, name, error);
-			if (!err && !choose_pmu(event, pmus[i]->d_name))
-				err = -ENOENT;
-		}
-		free(pmus[i]);
+	for (int i = 0; i < nr; free(pmus[i++])) {
+		if (err != -ENOENT)
+			continue;
+		err = pmc_apply_alias(event, pmus[i]->d_name, name, error);
+		if (!err && !choose_pmu(event, pmus[i]->d_name))
+			err = -ENOENT;
 	}
-	if (nr >= 0)
-		free(pmus);
 	if (!err && event->flags & PMC_CORE)
 		event->flags |= PMC_ANY_CORE | PMC_ALIAS;
 	return err;
+}
+
+unsigned int pmc_cores_find(struct pmc_core cores[PMC_MAX_CORES])
+{
+	struct dirent **pmus PM_FREE = NULL;
+	int nr_pmus = scandir(pmc_pmu_directory, &pmus, NULL, alphasort);
+	unsigned int nr = 0;
+
+	for (int i = 0; i < nr_pmus; free(pmus[i++])) {
+		const char *pmu = pmus[i]->d_name;
+		struct pmc_event event = {};
+		char cpus[8];
+
+		if (nr == PMC_MAX_CORES || strlen(pmu) >= sizeof(cores->pmu) ||
+		    !choose_pmu(&event, pmu) || !(event.flags & PMC_CORE))
+			continue;
+		/* An empty list is that of a kind whose cores are all offline. */
+		if (!read_pmu(cpus, pmu, "cpus") && !*cpus)
+			continue;
+		cores[nr] = (struct pmc_core){
+			.type = event.type,
+			.has_slots = has_file(pmu, "events/slots"),
+		};
+		strcpy(cores[nr++].pmu, pmu);
+	}
+	return nr;
 }

@@ -59,7 +59,7 @@ int pmc_tasks_add_thread(struct pmc_tasks *tasks, pid_t tid, unsigned int flags,
 
 static int check_unchanged(const struct pm_tids *before, pid_t pid)
 {
-	struct pm_tids after;
+	struct pm_tids after PM_FREE = {};
 	int err;
 
 	if (pid || before->nr > 1)
@@ -68,7 +68,6 @@ static int check_unchanged(const struct pm_tids *before, pid_t pid)
 	if (!err && (after.nr != before->nr ||
 		     (after.nr && memcmp(after.tids, before->tids, after.nr * sizeof(pid_t)) != 0)))
 		err = -EAGAIN;
-	free(after.tids);
 	return err;
 }
 
@@ -80,7 +79,7 @@ static int check_unchanged(const struct pm_tids *before, pid_t pid)
 static int try_process(struct pmc_tasks *tasks, pid_t pid, unsigned int flags)
 {
 	size_t first = tasks->nr;
-	struct pm_tids threads;
+	struct pm_tids threads PM_FREE = {};
 	int err = pm_proc_tids(&threads, pid);
 
 	for (size_t i = 0; !err && i < threads.nr; i++) {
@@ -95,7 +94,6 @@ static int try_process(struct pmc_tasks *tasks, pid_t pid, unsigned int flags)
 		err = -ESRCH;
 	if (err)
 		pmc_tasks_truncate(tasks, first);
-	free(threads.tids);
 	return err;
 }
 

@@ -4,15 +4,13 @@
 
 #include "totals.h"
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 static int compare_samples(const void *left, const void *right)
 {
 	const struct pmc_sample *a = left, *b = right;
 
-	return COMPARE(a->tid, b->tid) ?: COMPARE(a->pid, b->pid) ?:
-	       COMPARE(a->serial, b->serial) ?:
-	       COMPARE(!a->span, !b->span) ?: COMPARE(a->span_size, b->span_size) ?:
+	return PM_COMPARE(a->tid, b->tid) ?: PM_COMPARE(a->pid, b->pid) ?:
+	       PM_COMPARE(a->serial, b->serial) ?:
+	       PM_COMPARE(!a->span, !b->span) ?: PM_COMPARE(a->span_size, b->span_size) ?:
 	       (a->span && b->span ? memcmp(a->span, b->span, a->span_size) : 0);
 }
 
@@ -27,11 +25,14 @@ static bool is_wanted(const struct pmc_totals *totals, const struct pmc_sample *
 	return false;
 }
 
-static struct pmc_total *new_row(const struct pmc_totals *totals, const struct pmc_sample *key)
+static struct pmc_total *get_row(struct pmc_totals *totals, const struct pmc_sample *key)
 {
 	size_t size = sizeof(struct pmc_total) + totals->events->nr * sizeof(struct pmc_cell);
-	struct pmc_total *row = calloc(1, size + key->span_size + 1);
+	struct pmc_total **found = tfind(key, &totals->tree, compare_samples), *row;
 
+	if (found)
+		return *found;
+	row = calloc(1, size + key->span_size + 1);
 	if (!row)
 		return NULL;
 	row->of = *key;
@@ -39,26 +40,11 @@ static struct pmc_total *new_row(const struct pmc_totals *totals, const struct p
 		row->of.span = memcpy((char *)row + size, key->span, key->span_size);
 	for (unsigned int i = 0; i < totals->events->nr; i++)
 		row->cells[i].runs = totals->runs;
-	return row;
-}
-
-static struct pmc_total *get_row(struct pmc_totals *totals, const struct pmc_sample *key)
-{
-	struct pmc_total **found = tfind(key, &totals->tree, compare_samples), **rows, *row;
-
-	if (found)
-		return *found;
-	rows = reallocarray(totals->rows, totals->nr_rows + 1, sizeof(struct pmc_total *));
-	if (!rows)
-		return NULL;
-	totals->rows = rows;
-	row = new_row(totals, key);
-	if (!row || !tsearch(row, &totals->tree, compare_samples)) {
+	if (!tsearch(row, &totals->tree, compare_samples)) {
 		free(row);
 		return NULL;
 	}
-	rows[totals->nr_rows++] = row;
-	return row;
+	return pm_append(totals->rows, totals->nr_rows, totals->capacity, row) ? NULL : row;
 }
 
 int pmc_totals_add(struct pmc_totals *totals, const struct pmc_sample *sample)
@@ -201,8 +187,7 @@ bool pmc_totals_loss(const struct pmc_totals *totals, enum pmc_loss why, struct 
 		detail = totals->thread_error == -EMFILE ?
 			 "each event on each thread takes a file descriptor; raise 'ulimit -n'" :
 			 strerror(abs(totals->thread_error % 4096));
-	snprintf(words->text, sizeof(words->text),
-		 "%" PRIu64 " spans were not counted, because %s%s",
-		 totals->lost[why], causes[why], detail);
+	pm_error_set(words, "%" PRIu64 " spans were not counted, because %s%s", totals->lost[why],
+		     causes[why], detail);
 	return totals->lost[why];
 }

@@ -56,6 +56,7 @@ struct pmc_totals {
 	/* In the order of their first samples. */
 	struct pmc_total **rows;
 	size_t nr_rows;
+	size_t capacity;
 	void *tree;
 	uint64_t runs;
 	uint64_t lost[PMC_NR_LOSSES];
@@ -83,10 +84,10 @@ struct pmc_line pmc_totals_line(const struct pmc_totals *totals, size_t row, uns
 bool pmc_totals_loss(const struct pmc_totals *totals, enum pmc_loss why, struct pm_error *words);
 
 void pmc_print_table(struct out *out, const struct pmc_totals *totals);
-void pmc_print_json(struct out *out, const struct pmc_totals *totals);
-void pmc_print_csv(struct out *out, const struct pmc_totals *totals);
+/* As JSON Lines or as CSV. */
+void pmc_print_fields(struct out *out, const struct pmc_totals *totals, bool is_csv);
 
-/* For those three. */
+/* For those two. */
 extern const char *const pmc_status_names[];
 
 #define PMC_NUMBER_SIZE 32

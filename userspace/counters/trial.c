@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Asking the kernel for an event, and putting its refusal into words. */
-#include "cores.h"
 #include "set.h"
-
-#define PARANOID "/proc/sys/kernel/perf_event_paranoid"
 
 unsigned int pmc_event_traits(const struct pmc_event *event)
 {
@@ -61,40 +58,28 @@ static int try_cores(struct pmc_events *events, unsigned int index)
 /* By number, because each of these has several names. */
 static void classify(struct pmc_event *event)
 {
-	if (event->type != PERF_TYPE_SOFTWARE)
-		return;
-	switch (event->config[0]) {
-	case PERF_COUNT_SW_CPU_CLOCK:
-	case PERF_COUNT_SW_TASK_CLOCK:
+	uint64_t config = event->type == PERF_TYPE_SOFTWARE ? event->config[0] : UINT64_MAX;
+
+	if (config == PERF_COUNT_SW_CPU_CLOCK || config == PERF_COUNT_SW_TASK_CLOCK)
 		event->flags |= PMC_TIME;
-		break;
-	case PERF_COUNT_SW_CONTEXT_SWITCHES:
-	case PERF_COUNT_SW_CPU_MIGRATIONS:
-	case PERF_COUNT_SW_CGROUP_SWITCHES:
+	if (config == PERF_COUNT_SW_CONTEXT_SWITCHES || config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+	    config == PERF_COUNT_SW_CGROUP_SWITCHES)
 		event->flags |= PMC_IN_KERNEL;
-		break;
-	}
-}
-
-static void explain_denial(struct pmc_event *event, bool needs_kernel)
-{
-	int most = needs_kernel ? 1 : 2;
-	char level[16];
-
-	pmc_read_line(level, sizeof(level), PARANOID);
-	if (strtol(level, NULL, 10) > most)
-		pmc_unavailable(event, -EACCES,
-				"%s needs CAP_PERFMON or 'sysctl kernel.perf_event_paranoid=%d' (it is %s)",
-				needs_kernel ? "counting in the kernel" : "counting", most, level);
-	else
-		pmc_unavailable(event, -EACCES,
-				"permission denied, by the PMU, seccomp or a security module");
 }
 
 static void explain(struct pmc_event *event, int err, bool needs_kernel)
 {
-	if (err == -EACCES || err == -EPERM)
-		explain_denial(event, needs_kernel);
+	bool is_denied = err == -EACCES || err == -EPERM;
+	int most = needs_kernel ? 1 : 2;
+
+	if (is_denied && pmc_paranoia() > most)
+		pmc_unavailable(event, -EACCES,
+				"%s needs CAP_PERFMON or 'sysctl kernel.perf_event_paranoid=%d' (it is %d)",
+				needs_kernel ? "counting in the kernel" : "counting", most,
+				pmc_paranoia());
+	else if (is_denied)
+		pmc_unavailable(event, -EACCES,
+				"permission denied, by the PMU, seccomp or a security module");
 	else if (err == -ENOSYS)
 		pmc_unavailable(event, -EOPNOTSUPP, "this kernel has no perf events");
 	else if (err == -ENOENT && event->flags & PMC_CORE)
@@ -132,8 +117,7 @@ static void try_alone(struct pmc_events *events, unsigned int index)
 	int err;
 
 	if (event->flags & PMC_IN_KERNEL && !(pmc_event_traits(event) & PERFMARK_COUNT_KERNEL)) {
-		pmc_unavailable(event, -EOPNOTSUPP,
-				"it happens only in the kernel, which :u omits");
+		pmc_unavailable(event, -EOPNOTSUPP, "it happens only in the kernel, which :u omits");
 		return;
 	}
 	err = try_cores(events, index);

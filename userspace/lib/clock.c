@@ -4,37 +4,30 @@
 #include <perfmark.h>
 #include <sched.h>
 
+#include "base/util.h"
 #include "emit.h"
 
 #define TRIES 3
 
-static uint64_t read_clock(clockid_t clock)
-{
-	struct timespec now = {};
-
-	clock_gettime(clock, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
 static struct perfmark_snapshot read_one_by_one(void)
 {
 	struct perfmark_snapshot now = { .cpu = sched_getcpu() };
-	uint64_t start = read_clock(CLOCK_MONOTONIC_RAW), width;
+	uint64_t start = pm_now(CLOCK_MONOTONIC_RAW), width;
 
-	now.mono_ns = read_clock(CLOCK_MONOTONIC);
-	now.boot_ns = read_clock(CLOCK_BOOTTIME);
-	now.real_ns = read_clock(CLOCK_REALTIME);
-	now.tai_ns = read_clock(CLOCK_TAI);
-	width = read_clock(CLOCK_MONOTONIC_RAW) - start;
+	now.mono_ns = pm_now(CLOCK_MONOTONIC);
+	now.boot_ns = pm_now(CLOCK_BOOTTIME);
+	now.real_ns = pm_now(CLOCK_REALTIME);
+	now.tai_ns = pm_now(CLOCK_TAI);
+	width = pm_now(CLOCK_MONOTONIC_RAW) - start;
 	now.raw_ns = start + width / 2;
-	now.width_ns = width < UINT32_MAX ? (uint32_t)width : UINT32_MAX;
+	now.width_ns = pm_min(width, UINT32_MAX);
 	return now;
 }
 
 /* The narrowest of a few, since any one may be preempted. */
 static struct perfmark_snapshot read_without_module(void)
 {
-	int saved_errno = errno;
+	PM_KEEP_ERRNO;
 	struct perfmark_snapshot best = read_one_by_one();
 
 	for (int i = 1; i < TRIES; i++) {
@@ -43,7 +36,6 @@ static struct perfmark_snapshot read_without_module(void)
 		if (now.width_ns < best.width_ns)
 			best = now;
 	}
-	errno = saved_errno;
 	return best;
 }
 
@@ -91,7 +83,7 @@ static bool is_system_clock(const char *name, size_t size)
 {
 	static const char names[][6] = { "perf", "sched", "raw", "mono", "boot", "real", "tai" };
 
-	for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		if (strlen(names[i]) == size && !memcmp(names[i], name, size))
 			return true;
 	return false;

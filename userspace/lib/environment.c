@@ -67,9 +67,8 @@ static int count_alone(const char *list, struct pm_error *error)
 	err = pmc_events_parse(&plan.events, list, error) ?:
 	      read_number("PERFMARK_SKIP", &plan.skip, error) ?:
 	      read_number("PERFMARK_COUNT", &plan.count, error);
-	if (err)
-		return err;
-	err = path ? pmc_output_choose(path, error) : 0;
+	if (!err && path)
+		err = pmc_output_choose(path, error);
 	if (err)
 		return err;
 	pmc_events_try(&plan.events);
@@ -77,7 +76,7 @@ static int count_alone(const char *list, struct pm_error *error)
 		      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	if (ledger == MAP_FAILED || madvise(ledger, PMC_LEDGER_SIZE, MADV_WIPEONFORK) ||
 	    pmc_spans_start(&plan, ledger, PMC_LEDGER_SIZE))
-		return pm_fail(error, -ENOMEM, "out of memory");
+		return pm_out_of_memory(error);
 	/* Merging its pages would unmap them for a moment, and so cause faults. */
 	madvise(ledger, PMC_LEDGER_SIZE, MADV_NOHUGEPAGE);
 	report.ledger = ledger;
@@ -92,8 +91,8 @@ static __attribute__((constructor(101))) void read_environment(void)
 	const char *list = variable("PERFMARK_EVENTS");
 	union pm_handover_address address;
 	bool is_observed = pm_handover_find(&PMC_LEDGER_HANDOVER, &address);
-	int saved_errno = errno;
 	struct pm_error error;
+	PM_KEEP_ERRNO;
 
 	if (!is_observed && !list)
 		return;
@@ -106,7 +105,6 @@ static __attribute__((constructor(101))) void read_environment(void)
 		join_observer(address);
 	if (list && !pmc_counting && count_alone(list, &error))
 		say("PERFMARK_EVENTS: nothing is counted", error.text);
-	errno = saved_errno;
 }
 
 static void say_what_is_missing(const struct pmc_totals *totals)

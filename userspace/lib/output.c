@@ -2,6 +2,7 @@
 #include <sys/file.h>
 
 #include "base/outfile.h"
+#include "base/proc.h"
 #include "output.h"
 
 /* It is absolute, since the program may change its directory; or it is empty. */
@@ -15,7 +16,7 @@ static pid_t owner;
  */
 static int claim_path(void)
 {
-	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+	int fd PM_CLOSE = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
 	void *hold;
 
 	if (fd < 0)
@@ -25,33 +26,22 @@ static int claim_path(void)
 	hold = mmap(NULL, 1, PROT_NONE, MAP_SHARED, fd, 0);
 	if (hold != MAP_FAILED)
 		madvise(hold, 1, MADV_DONTFORK);
-	close(fd);
 	return 0;
 }
 
 /* The program's inputs, as far as they can be known: itself, standard input and its arguments. */
-static int spare_inputs(struct pm_error *error)
+static bool is_an_input(struct pm_error *error)
 {
-	FILE *arguments;
-	char *word = NULL;
-	size_t size = 0;
-	int err = 0;
-
-	if (pm_outfile_spare(path, "-", error) || pm_outfile_spare(path, "/proc/self/exe", error))
-		return -EEXIST;
-	arguments = fopen("/proc/self/cmdline", "re");
-	if (!arguments)
-		return 0;
-	while (!err && getdelim(&word, &size, '\0', arguments) > 0)
-		err = pm_outfile_spare_argument(path, word, error);
-	free(word);
-	fclose(arguments);
-	return err;
+	pm_for_each_piece(word, fopen("/proc/self/cmdline", "re"), '\0')
+		if (pm_outfile_spare_argument(path, word.at, error))
+			return true;
+	return pm_outfile_spare(path, "-", error) ||
+	       pm_outfile_spare(path, "/proc/self/exe", error);
 }
 
 static int make_absolute(const char *name)
 {
-	char *directory = *name == '/' ? strdup("") : getcwd(NULL, 0);
+	char *directory PM_FREE = *name == '/' ? strdup("") : getcwd(NULL, 0);
 	struct stat file;
 	int length;
 
@@ -59,7 +49,6 @@ static int make_absolute(const char *name)
 		return -errno;
 	length = snprintf(path, sizeof(path), "%s%s%s%s", directory, *name == '/' ? "" : "/", name,
 			  !stat(name, &file) && S_ISDIR(file.st_mode) ? "/perfmark-%p.json" : "");
-	free(directory);
 	return length < (int)sizeof(path) ? 0 : -ENAMETOOLONG;
 }
 
@@ -67,7 +56,7 @@ int pmc_output_choose(const char *name, struct pm_error *error)
 {
 	int err = make_absolute(name);
 
-	if (!err && spare_inputs(error))
+	if (!err && is_an_input(error))
 		return -EEXIST;
 	if (!err && !strstr(path, "%p") && !pm_outfile_is_stream(path))
 		err = claim_path();
@@ -95,7 +84,7 @@ static int print(const struct pmc_totals *totals, int fd)
 
 	out.fd = fd;
 	if (*path) {
-		pmc_print_json(&out, totals);
+		pmc_print_fields(&out, totals, false);
 	} else {
 		out_str(&out, "Counts for the spans of ");
 		out_escaped(&out, program_invocation_short_name,

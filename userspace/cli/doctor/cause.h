@@ -4,34 +4,14 @@
 #define PERFMARK_CAUSE_H
 
 #include <linux/perfmark.h>
-#include <stdbool.h>
-#include <sys/types.h>
+
+#include "base/util.h"
 
 enum cause {
 	CAUSE_NONE,
-	CAUSE_NOT_ON_HOST,
-	CAUSE_NO_HEADERS,
-	CAUSE_NOT_INSTALLED,
-	CAUSE_NOT_BUILT,
-	CAUSE_SECURE_BOOT,
-	CAUSE_LOCKDOWN,
-	CAUSE_UNSIGNED,
-	CAUSE_NOT_LOADED,
-	CAUSE_NO_DEVICE,
-	CAUSE_DEVICE_DENIED,
-	CAUSE_DEVICE_RESTRICTED,
-	CAUSE_DEVICE_HIDDEN,
-	CAUSE_BEGAN_EARLY,
-	CAUSE_SWITCHED_OFF,
-	CAUSE_VERSIONS,
-	CAUSE_PARANOID,
-	CAUSE_PERF_FORBIDDEN,
-	CAUSE_NO_PERF,
-	CAUSE_PERF_STUB,
-	CAUSE_NO_PMU,
-	CAUSE_LOCKED_MEMORY,
-	CAUSE_UNSTABLE_CLOCK,
-	CAUSE_MARK_LOST,
+#define CAUSE(name, ...) CAUSE_##name,
+#include "causes.h"
+#undef CAUSE
 };
 
 struct cause_words {
@@ -40,7 +20,6 @@ struct cause_words {
 	const char *problem;
 	/* A command for a shell, as Debian has it; see cause_mend(). */
 	const char *mend;
-	/* Marks can be recorded in spite of it. */
 	bool is_minor;
 };
 
@@ -78,12 +57,8 @@ bool perf_is_for_root_only(void);
 /* Each opens a sampling event as perf would, and closes it. Returns 0 or a negative errno. */
 int perf_try_clock(bool with_kernel, bool is_cpu_wide);
 int perf_try_cycles(void);
-/* Returns the descriptor of an event that counts nothing, or a negative errno. */
-int perf_open_idle(void);
 
-/* Whether this user may lock so many rings of that size just now. */
-bool perf_rings_fit(unsigned int nr_rings, unsigned int kb);
-/* The largest that fits, up to @most_kb or with 0 to our default; 0 if none does. */
+/* The largest ring that this user may lock so many of, up to @most_kb or our default; or 0. */
 unsigned int perf_largest_ring_kb(unsigned int nr_rings, unsigned int most_kb);
 
 /* Warns if process @pid uses the library and cannot mark. */

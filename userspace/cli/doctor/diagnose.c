@@ -1,15 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Finding the causes that cause.c words. It needs no privilege, and changes nothing. */
-#include <linux/perf_event.h>
-#include <linux/perfmark.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 #include <sys/utsname.h>
 
 #include "base/proc.h"
-#include "base/perf.h"
 #include "cli/run/perf.h"
-#include "cli/ui/cli.h"
 #include "counters/event.h"
 #include "cause.h"
 
@@ -113,53 +108,6 @@ enum cause diagnose_device(void)
 	return err == -EACCES || err == -EPERM ? CAUSE_DEVICE_DENIED : CAUSE_NO_DEVICE;
 }
 
-bool perf_is_for_root_only(void)
-{
-	char level[16];
-
-	pmc_read_line(level, sizeof(level), "/proc/sys/kernel/perf_event_paranoid");
-	return strtol(level, NULL, 10) > 2;
-}
-
-static int open_event(uint32_t type, uint64_t config, bool with_kernel, bool is_cpu_wide)
-{
-	struct perf_event_attr attr = {
-		.type = type,
-		.size = sizeof(attr),
-		.config = config,
-		.sample_period = 1000000,
-		.disabled = 1,
-		.exclude_kernel = !with_kernel,
-		.exclude_hv = 1,
-		/* Apple's PMU refuses an event without it. */
-		.exclude_guest = 1,
-	};
-
-	return pm_perf_open(&attr, is_cpu_wide ? -1 : 0, is_cpu_wide ? 0 : -1, -1);
-}
-
-static int try_event(uint32_t type, uint64_t config, bool with_kernel, bool is_cpu_wide)
-{
-	int fd = open_event(type, config, with_kernel, is_cpu_wide);
-
-	return fd < 0 ? fd : close(fd);
-}
-
-int perf_try_clock(bool with_kernel, bool is_cpu_wide)
-{
-	return try_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, with_kernel, is_cpu_wide);
-}
-
-int perf_try_cycles(void)
-{
-	return try_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, false, false);
-}
-
-int perf_open_idle(void)
-{
-	return open_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, false, false);
-}
-
 enum cause diagnose_transport(void)
 {
 	enum cause cause = diagnose_module();
@@ -178,22 +126,6 @@ enum cause diagnose_perf(void)
 	if (installed_perf_version())
 		return CAUSE_NONE;
 	return child_find("perf", path) ? CAUSE_PERF_STUB : CAUSE_NO_PERF;
-}
-
-enum cause diagnose_perf_events(void)
-{
-	int err = perf_try_clock(false, false);
-
-	if (err != -EACCES && err != -EPERM && err != -ENOSYS)
-		return CAUSE_NONE;
-	return err == -EACCES && perf_is_for_root_only() ? CAUSE_PARANOID : CAUSE_PERF_FORBIDDEN;
-}
-
-enum cause diagnose_pmu(void)
-{
-	int err = perf_try_cycles();
-
-	return err == -ENOENT || err == -ENODEV ? CAUSE_NO_PMU : CAUSE_NONE;
 }
 
 /* Only root is told whether sched_clock is stable. These are what the kernel falls back on. */

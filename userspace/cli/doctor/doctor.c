@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: MIT
-#include <dirent.h>
 #include <dlfcn.h>
-#include <linux/perfmark.h>
 #include <perfmark/decode.h>
 
+#include "base/proc.h"
 #include "cli/run/perf.h"
 #include "cli/ui/cli.h"
-#include "base/out.h"
 #include "cause.h"
 
 static const char help[] =
@@ -28,13 +26,10 @@ enum {
 	HAS_EVENTS	= 1 << 2,
 };
 
-struct finding {
-	enum cause cause;
-	/* It does not stop this user, whatever its cause says. */
-	bool is_minor;
-	/* Replaces the check's own words; or, with a cause, adds to those. */
-	char detail[256];
-};
+/* From a check: replaces the words for all being well, or adds to those of a cause. */
+static char detail[256];
+
+#define set_detail(...) snprintf(detail, sizeof(detail), __VA_ARGS__)
 
 /* That which programs would load. Asking for it here keeps it out of the other commands. */
 static const char *library_version(void)
@@ -45,62 +40,50 @@ static const char *library_version(void)
 	return version ? version() : NULL;
 }
 
-static void check_versions(struct finding *finding)
+static enum cause check_versions(void)
 {
 	const char *library = library_version();
 	struct perfmark_query query;
 
 	query_module(&query);
-	snprintf(finding->detail, sizeof(finding->detail), "module %.32s, library %s, command %s",
-		 query.release, library ?: "not on the loader's path", PERFMARK_VERSION_STRING);
-	if (strncmp(query.release, PERFMARK_VERSION_STRING, sizeof(query.release)) ||
-	    (library && strcmp(library, PERFMARK_VERSION_STRING)))
-		finding->cause = CAUSE_VERSIONS;
+	set_detail("module %.32s, library %s, command %s", query.release,
+		   library ?: "not on the loader's path", PERFMARK_VERSION_STRING);
+	return strncmp(query.release, PERFMARK_VERSION_STRING, sizeof(query.release)) ||
+	       (library && strcmp(library, PERFMARK_VERSION_STRING)) ? CAUSE_VERSIONS : CAUSE_NONE;
 }
 
-static void check_other_users(struct finding *finding)
+static enum cause diagnose_events_for_others(void)
 {
-	if (finding->cause || !perf_is_for_root_only())
-		return;
-	finding->cause = CAUSE_PARANOID;
-	finding->is_minor = true;
-}
-
-static void check_device_for_others(struct finding *finding)
-{
-	if (!finding->cause)
-		finding->cause = diagnose_device_for_others();
+	return perf_is_for_root_only() ? CAUSE_PARANOID : CAUSE_NONE;
 }
 
 /* It names the first few that have the first one's cause. */
-static void check_programs(struct finding *finding)
+static enum cause check_programs(void)
 {
-	DIR *processes = opendir("/proc");
-	const struct dirent *entry;
+	enum cause first = CAUSE_NONE;
+	struct pm_tids all PM_FREE = {};
 	size_t used = 0;
 
-	while (processes && used < sizeof(finding->detail) / 2 && (entry = readdir(processes))) {
-		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-		enum cause cause = pid ? diagnose_program(pid, false) : CAUSE_NONE;
+	pm_proc_ids(&all, "/proc");
+	for (size_t i = 0; i < all.nr && used < sizeof(detail) / 2; i++) {
+		enum cause cause = diagnose_program(all.tids[i], false);
 
-		if (!cause || cause == CAUSE_SWITCHED_OFF || (used && cause != finding->cause))
+		if (!cause || cause == CAUSE_SWITCHED_OFF || (first && cause != first))
 			continue;
-		finding->cause = cause;
-		used += sprintf(finding->detail + used, "%s %d", used ? "," : "process", pid);
+		first = cause;
+		used += sprintf(detail + used, "%s %d", used ? "," : "process", all.tids[i]);
 	}
-	if (processes)
-		closedir(processes);
+	return first;
 }
 
-static void check_perf(struct finding *finding)
+static enum cause check_perf(void)
 {
 	int version = installed_perf_version();
 
-	if (version)
-		snprintf(finding->detail, sizeof(finding->detail), "perf %d.%d",
-			 version / PERF_VERSION(1, 0), version % PERF_VERSION(1, 0));
-	else
-		finding->cause = diagnose_perf();
+	if (!version)
+		return diagnose_perf();
+	set_detail("perf %d.%d", version / PERF_VERSION(1, 0), version % PERF_VERSION(1, 0));
+	return CAUSE_NONE;
 }
 
 static int send_mark(void)
@@ -123,43 +106,42 @@ static bool finds_mark(struct perfmark_reader *reader)
 	return false;
 }
 
-static void check_round_trip(struct finding *finding)
+static enum cause check_round_trip(void)
 {
 	struct perfmark_reader *reader = perfmark_reader_new();
 	int err = reader ? perfmark_reader_watch(reader, getpid(), PERFMARK_WATCH_DIRECT) : -ENOMEM;
+	bool is_found;
 
 	err = err ?: send_mark();
-	if (err || !finds_mark(reader))
-		finding->cause = err == -ENOBUFS ? CAUSE_LOCKED_MEMORY : CAUSE_MARK_LOST;
-	if (err)
-		snprintf(finding->detail, sizeof(finding->detail), "%s",
-			 err == -ENOBUFS ? "not even for the smallest" : strerror(-err));
+	is_found = !err && finds_mark(reader);
 	perfmark_reader_free(reader);
+	if (err)
+		set_detail("%s", err == -ENOBUFS ? "not even for the smallest" : strerror(-err));
+	return is_found ? CAUSE_NONE : err == -ENOBUFS ? CAUSE_LOCKED_MEMORY : CAUSE_MARK_LOST;
 }
 
 static const struct check {
 	const char *name;
 	const char *when_well;
 	enum cause (*diagnose)(void);
-	/* For a check that has more to say than a cause. */
-	void (*examine)(struct finding *finding);
+	/* If all is well for this user: what stops others, which is only a warning. */
+	enum cause (*for_others)(void);
 	unsigned int needs;
 	unsigned int gives;
 } checks[] = {
 	{ "module", "loaded", diagnose_module, .gives = HAS_MODULE },
-	{ "device", "this user may mark", diagnose_device, check_device_for_others,
+	{ "device", "this user may mark", diagnose_device, diagnose_device_for_others,
 	  .needs = HAS_MODULE, .gives = HAS_DEVICE },
-	{ "programs", "none that this user can see is cut off from the device",
-	  .examine = check_programs, .needs = HAS_DEVICE },
-	{ "versions", .examine = check_versions, .needs = HAS_DEVICE },
-	{ "events", "this user may record", diagnose_perf_events, check_other_users,
+	{ "programs", "none that this user can see is cut off from the device", check_programs,
+	  .needs = HAS_DEVICE },
+	{ "versions", NULL, check_versions, .needs = HAS_DEVICE },
+	{ "events", "this user may record", diagnose_perf_events, diagnose_events_for_others,
 	  .gives = HAS_EVENTS },
-	{ "perf", .examine = check_perf },
+	{ "perf", .diagnose = check_perf },
 	{ "pmu", "there are hardware events", diagnose_pmu, .needs = HAS_EVENTS },
 	{ "memory", "enough may be locked", diagnose_locked_memory, .needs = HAS_EVENTS },
 	{ "clock", "stable", .diagnose = diagnose_clock },
-	{ "mark", "sent one and read it back", .examine = check_round_trip,
-	  .needs = HAS_DEVICE | HAS_EVENTS },
+	{ "mark", "sent one and read it back", check_round_trip, .needs = HAS_DEVICE | HAS_EVENTS },
 };
 
 static void print(const char *name, const char *status, const char *message, enum cause cause,
@@ -189,24 +171,24 @@ static void print(const char *name, const char *status, const char *message, enu
 /* Returns false for a problem. */
 static bool run_check(const struct check *check, bool json)
 {
-	struct finding finding = { .cause = check->diagnose ? check->diagnose() : CAUSE_NONE };
-	const char *detail = finding.detail;
+	enum cause cause;
 	char message[512];
-	bool is_minor;
+	bool may_go_on;
 
-	if (check->examine)
-		check->examine(&finding);
-	if (!finding.cause) {
+	*detail = '\0';
+	cause = check->diagnose();
+	/* A mark that does not come back is a problem, whatever the cause. */
+	may_go_on = !cause || (causes[cause].is_minor && check->diagnose != check_round_trip);
+	if (!cause && check->for_others)
+		cause = check->for_others();
+	if (!cause) {
 		print(check->name, "ok", *detail ? detail : check->when_well, CAUSE_NONE, json);
 		return true;
 	}
-	/* A mark that does not come back is a problem, whatever the cause. */
-	is_minor = (finding.is_minor || causes[finding.cause].is_minor) &&
-		   check->examine != check_round_trip;
-	snprintf(message, sizeof(message), "%s%s%s", causes[finding.cause].problem,
-		 *detail ? ": " : "", detail);
-	print(check->name, is_minor ? "warning" : "problem", message, finding.cause, json);
-	return is_minor;
+	snprintf(message, sizeof(message), "%s%s%s", causes[cause].problem, *detail ? ": " : "",
+		 detail);
+	print(check->name, may_go_on ? "warning" : "problem", message, cause, json);
+	return may_go_on;
 }
 
 int cmd_doctor(int argc, char **argv)
@@ -221,8 +203,7 @@ int cmd_doctor(int argc, char **argv)
 		cli_usage_error("unexpected argument '%s'", argv[optind]);
 	for (const struct check *check = checks; check < checks + ARRAY_SIZE(checks); check++) {
 		if (check->needs & ~has)
-			print(check->name, "skipped", "until the above is mended",
-			      CAUSE_NONE, json);
+			print(check->name, "skipped", "until the above is mended", CAUSE_NONE, json);
 		else if (run_check(check, json))
 			has |= check->gives;
 		else

@@ -2,7 +2,7 @@
 #include <linux/perfmark.h>
 
 #include "base/strbuf.h"
-#include "counters/cores.h"
+#include "counters/event.h"
 #include "spelling.h"
 
 /* From here on perf splits a group by PMU, and knows software PMUs only from a fixed list. */

@@ -5,7 +5,7 @@
 #define BLANKS " \t\r"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-static int input = -1, ack = -1;
+static int ack = -1;
 static char line[128];
 static size_t line_size;
 /* It is too long or has a NUL. */
@@ -25,11 +25,11 @@ static int open_end(const char *path, int flags, int *fd)
 	return *fd < 0 ? cli_error("cannot open %s: %s", path, strerror(errno)) : 0;
 }
 
-static int prepare(struct stat_job *job)
+int stat_control_open(struct stat_job *job)
 {
 	if (!job->control)
 		return 0;
-	return open_end(job->control, O_RDONLY, &input) ?:
+	return open_end(job->control, O_RDONLY, &job->control_fd) ?:
 	       (job->ack ? open_end(job->ack, O_WRONLY | O_CREAT | O_TRUNC, &ack) : 0);
 }
 
@@ -65,8 +65,7 @@ static int obey(struct stat_job *job, char *text, struct pm_error *error)
 	if (!strcasecmp(verb, "start") || !strcasecmp(verb, "stop"))
 		return switch_task(!strcasecmp(verb, "start"), id, error);
 	if (id || strcasecmp(verb, "quit") != 0)
-		return pm_fail(error, -EINVAL, "'%s' is not start [TID], stop [TID] or quit",
-				verb);
+		return pm_fail(error, -EINVAL, "'%s' is not start [TID], stop [TID] or quit", verb);
 	job->quit = true;
 	return 0;
 }
@@ -92,10 +91,10 @@ static void end_line(struct stat_job *job)
 	}
 }
 
-static int serve(struct stat_job *job)
+int stat_control_serve(struct stat_job *job)
 {
 	char bytes[4096];
-	ssize_t size = read(input, bytes, sizeof(bytes));
+	ssize_t size = read(job->control_fd, bytes, sizeof(bytes));
 
 	if (size < 0 && (errno == EAGAIN || errno == EINTR))
 		return 0;
@@ -103,8 +102,8 @@ static int serve(struct stat_job *job)
 		return cli_error("cannot read %s: %s", job->control, strerror(errno));
 	if (!size) {
 		end_line(job);
-		close(input);
-		input = -1;
+		close(job->control_fd);
+		job->control_fd = -1;
 	}
 	for (ssize_t i = 0; i < size && !job->quit; i++) {
 		if (bytes[i] == '\n' || bytes[i] == '\r')
@@ -116,14 +115,3 @@ static int serve(struct stat_job *job)
 	}
 	return 0;
 }
-
-static int descriptor(void)
-{
-	return input;
-}
-
-const struct stat_source stat_control = {
-	.prepare = prepare,
-	.descriptor = descriptor,
-	.serve = serve,
-};

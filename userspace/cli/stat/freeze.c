@@ -4,15 +4,8 @@
  * Unlike SIGSTOP, ptrace is hidden from its parent and ends if we die.
  */
 #include "base/ptrace.h"
+#include "base/table.h"
 #include "stat.h"
-
-static bool is_frozen(const struct pm_tids *frozen, pid_t tid)
-{
-	for (size_t i = 0; i < frozen->nr; i++)
-		if (frozen->tids[i] == tid)
-			return true;
-	return false;
-}
 
 /* -ESRCH if it exits instead. */
 static int freeze_thread(pid_t tid)
@@ -31,46 +24,45 @@ static int freeze_thread(pid_t tid)
 	}
 }
 
-/* Returns how many threads were not frozen when it began, or a negative errno. */
-static int freeze_listed(struct pm_tids *frozen, const struct pm_tids *listed)
+static void thaw(void *tid)
 {
-	pid_t *tids = reallocarray(frozen->tids, frozen->nr + listed->nr + 1, sizeof(*tids));
-	int found = 0;
+	ptrace(PTRACE_DETACH, (pid_t)(intptr_t)tid, 0, 0);
+}
 
-	if (!tids)
-		return -ENOMEM;
-	frozen->tids = tids;
-	for (size_t i = 0; i < listed->nr; i++) {
+/* Returns how many threads were not frozen when it began, or a negative errno. */
+static int freeze_others(struct pm_table *frozen, pid_t pid)
+{
+	struct pm_tids listed PM_FREE = {};
+	int found = pm_proc_tids(&listed, pid);
+
+	for (size_t i = 0; found >= 0 && i < listed.nr; i++) {
+		intptr_t tid = listed.tids[i];
 		int err;
 
-		if (is_frozen(frozen, listed->tids[i]))
+		if (pm_table_get(frozen, tid))
 			continue;
-		err = freeze_thread(listed->tids[i]);
-		if (!err)
-			tids[frozen->nr++] = listed->tids[i];
+		if (pm_table_put(frozen, tid, (void *)tid))
+			return -ENOMEM;
+		err = freeze_thread((pid_t)tid);
+		if (err)
+			pm_table_remove(frozen, tid);
 		/* A thread that is exiting refuses too, and a main thread may stay so. */
 		found += err != -EPERM || i;
 	}
-	return frozen->nr ? found : -EPERM;
+	return frozen->count ? found : -EPERM;
 }
 
-int stat_freeze(struct pm_tids *frozen, pid_t pid)
+int stat_add_process(struct pmc_tasks *tasks, pid_t pid, struct pm_error *error)
 {
-	int found = 1;
+	int err = pmc_tasks_add_process(tasks, pid, PMC_INHERIT_ALL, error), found = 1;
+	struct pm_table frozen = {};
 
-	*frozen = (struct pm_tids){ 0 };
-	for (int tries = 1000; found > 0 && tries; tries--) {
-		struct pm_tids listed;
-
-		found = pm_proc_tids(&listed, pid) ?: freeze_listed(frozen, &listed);
-		free(listed.tids);
-	}
-	return found < 0 ? found : 0;
-}
-
-void stat_thaw(struct pm_tids *frozen)
-{
-	for (size_t i = 0; i < frozen->nr; i++)
-		ptrace(PTRACE_DETACH, frozen->tids[i], 0, 0);
-	free(frozen->tids);
+	if (err != -EAGAIN)
+		return err;
+	for (int tries = 1000; found > 0 && tries; tries--)
+		found = freeze_others(&frozen, pid);
+	if (found >= 0)
+		err = pmc_tasks_add_process(tasks, pid, PMC_INHERIT_ALL, error);
+	pm_table_clear(&frozen, thaw);
+	return err;
 }

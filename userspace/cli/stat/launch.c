@@ -4,31 +4,23 @@
  * only that far, and runs free once the counters are on it.
  */
 #include <sys/ptrace.h>
-#include <sys/socket.h>
 #include <sys/xattr.h>
 
-#include "run_to_main.h"
 #include "stat.h"
 
 #define TRACE_OPTIONS (PTRACE_O_TRACEEXEC | PTRACE_O_TRACEFORK | PTRACE_O_TRACESYSGOOD)
-
-static bool file_grants_privilege(const char *path)
-{
-	struct stat file;
-
-	if (stat(path, &file))
-		return false;
-	return (file.st_mode & S_ISUID && file.st_uid != geteuid()) ||
-	       (file.st_mode & S_ISGID && file.st_gid != getegid()) ||
-	       (geteuid() && getxattr(path, "security.capability", NULL, 0) > 0);
-}
 
 /* Its exec drops all counters; and traced by an ordinary user, it would run unprivileged. */
 static bool gains_privilege(const char *name)
 {
 	char path[PATH_MAX];
+	struct stat file;
 
-	return child_find(name, path) && file_grants_privilege(path);
+	if (!child_find(name, path) || stat(path, &file))
+		return false;
+	return (file.st_mode & S_ISUID && file.st_uid != geteuid()) ||
+	       (file.st_mode & S_ISGID && file.st_gid != getegid()) ||
+	       (geteuid() && getxattr(path, "security.capability", NULL, 0) > 0);
 }
 
 static int do_without_tracing(struct stat_job *job, const char *why)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Prints the totals, and decides whether they are all that was asked for. */
+#include "cli/doctor/cause.h"
 #include "stat.h"
 
 static const struct {
@@ -35,10 +36,8 @@ static int print(struct stat_job *job, int fd)
 
 	out.fd = fd;
 	job->totals.from = job->control ? "control" : places[job->from].key;
-	if (job->format == STAT_JSON) {
-		pmc_print_json(&out, &job->totals);
-	} else if (job->format == STAT_CSV) {
-		pmc_print_csv(&out, &job->totals);
+	if (job->format != STAT_TEXT) {
+		pmc_print_fields(&out, &job->totals, job->format == STAT_CSV);
 	} else {
 		print_title(&out, job);
 		pmc_print_table(&out, &job->totals);
@@ -46,33 +45,22 @@ static int print(struct stat_job *job, int fd)
 	return out_finish(&out, job->output ?: "standard output");
 }
 
-/* The sum of the rows with this name. Returns whether there is one. */
-static bool sum_calls(const struct pmc_totals *totals, const char *name, struct pmc_sample *sum)
-{
-	bool found = false;
-
-	*sum = (struct pmc_sample){ .span = name, .span_size = strlen(name) };
-	for (size_t i = 0; i < totals->nr_rows; i++) {
-		const struct pmc_sample *of = &totals->rows[i]->of;
-
-		if (!of->span || of->span_size != sum->span_size ||
-		    memcmp(of->span, name, of->span_size) != 0)
-			continue;
-		sum->calls += of->calls;
-		sum->unfinished += of->unfinished;
-		found = true;
-	}
-	return found;
-}
-
 /* A span that never ran gets its lines all the same. */
 static void check_span(struct stat_job *job, const char *name)
 {
-	struct pmc_sample sum;
-	bool seen = sum_calls(&job->totals, name, &sum);
+	struct pmc_sample sum = { .span = name, .span_size = strlen(name) };
+	bool seen = false;
 
-	if (sum.calls)
-		return;
+	for (size_t i = 0; i < job->totals.nr_rows; i++) {
+		const struct pmc_sample *of = &job->totals.rows[i]->of;
+
+		if (!of->span || of->span_size != sum.span_size || strcmp(of->span, name))
+			continue;
+		if (of->calls)
+			return;
+		sum.unfinished += of->unfinished;
+		seen = true;
+	}
 	job->incomplete = true;
 	cli_error("the span '%s' %s", name, sum.unfinished ? "never ended" :
 		  seen ? "ran no more often than --skip leaves out" : "never ran");
@@ -101,6 +89,22 @@ static bool check_event(struct stat_job *job, unsigned int index)
 	return false;
 }
 
+/* What about this machine keeps @event from being available. */
+static enum cause cause_of(const struct stat_job *job, const struct pmc_event *event)
+{
+	enum cause cause;
+
+	if (!event->error)
+		return CAUSE_NONE;
+	cause = diagnose_perf_events();
+	if (cause || event->error == -EACCES)
+		return cause;
+	if (!strncmp(event->name, "perfmark/", strlen("perfmark/")))
+		return diagnose_module();
+	/* Nobody asked for the default ones. */
+	return event->flags & PMC_CORE && job->events_required ? diagnose_pmu() : CAUSE_NONE;
+}
+
 static void check_losses(struct stat_job *job)
 {
 	struct pm_error words;
@@ -114,16 +118,20 @@ static void check_losses(struct stat_job *job)
 
 int stat_report(struct stat_job *job, int fd)
 {
+	enum cause cause = CAUSE_NONE;
 	bool counted = false;
 	int status;
 
 	for (char **name = job->spans.at; name && *name; name++)
 		check_span(job, *name);
 	status = print(job, fd);
-	for (unsigned int i = 0; i < job->plan.events.nr; i++)
+	for (unsigned int i = 0; i < job->plan.events.nr; i++) {
 		counted |= check_event(job, i);
+		cause = cause ?: cause_of(job, &job->plan.events.event[i]);
+	}
 	job->incomplete |= !counted;
-	stat_advise(job);
+	if (cause)
+		cli_note("%s", cause_advice(cause));
 	check_losses(job);
 	return status;
 }

@@ -9,16 +9,12 @@
 /* Nothing tells us when another process's thread exits, or a descendant. */
 #define LOOK_EVERY_MS 50
 
-static const struct stat_source *const sources[] = {
-	&stat_whole, &stat_triggers, &stat_spans, &stat_control,
-};
-
-#define NR_SOURCES ARRAY_SIZE(sources)
+static const struct stat_source *const sources[] = { &stat_whole, &stat_triggers, &stat_spans };
 
 /* Calls one step of each source that has it, until one fails. */
 #define EACH_SOURCE(step, job) ({ \
 	int failed = 0; \
-	for (size_t i = 0; !failed && i < NR_SOURCES; i++) \
+	for (size_t i = 0; !failed && i < ARRAY_SIZE(sources); i++) \
 		failed = sources[i]->step ? sources[i]->step(job) : 0; \
 	failed; \
 })
@@ -26,21 +22,15 @@ static const struct stat_source *const sources[] = {
 /* A process outlives its main thread, which then waits as a zombie. */
 static bool is_alive(const struct stat_target *target)
 {
-	struct pm_tids threads;
 	const char *state;
 	char line[128];
-	bool alive;
 
 	if (pmc_read_line(line, sizeof(line), "/proc/%d/stat", target->id))
 		return false;
 	state = strrchr(line, ')');
 	if (!state || (strncmp(state, ") Z", 3) != 0 && strncmp(state, ") X", 3) != 0))
 		return true;
-	if (!target->is_process)
-		return false;
-	alive = !pm_proc_tids(&threads, target->id) && threads.nr > 1;
-	free(threads.tids);
-	return alive;
+	return target->is_process && pm_proc_status_id(target->id, "Threads:") > 1;
 }
 
 static bool is_over(struct stat_job *job)
@@ -55,32 +45,22 @@ static bool is_over(struct stat_job *job)
 	return true;
 }
 
-static int serve_once(struct stat_job *job, int child_fd)
-{
-	struct pollfd fds[NR_SOURCES + 1] = { [NR_SOURCES] = { child_fd, POLLIN, 0 } };
-	int status = 0;
-
-	for (size_t i = 0; i < NR_SOURCES; i++) {
-		fds[i].fd = sources[i]->descriptor ? sources[i]->descriptor() : -1;
-		fds[i].events = POLLIN;
-	}
-	if (poll(fds, ARRAY_SIZE(fds), LOOK_EVERY_MS) < 0 && errno != EINTR)
-		return cli_error("cannot wait: %s", strerror(errno));
-	for (size_t i = 0; !status && i < NR_SOURCES; i++)
-		if (fds[i].revents)
-			status = sources[i]->serve(job);
-	return status;
-}
-
 static int serve(struct stat_job *job)
 {
-	int child_fd = job->command ? (int)syscall(SYS_pidfd_open, job->child.pid, 0) : -1;
+	int child_fd PM_CLOSE = job->command ? (int)syscall(SYS_pidfd_open, job->child.pid, 0) : -1;
 	int status = 0;
 
-	while (!status && !is_over(job))
-		status = serve_once(job, job->child.ended ? -1 : child_fd);
-	if (child_fd >= 0)
-		close(child_fd);
+	while (!status && !is_over(job)) {
+		struct pollfd fds[] = {
+			{ job->control_fd, POLLIN, 0 },
+			{ job->child.ended ? -1 : child_fd, POLLIN, 0 },
+		};
+
+		if (poll(fds, ARRAY_SIZE(fds), LOOK_EVERY_MS) < 0 && errno != EINTR)
+			return cli_error("cannot wait: %s", strerror(errno));
+		if (fds[0].revents)
+			status = stat_control_serve(job);
+	}
 	return status;
 }
 
@@ -106,7 +86,7 @@ static int start(struct stat_job *job)
 
 int stat_run(struct stat_job *job)
 {
-	int status = EACH_SOURCE(prepare, job) ?: start(job);
+	int status = EACH_SOURCE(prepare, job) ?: stat_control_open(job) ?: start(job);
 
 	if (!status) {
 		status = serve(job) ?: EACH_SOURCE(collect, job);
@@ -114,8 +94,7 @@ int stat_run(struct stat_job *job)
 			child_wait(&job->child);
 		pmc_totals_end_run(&job->totals);
 	}
-	for (size_t i = 0; i < NR_SOURCES; i++)
-		if (sources[i]->release)
-			sources[i]->release();
+	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
+		sources[i]->release();
 	return status;
 }

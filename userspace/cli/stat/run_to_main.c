@@ -2,9 +2,8 @@
 #include <elf.h>
 #include <sys/wait.h>
 
-#include "base/proc.h"
 #include "base/ptrace.h"
-#include "run_to_main.h"
+#include "stat.h"
 
 #if defined(__x86_64__)
 #define PROGRAM_COUNTER(registers)	((registers).rip)
@@ -107,19 +106,13 @@ static uintptr_t entry_point(pid_t pid)
 
 static bool is_code(pid_t pid, uintptr_t address)
 {
-	FILE *file = pm_proc_open(pid, "maps");
-	char *line = NULL, *rest;
-	bool found = false;
-	size_t size;
+	char *rest;
 
-	if (!file)
-		return false;
-	while (!found && getline(&line, &size, file) > 0)
-		found = address >= strtoul(line, &rest, 16) &&
-			address < strtoul(rest + 1, &rest, 16) && !strncmp(rest, " r-x", 4);
-	free(line);
-	fclose(file);
-	return found;
+	pm_for_each_line(line, pm_proc_open(pid, "maps"))
+		if (address >= strtoul(line.at, &rest, 16) &&
+		    address < strtoul(rest + 1, &rest, 16))
+			return !strncmp(rest, " r-x", 4);
+	return false;
 }
 
 /* It watches _start hand main() over, and so needs no symbols. */

@@ -40,133 +40,87 @@ static const char help[] =
 	"Example:\n"
 	"  perfmark stat -e page-faults,task-clock -r 5 --from main -- ls /\n";
 
-enum {
-	OPT_FROM = 256,
-	OPT_SPAN,
-	OPT_SKIP,
-	OPT_COUNT,
-	OPT_NO_SPANS,
-	OPT_PER_THREAD,
-	OPT_CONTROL,
-	OPT_ACK,
-	OPT_FORMAT,
-};
+static struct stat_job job = { .plan.count = UINT64_MAX, .repeat = 1, .control_fd = -1 };
 
-static const struct option options[] = {
-	{ "event", required_argument, NULL, 'e' },
-	{ "from", required_argument, NULL, OPT_FROM },
-	{ "span", required_argument, NULL, OPT_SPAN },
-	{ "skip", required_argument, NULL, OPT_SKIP },
-	{ "count", required_argument, NULL, OPT_COUNT },
-	{ "no-spans", no_argument, NULL, OPT_NO_SPANS },
-	{ "per-thread", no_argument, NULL, OPT_PER_THREAD },
-	{ "repeat", required_argument, NULL, 'r' },
-	{ "pid", required_argument, NULL, 'p' },
-	{ "tid", required_argument, NULL, 't' },
-	{ "control", required_argument, NULL, OPT_CONTROL },
-	{ "ack", required_argument, NULL, OPT_ACK },
-	{ "format", required_argument, NULL, OPT_FORMAT },
-	{ "output", required_argument, NULL, 'o' },
-	TRIGGER_OPTIONS,
-	{ 0 },
-};
-
-static void add_events(struct stat_job *job, const char *list)
+static void take_events(const struct cli_option *option, const char *list)
 {
 	struct pm_error error;
 
-	if (pmc_events_parse(&job->plan.events, list, &error))
+	(void)option;
+	if (pmc_events_parse(&job.plan.events, list, &error))
 		cli_usage_error("%s", error.text);
 }
 
-static void add_targets(struct stat_job *job, char *list, bool is_process)
+static void take_span(const struct cli_option *option, const char *name)
 {
-	while (list) {
-		pid_t id = (pid_t)cli_parse_number(is_process ? "-p" : "-t", strsep(&list, ","), 1,
-						   INT32_MAX);
+	argv_add(option->context, name);
+}
 
-		if (pm_reserve(&job->targets, &job->targets_capacity, job->nr_targets + 1,
-			       sizeof(*job->targets)))
+static void take_targets(const struct cli_option *option, const char *list)
+{
+	struct stat_target target = { .is_process = option->letter == 'p' };
+
+	for (char *rest = (char *)list; rest;) {
+		target.id = (pid_t)cli_parse_number(target.is_process ? "-p" : "-t",
+						    strsep(&rest, ","), 1, INT32_MAX);
+		if (pm_append(job.targets, job.nr_targets, job.targets_capacity, target))
 			exit(cli_error("out of memory"));
-		job->targets[job->nr_targets++] = (struct stat_target){ id, is_process };
 	}
 }
 
-static void take_option(struct stat_job *job, int option)
+static void take_trigger(const struct cli_option *option, const char *text)
 {
-	static const char *const places[] = { "start", "main", "exec", NULL };
-	static const char *const formats[] = { "text", "json", "csv", NULL };
-
-	switch (option) {
-	case 'e':
-		add_events(job, optarg);
-		job->events_required = true;
-		break;
-	case OPT_FROM:
-		job->from = cli_parse_choice("--from", optarg, places);
-		break;
-	case OPT_SPAN:
-		argv_add(&job->spans, optarg);
-		break;
-	case OPT_SKIP:
-		job->plan.skip = cli_parse_number("--skip", optarg, 0, UINT64_MAX);
-		break;
-	case OPT_COUNT:
-		job->plan.count = cli_parse_number("--count", optarg, 1, UINT64_MAX);
-		break;
-	case OPT_NO_SPANS:
-		job->no_spans = true;
-		break;
-	case OPT_PER_THREAD:
-		job->totals.per_thread = true;
-		break;
-	case 'r':
-		job->repeat = cli_parse_number("-r", optarg, 1, MAX_REPEAT);
-		break;
-	case 'p':
-	case 't':
-		add_targets(job, optarg, option == 'p');
-		break;
-	case OPT_CONTROL:
-		job->control = optarg;
-		break;
-	case OPT_ACK:
-		job->ack = optarg;
-		break;
-	case OPT_FORMAT:
-		job->format = cli_parse_choice("--format", optarg, formats);
-		break;
-	case 'o':
-		job->output = strcmp(optarg, "-") ? optarg : NULL;
-		break;
-	default:
-		trigger_take_option(&job->triggers, option, optarg);
-	}
+	trigger_take_option(&job.triggers, (int)(intptr_t)option->context, text);
 }
 
-static void check_options(const struct stat_job *job)
+static const char *const places[] = { "start", "main", "exec", NULL };
+static const char *const formats[] = { "text", "json", "csv", NULL };
+
+static const struct cli_option options[] = {
+	{ "event", 'e', .flag = &job.events_required, .take = take_events },
+	{ "from", .choice = &job.from, .choices = places },
+	{ "span", .take = take_span, .context = &job.spans },
+	{ "during", .take = take_trigger, .context = (void *)OPT_DURING },
+	{ "start", .take = take_trigger, .context = (void *)OPT_START },
+	{ "stop", .take = take_trigger, .context = (void *)OPT_STOP },
+	{ "scope", .take = take_trigger, .context = (void *)OPT_SCOPE },
+	{ "skip", .number = &job.plan.skip, .max = UINT64_MAX },
+	{ "count", .number = &job.plan.count, .min = 1, .max = UINT64_MAX },
+	{ "no-spans", .flag = &job.no_spans },
+	{ "per-thread", .flag = &job.totals.per_thread },
+	{ "repeat", 'r', .number = &job.repeat, .min = 1, .max = MAX_REPEAT },
+	{ "pid", 'p', .take = take_targets },
+	{ "tid", 't', .take = take_targets },
+	{ "control", .text = &job.control },
+	{ "ack", .text = &job.ack },
+	{ "format", .choice = &job.format, .choices = formats },
+	{ "output", 'o', .text = &job.output, .none = "-" },
+	{}
+};
+
+static void check_options(void)
 {
-	bool chooses = job->plan.skip || job->plan.count != UINT64_MAX;
-	bool about_spans = job->spans.count || (chooses && !job->triggers.list.nr);
+	bool chooses = job.plan.skip || job.plan.count != UINT64_MAX;
+	bool about_spans = job.spans.count || (chooses && !job.triggers.list.nr);
 	const struct {
 		bool holds;
 		const char *message;
 	} mistakes[] = {
-		{ !job->command && !job->nr_targets, "give a command, or -p PID or -t TID" },
-		{ job->nr_targets && job->from, "--from is for a command, not for -p or -t" },
-		{ job->nr_targets && about_spans,
+		{ !job.command && !job.nr_targets, "give a command, or -p PID or -t TID" },
+		{ job.nr_targets && job.from, "--from is for a command, not for -p or -t" },
+		{ job.nr_targets && about_spans,
 		  "a running task's spans cannot be counted; start it under perfmark stat" },
-		{ job->no_spans && about_spans, "--no-spans excludes --span, --skip and --count" },
-		{ job->repeat > 1 && (job->nr_targets || job->control),
+		{ job.no_spans && about_spans, "--no-spans excludes --span, --skip and --count" },
+		{ job.repeat > 1 && (job.nr_targets || job.control),
 		  "-r excludes -p, -t and --control" },
-		{ job->repeat > 1 && job->totals.per_thread,
+		{ job.repeat > 1 && job.totals.per_thread,
 		  "-r excludes --per-thread: each run has other threads" },
-		{ job->control && job->from, "--control excludes --from: 'start' says when" },
-		{ job->triggers.list.nr && job->from == STAT_FROM_MAIN,
+		{ job.control && job.from, "--control excludes --from: 'start' says when" },
+		{ job.triggers.list.nr && job.from == STAT_FROM_MAIN,
 		  "triggers exclude --from main; try --during func:main" },
-		{ job->no_spans && triggers_of(&job->triggers, TRIGGER_SPAN),
+		{ job.no_spans && triggers_of(&job.triggers, TRIGGER_SPAN),
 		  "--no-spans excludes span:" },
-		{ job->ack && !job->control, "--ack needs --control" },
+		{ job.ack && !job.control, "--ack needs --control" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(mistakes); i++)
@@ -174,69 +128,58 @@ static void check_options(const struct stat_job *job)
 			cli_usage_error("%s", mistakes[i].message);
 }
 
-static void plan_triggers(struct stat_job *job)
+static void plan_triggers(void)
 {
-	job->triggers.events = &job->plan.events;
-	job->triggers.skip = job->plan.skip;
-	job->triggers.count = job->plan.count;
-	job->triggers.attaches = job->nr_targets;
-	trigger_check_usage(&job->triggers);
+	job.triggers.events = &job.plan.events;
+	job.triggers.skip = job.plan.skip;
+	job.triggers.count = job.plan.count;
+	job.triggers.attaches = job.nr_targets;
+	trigger_check_usage(&job.triggers);
 	/* A process has one tracer, and that is the triggers' keeper. */
-	if (job->triggers.list.nr)
-		job->from = STAT_FROM_EXEC;
-}
-
-static void parse_options(struct stat_job *job, int argc, char **argv)
-{
-	int option;
-
-	job->plan.count = UINT64_MAX;
-	job->repeat = 1;
-	while ((option = cli_getopt(argc, argv, "e:r:p:t:o:", options, help)) != -1)
-		take_option(job, option);
-	job->command = optind < argc ? argv + optind : NULL;
-	check_options(job);
-	plan_triggers(job);
-	if (!job->events_required)
-		add_events(job, DEFAULT_EVENTS);
-	if (job->nr_targets)
-		job->from = STAT_FROM_ATTACH;
+	if (job.triggers.list.nr)
+		job.from = STAT_FROM_EXEC;
 }
 
 /* A command that fails ends the series, for its counts are of something else. */
-static int run_and_report(struct stat_job *job)
+static int run_and_report(void)
 {
 	struct pm_outfile file;
-	int status = output_open(&file, job->output ?: "-", 0);
+	int status = output_open(&file, job.output ?: "-", 0);
 
 	if (status)
 		return status;
 	do
-		status = stat_run(job);
-	while (!status && !job->child.status && !cli_stop_signal && job->totals.runs < job->repeat);
+		status = stat_run(&job);
+	while (!status && !job.child.status && !cli_stop_signal && job.totals.runs < job.repeat);
 	if (status)
 		return output_close(&file, status);
-	if (job->totals.runs < job->repeat)
-		cli_warn("stopped after run %ju of %ju", job->totals.runs, job->repeat);
-	status = output_close(&file, stat_report(job, file.fd));
-	return job->child.status ?: status || job->incomplete;
+	if (job.totals.runs < job.repeat)
+		cli_warn("stopped after run %ju of %ju", job.totals.runs, job.repeat);
+	status = output_close(&file, stat_report(&job, file.fd));
+	return job.child.status ?: status || job.incomplete;
 }
 
-static int spare_inputs(const struct stat_job *job, const char *output)
+static int spare_inputs(const char *output)
 {
 	if (!output)
 		return 0;
-	return output_spare_command(output, job->command) ||
-	       (job->control && output_spare(output, job->control));
+	return output_spare_command(output, job.command) ||
+	       (job.control && output_spare(output, job.control));
 }
 
 int cmd_stat(int argc, char **argv)
 {
-	static struct stat_job job;
 	int status;
 
-	parse_options(&job, argc, argv);
-	if (spare_inputs(&job, job.output) || spare_inputs(&job, job.ack))
+	cli_take_options(argc, argv, options, help);
+	job.command = optind < argc ? argv + optind : NULL;
+	check_options();
+	plan_triggers();
+	if (!job.events_required)
+		take_events(NULL, DEFAULT_EVENTS);
+	if (job.nr_targets)
+		job.from = STAT_FROM_ATTACH;
+	if (spare_inputs(job.output) || spare_inputs(job.ack))
 		return EXIT_FAILURE;
 	status = trigger_check_machine(&job.triggers, job.command);
 	if (status)
@@ -244,9 +187,5 @@ int cmd_stat(int argc, char **argv)
 	pmc_events_try(&job.plan.events);
 	job.totals.events = &job.plan.events;
 	job.totals.only = job.spans.at;
-	status = run_and_report(&job);
-	pmc_totals_free(&job.totals);
-	free(job.targets);
-	argv_clear(&job.spans);
-	return status;
+	return run_and_report();
 }

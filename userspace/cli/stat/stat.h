@@ -49,22 +49,21 @@ struct stat_job {
 	/* The command of this run. */
 	struct child child;
 	struct pmc_totals totals;
-	/* Set by a source: stop waiting for the targets. */
+	/* Or -1. */
+	int control_fd;
+	/* The control input has said so. */
 	bool quit;
 	/* Set by a source: the counts fall short, and a message has said how. */
 	bool incomplete;
 };
 
-/* Any of these may be NULL. They are called in this order, once a run. */
+/* Any but the last may be NULL. They are called in this order, once a run. */
 struct stat_source {
 	/* Before the command is forked, which inherits our environment. */
 	int (*prepare)(struct stat_job *job);
 	/* The targets run, or ->child stands still at the place that ->from says. */
 	int (*attach)(struct stat_job *job);
-	/* While they run: a descriptor to poll, or -1; and what to do when it is readable. */
-	int (*descriptor)(void);
-	int (*serve)(struct stat_job *job);
-	/* When they have ended: pmc_totals_add() what was counted. */
+	/* When they have all ended: pmc_totals_add() what was counted. */
 	int (*collect)(struct stat_job *job);
 	/* Always, however far the run got. */
 	void (*release)(void);
@@ -76,8 +75,10 @@ extern const struct stat_source stat_whole;
 extern const struct stat_source stat_spans;
 /* The windows of --during and --start. */
 extern const struct stat_source stat_triggers;
-/* Counts nothing, but switches stat_whole as the control input says. */
-extern const struct stat_source stat_control;
+
+/* The control input, if there is one. Serve it when ->control_fd is readable. */
+int stat_control_open(struct stat_job *job);
+int stat_control_serve(struct stat_job *job);
 
 /* Switches a target or one of its threads; all if @id is 0. -ESRCH if it is none of them. */
 int stat_whole_switch(pid_t id, bool start);
@@ -97,11 +98,15 @@ int stat_report(struct stat_job *job, int fd);
 int stat_launch_hold(struct stat_job *job);
 int stat_launch_release(struct stat_job *job);
 
-/* Stops every thread of @pid until they are thawed. Returns 0 or a negative errno. */
-int stat_freeze(struct pm_tids *frozen, pid_t pid);
-void stat_thaw(struct pm_tids *frozen);
+/*
+ * These take a child that we have seized with ptrace to its first instruction, and from there to
+ * main(), if it gets there as glibc's 64-bit programs do. Its signals reach it as usual. They
+ * return 0 or a negative errno: -ESRCH if it has ended, and can be reaped.
+ */
+int run_to_start(pid_t pid);
+int run_to_main(pid_t pid);
 
-/* Says how to mend it, if this machine is why an event is not available. */
-void stat_advise(const struct stat_job *job);
+/* pmc_tasks_add_process(), with the process held still if its threads change too fast. */
+int stat_add_process(struct pmc_tasks *tasks, pid_t pid, struct pm_error *error);
 
 #endif

@@ -36,21 +36,14 @@ static void take_off_costs(struct pmc_reading *readings)
 	}
 }
 
-static int add_process(pid_t pid, struct pm_error *error)
+static int add_target(const struct stat_target *target)
 {
-	int err = pmc_tasks_add_process(&tasks, pid, PMC_INHERIT_ALL, error);
-	struct pm_tids frozen;
+	size_t first_new = tasks.nr;
+	struct pm_error error;
 
-	if (err != -EAGAIN)
-		return err;
-	if (!stat_freeze(&frozen, pid))
-		err = pmc_tasks_add_process(&tasks, pid, PMC_INHERIT_ALL, error);
-	stat_thaw(&frozen);
-	return err;
-}
-
-static int refuse_doubles(size_t first_new)
-{
+	if (target->is_process ? stat_add_process(&tasks, target->id, &error) :
+				 pmc_tasks_add_thread(&tasks, target->id, 0, &error))
+		return cli_error("%s", error.text);
 	for (size_t i = first_new; i < tasks.nr; i++)
 		for (size_t j = 0; j < first_new; j++)
 			if (tasks.sets[i]->tid == tasks.sets[j]->tid)
@@ -59,26 +52,12 @@ static int refuse_doubles(size_t first_new)
 	return 0;
 }
 
-static int add_target(const struct stat_target *target)
-{
-	size_t first_new = tasks.nr;
-	struct pm_error error;
-
-	if (target->is_process ? add_process(target->id, &error) :
-				 pmc_tasks_add_thread(&tasks, target->id, 0, &error))
-		return cli_error("%s", error.text);
-	return refuse_doubles(first_new);
-}
-
 static int add_targets(const struct stat_job *job)
 {
-	int status = 0;
-
 	pm_proc_allow_many_files();
-	for (size_t i = 0; !status && i < job->nr_targets; i++)
-		status = add_target(&job->targets[i]);
-	if (status)
-		return status;
+	for (size_t i = 0; i < job->nr_targets; i++)
+		if (add_target(&job->targets[i]))
+			return EXIT_FAILURE;
 	owners = calloc(tasks.nr, sizeof(*owners));
 	if (!owners)
 		return cli_error("out of memory");
@@ -126,12 +105,11 @@ int stat_whole_switch(pid_t id, bool start)
 
 static int attach(struct stat_job *job)
 {
-	int status, err;
+	int err;
 
 	tasks.events = &job->plan.events;
-	status = job->nr_targets ? add_targets(job) : add_command(job);
-	if (status)
-		return status;
+	if (job->nr_targets ? add_targets(job) : add_command(job))
+		return EXIT_FAILURE;
 	err = job->control ? 0 : pmc_tasks_switch(&tasks, true);
 	if (err)
 		return cli_error("cannot start the counters: %s", strerror(-err));
