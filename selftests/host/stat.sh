@@ -219,6 +219,13 @@ test_an_event_that_is_not_available_fails_and_is_never_0()
 	assert_status 0
 }
 
+test_spans_can_be_chosen_by_a_glob()
+{
+	stat_json -e page-faults --span '*er' -- "$counted" nested
+	assert_status 0
+	assert_eq "$(spans .calls)" 'outer:1 inner:3'
+}
+
 test_a_named_span_that_never_ran_fails()
 {
 	stat_json -e page-faults --span region --span absent -- "$counted" region

@@ -49,7 +49,8 @@ static int collect_row(const struct pmc_row *row, size_t size, struct pmc_totals
 	};
 
 	if (!sample.serial || sample.span_size > PMC_MAX_NAME ||
-	    row_size(nr_events, sample.span_size) != size)
+	    row_size(nr_events, sample.span_size) != size ||
+	    (totals->is_wanted && !totals->is_wanted(sample.span, sample.span_size)))
 		return 0;
 	memcpy(sample.comm, row->comm, sizeof(sample.comm) - 1);
 	return pmc_totals_add(totals, &sample);

@@ -14,17 +14,6 @@ static int compare_samples(const void *left, const void *right)
 	       (a->span && b->span ? memcmp(a->span, b->span, a->span_size) : 0);
 }
 
-static bool is_wanted(const struct pmc_totals *totals, const struct pmc_sample *sample)
-{
-	if (!totals->only || !sample->span)
-		return true;
-	for (char *const *name = totals->only; *name; name++)
-		if (strlen(*name) == sample->span_size &&
-		    !memcmp(*name, sample->span, sample->span_size))
-			return true;
-	return false;
-}
-
 static struct pmc_total *get_row(struct pmc_totals *totals, const struct pmc_sample *key)
 {
 	size_t size = sizeof(struct pmc_total) + totals->events->nr * sizeof(struct pmc_cell);
@@ -52,8 +41,6 @@ int pmc_totals_add(struct pmc_totals *totals, const struct pmc_sample *sample)
 	struct pmc_sample key = { .span = sample->span, .span_size = sample->span_size };
 	struct pmc_total *row;
 
-	if (!is_wanted(totals, sample))
-		return 0;
 	if (totals->per_thread) {
 		key.pid = sample->pid;
 		key.tid = sample->tid;

@@ -48,8 +48,8 @@ struct pmc_total {
 struct pmc_totals {
 	const struct pmc_events *events;
 	bool per_thread;
-	/* If not NULL, no other spans are kept. Ends with NULL. */
-	char *const *only;
+	/* If not NULL, it chooses among the spans of a ledger. */
+	bool (*is_wanted)(const char *span, size_t size);
 	/* For JSON and CSV: where the whole command's count starts, or NULL. */
 	const char *from;
 

@@ -54,7 +54,7 @@ static void check_span(struct stat_job *job, const char *name)
 	for (size_t i = 0; i < job->totals.nr_rows; i++) {
 		const struct pmc_sample *of = &job->totals.rows[i]->of;
 
-		if (!of->span || of->span_size != sum.span_size || strcmp(of->span, name))
+		if (!of->span || !pm_name_match(name, of->span, of->span_size))
 			continue;
 		if (of->calls)
 			return;

@@ -14,7 +14,8 @@ static const char help[] =
 	"                       " DEFAULT_EVENTS "\n"
 	"      --from PLACE     count the command from its first instruction (start, the\n"
 	"                       default), from main, or as perf does from within exec\n"
-	"      --span NAME      show only this span, and fail if it never ran; repeatable\n"
+	"      --span NAME      show only the spans of this name or glob, and fail if none\n"
+	"                       ran; repeatable\n"
 	"      --during TRIGGER  count from the entry to the return of func:[FILE:]SYMBOL,\n"
 	"                       kfunc:SYMBOL, syscall:NAME(EXPR), lib:NAME(EXPR) or span:NAME,\n"
 	"                       as a span; repeatable. See perfmark-triggers(7).\n"
@@ -54,6 +55,14 @@ static void take_events(const struct cli_option *option, const char *list)
 static void take_span(const struct cli_option *option, const char *name)
 {
 	argv_add(option->context, name);
+}
+
+static bool is_wanted(const char *span, size_t size)
+{
+	for (size_t i = 0; i < job.spans.count; i++)
+		if (pm_name_match(job.spans.at[i], span, size))
+			return true;
+	return !job.spans.count;
 }
 
 static void take_targets(const struct cli_option *option, const char *list)
@@ -186,6 +195,6 @@ int cmd_stat(int argc, char **argv)
 		return status;
 	pmc_events_try(&job.plan.events);
 	job.totals.events = &job.plan.events;
-	job.totals.only = job.spans.at;
+	job.totals.is_wanted = is_wanted;
 	return run_and_report();
 }

@@ -8,6 +8,7 @@
 #ifndef PERFMARK_STAT_H
 #define PERFMARK_STAT_H
 
+#include "base/match.h"
 #include "base/proc.h"
 #include "cli/run/child.h"
 #include "cli/ui/argv.h"

@@ -35,15 +35,10 @@ static int attach(struct stat_job *job)
 static int collect(struct stat_job *job)
 {
 	struct pm_error error;
-	int err;
 
-	if (!session.keeper)
-		return 0;
-	/* --span chooses among the program's own spans. */
-	job->totals.only = NULL;
-	err = trigger_finish(&session, &job->totals, &job->incomplete, &error);
-	job->totals.only = job->spans.at;
-	return err ? cli_error("%s", error.text) : 0;
+	if (session.keeper && trigger_finish(&session, &job->totals, &job->incomplete, &error))
+		return cli_error("%s", error.text);
+	return 0;
 }
 
 static void release(void)
