@@ -16,6 +16,8 @@ kernel_only=ARRAY_SIZE,CONST_STRUCT,ENOSYS,INCLUDE_LINUX,NAKED_SSCANF,PREFER_FAL
 kernel_only+=,PREFER_DEFINED_ATTRIBUTE_MACRO,SSCANF_TO_KSTRTO,STRCPY,STRNCPY,VOLATILE
 # A macro of rows for a table cannot have parentheses around it, nor use every column.
 kernel_only+=,COMPLEX_MACRO,MACRO_ARG_UNUSED
+# It takes the name in PM_SHORT(name, ...) for an argument that has only a type.
+kernel_only+=,FUNCTION_ARGUMENTS
 
 checkpatch()
 {

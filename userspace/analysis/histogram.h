@@ -9,7 +9,7 @@
 
 struct histogram {
 	uint64_t count;
-	unsigned __int128 sum;
+	__uint128_t sum;
 	uint64_t min;
 	uint64_t max;
 	/* For each power of two that has been seen, the counts of its equal steps. */

@@ -67,7 +67,7 @@ static bool is_plain(char c)
 /* is_plain() for eight bytes, but blind to ';'. Those beyond ASCII are negative. */
 static bool are_plain(const char *text)
 {
-	int8_t bytes __attribute__((vector_size(8)));
+	__attribute__((vector_size(8))) int8_t bytes;
 
 	memcpy(&bytes, text, sizeof(bytes));
 	return !(uint64_t)((bytes < ' ') | (bytes > '~') | (bytes == '"') | (bytes == '\\'));

@@ -8,12 +8,12 @@
 /* Not by getrlimit(): a sandbox that loads a plug-in need allow only what loading takes. */
 static uint64_t limit_on_locks(void)
 {
+	PM_KEEP_ERRNO;
 	static const char label[] = "Max file locks";
 	static bool is_known;
 	static uint64_t limit;
 	char text[2048] = "";
 	const char *line;
-	PM_KEEP_ERRNO;
 	int fd;
 
 	if (is_known)

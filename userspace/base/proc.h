@@ -16,7 +16,8 @@ struct pm_pieces {
 /* Declares @piece. @stream may be NULL, and is closed however the loop is left. */
 #define pm_for_each_piece(piece, stream, end) \
 	for (struct pm_pieces piece __attribute__((cleanup(pm_pieces_end))) = { .file = (stream) }; \
-	     piece.file && (piece.size = getdelim(&piece.at, &piece.capacity, end, piece.file)) > 0;)
+	     (piece).file && \
+	     ((piece).size = getdelim(&(piece).at, &(piece).capacity, end, (piece).file)) > 0;)
 #define pm_for_each_line(line, stream) pm_for_each_piece(line, stream, '\n')
 void pm_pieces_end(struct pm_pieces *pieces);
 

@@ -110,9 +110,9 @@ static int open_set(const char *list, const struct perfmark_counters_options *op
 
 int perfmark_counters_open(const char *events, struct perfmark_counters_options *options)
 {
+	PM_KEEP_ERRNO;
 	static const struct perfmark_counters_options defaults;
 	struct pm_error error = { "" };
-	PM_KEEP_ERRNO;
 	int set;
 
 	if (options && options->size < sizeof(*options))
@@ -125,24 +125,24 @@ int perfmark_counters_open(const char *events, struct perfmark_counters_options 
 
 int perfmark_counters_start(int set)
 {
-	struct counters *counters = look_up(set);
 	PM_KEEP_ERRNO;
+	struct counters *counters = look_up(set);
 
 	return counters ? pmc_tasks_switch(&counters->tasks, true) : -EBADF;
 }
 
 int perfmark_counters_stop(int set)
 {
-	struct counters *counters = look_up(set);
 	PM_KEEP_ERRNO;
+	struct counters *counters = look_up(set);
 
 	return counters ? pmc_tasks_switch(&counters->tasks, false) : -EBADF;
 }
 
 int perfmark_counters_reset(int set)
 {
-	struct counters *counters = look_up(set);
 	PM_KEEP_ERRNO;
+	struct counters *counters = look_up(set);
 
 	return counters ? pmc_tasks_read(&counters->tasks, counters->zero) : -EBADF;
 }
@@ -178,8 +178,8 @@ static struct perfmark_count describe(const struct counters *counters, unsigned 
 
 int perfmark_counters_read(int set, struct perfmark_count *counts, size_t nr, size_t size)
 {
-	struct counters *counters = look_up(set);
 	PM_KEEP_ERRNO;
+	struct counters *counters = look_up(set);
 	int err;
 
 	if (!counters)
@@ -201,8 +201,8 @@ int perfmark_counters_read(int set, struct perfmark_count *counts, size_t nr, si
 
 int perfmark_counters_close(int set)
 {
-	struct counters *counters = look_up(set);
 	PM_KEEP_ERRNO;
+	struct counters *counters = look_up(set);
 
 	if (!counters)
 		return -EBADF;

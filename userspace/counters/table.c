@@ -44,7 +44,7 @@ static void add_note(struct grid *grid, const struct pmc_line *line)
 	size_t before = grid->cells.size;
 	char number[PMC_NUMBER_SIZE];
 
-	if (line->status == PERFMARK_NOT_COUNTED)
+	if (line->reason && line->status == PERFMARK_NOT_COUNTED)
 		add_string(grid, line->reason);
 	else if (line->status == PERFMARK_SCALED)
 		strbuf_addf(&grid->cells, "scaled from %s%% of the time",

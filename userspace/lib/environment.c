@@ -88,11 +88,11 @@ static int count_alone(const char *list, struct pm_error *error)
 /* Ahead of the device's constructor, and of the program's own, which may have spans. */
 static __attribute__((constructor(101))) void read_environment(void)
 {
+	PM_KEEP_ERRNO;
 	const char *list = variable("PERFMARK_EVENTS");
 	union pm_handover_address address;
 	bool is_observed = pm_handover_find(&PMC_LEDGER_HANDOVER, &address);
 	struct pm_error error;
-	PM_KEEP_ERRNO;
 
 	if (!is_observed && !list)
 		return;

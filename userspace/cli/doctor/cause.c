@@ -4,7 +4,8 @@
 #include "cause.h"
 
 const struct cause_words causes[] = {
-#define CAUSE(name, id, is_minor, problem, mend) [CAUSE_##name] = { id, problem, mend, is_minor },
+	[CAUSE_NONE] = {},
+#define CAUSE(name, id, is_minor, problem, mend) { id, problem, mend, is_minor },
 #include "causes.h"
 #undef CAUSE
 };

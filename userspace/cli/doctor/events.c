@@ -73,8 +73,8 @@ static void *map_ring(size_t size)
 /* It depends on ulimit -l, perf_event_mlock_kb, capabilities and the user's other recordings. */
 static bool rings_fit(unsigned int nr_rings, unsigned int kb)
 {
-	size_t size = ((size_t)kb << 10) + getpagesize(), nr = 0;
 	void **rings PM_FREE = calloc(nr_rings, sizeof(*rings));
+	size_t size = ((size_t)kb << 10) + getpagesize(), nr = 0;
 
 	while (rings && nr < nr_rings && (rings[nr] = map_ring(size)) != MAP_FAILED)
 		nr++;

@@ -43,9 +43,9 @@ size_t build_id_read(int fd, uint8_t id[PM_BUILD_ID_SIZE])
 /* The id of the file that perf record found at @path when it ended, if it looked. */
 static bool find_noted_id(struct pm_file *file, const char *path, uint8_t id[PM_BUILD_ID_SIZE])
 {
+	char *list PM_FREE = NULL;
 	struct perf_event_header header;
 	bool is_found = false;
-	char *list PM_FREE = NULL;
 	size_t size = 0;
 
 	if (pm_file_read_feature(file, PM_FEATURE_BUILD_ID, (void **)&list, &size))
@@ -120,10 +120,10 @@ static bool differs(const struct pm_reader_facts *facts, int fd, const struct pm
 /* An inode means something only on the machine that recorded it. */
 bool build_is_replaced(void *recording, const struct pm_mapping *mapping, uint64_t time)
 {
+	int fd PM_CLOSE = -1;
 	const struct pm_reader_facts facts =
 		pm_reader_facts(((struct pm_recording *)recording)->reader);
 	struct utsname machine;
-	int fd PM_CLOSE = -1;
 
 	if (!mapping->inode || !facts.meta->hostname || uname(&machine) ||
 	    strcmp(facts.meta->hostname, machine.nodename))

@@ -143,12 +143,12 @@ static char *trim(char *line)
 
 static int convert_lines(void)
 {
+	char *line PM_FREE = NULL;
 	struct stat input;
 	/* Whoever writes a value may be waiting for its answer. */
 	bool is_dialogue = fstat(STDIN_FILENO, &input) || !S_ISREG(input.st_mode);
 	uint64_t number = 0;
 	size_t capacity = 0;
-	char *line PM_FREE = NULL;
 	int status = 0;
 
 	while (!status && !out->error && getline(&line, &capacity, stdin) > 0) {

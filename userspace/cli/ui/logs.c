@@ -63,10 +63,10 @@ static int check_overlap(const struct pm_logs *logs, const struct log_file *file
 
 static int read_file(struct pm_logs *merged, const struct log_file *file)
 {
+	int fd PM_CLOSE = -1, err;
 	const char *name = recording_name(file->path);
 	struct pm_log_options options = file->options;
 	struct pm_log_summary summary;
-	int fd PM_CLOSE = -1, err;
 
 	options.clock = PM_LOG_ANY_CLOCK;
 	if (file->clock_name &&

@@ -13,7 +13,7 @@
 	{ "log-clock", LOGS_TEXT(logs, clock_name) }, \
 	{ "log-format", LOGS_TEXT(logs, options.format) }, \
 	{ "zone", LOGS_TEXT(logs, options.zone) }, \
-	{ "unit", .flag = &(logs)->has_unused_option, .take = logs_take_unit, .context = logs }, \
+	{ "unit", .flag = &(logs)->has_unused_option, .take = logs_take_unit, .context = (logs) }, \
 	{ "key", LOGS_TEXT(logs, options.key) }
 
 #define LOGS_HELP \

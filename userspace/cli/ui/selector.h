@@ -8,12 +8,12 @@
 
 /* Rows for a command's options, and lines for its help. */
 #define SELECTOR_MATCH_OPTIONS(selector) \
-	{ "span", .take = selector_take_name, .context = selector }, \
-	{ "where", .take = selector_take_condition, .context = selector }, \
-	{ "between", .take = selector_take_between, .context = selector }, \
+	{ "span", .take = selector_take_name, .context = (selector) }, \
+	{ "where", .take = selector_take_condition, .context = (selector) }, \
+	{ "between", .take = selector_take_between, .context = (selector) }, \
 	{ "since", .take = selector_take_time, .context = &(selector)->since }, \
 	{ "until", .take = selector_take_time, .context = &(selector)->until }, \
-	{ "longer-than", .take = selector_take_limit, .context = selector }
+	{ "longer-than", .take = selector_take_limit, .context = (selector) }
 #define SELECTOR_OPTIONS(selector) \
 	SELECTOR_MATCH_OPTIONS(selector), \
 	{ "slowest", .number = &(selector)->slowest, .min = 1, .max = UINT32_MAX }, \

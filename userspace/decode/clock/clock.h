@@ -93,7 +93,7 @@ struct perfmark_correlator {
 
 #define pm_for_each_clock(clock, correlator) \
 	for (struct pm_clock *clock = (correlator)->clocks; \
-	     clock < (correlator)->clocks + PM_MAX_CLOCKS + (correlator)->nr_cpus; clock++)
+	     (clock) < (correlator)->clocks + PM_MAX_CLOCKS + (correlator)->nr_cpus; (clock)++)
 
 /* Reads @reader, which is at its start, to its end. Its failure is also this call's. */
 int pm_clocks_read(struct perfmark_correlator *correlator, struct perfmark_reader *reader);
