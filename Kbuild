@@ -24,6 +24,7 @@ features := \
 	$(call have,PENDING_DISABLE_IRQ,linux/perf_event.h,pending_disable_irq) \
 	$(call have,PERF_TIME_CTX,linux/perf_event.h,struct perf_time_ctx) \
 	$(call have,HRTIMER_SETUP,linux/hrtimer.h,void hrtimer_setup) \
+	$(call have,SNAPSHOT_ID,linux/timekeeping.h,ktime_get_snapshot_id) \
 	$(call have,VM_FLAGS_MOD,linux/mm.h,void vm_flags_mod) \
 	$(call have,EXIT_GROUP_DEAD,trace/events/sched.h,bool group_dead) \
 	$(call have,U64_CLONE_FLAGS,trace/events/task.h,u64 clone_flags)

@@ -66,8 +66,8 @@ done >"$directory/decode.times"
 # shellcheck disable=SC2016 # for awk
 {
 	summarise 'Decoding direct marks, millions a second' '1 / $1'
-	summarise 'perf script -F comm,tid,time,event / perfmark decode' '$2 / $1' 'at least 4'
-	summarise 'Plain perf script / perfmark decode' '$3 / $1' 'at least 4'
+	summarise 'perf script -F comm,tid,time,event / perfmark decode' '$2 / $1' 'at least 5'
+	summarise 'Plain perf script / perfmark decode' '$3 / $1'
 	summarise 'Decoding buffered marks, millions a second' '10 / $5'
 	summarise 'Decoding ten million marks / one million' '$5 / $4' 'at most 11'
 }

@@ -12,6 +12,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "../userspace/base/counter.h"
 #include "tracepoints.h"
 #include "worker.h"
 
@@ -28,7 +29,7 @@ static int device(void)
 /* It fails for a thread without a buffer, which has nothing left to pay. */
 void flush_marks(void)
 {
-	if (perfmark_enabled())
+	if (perfmark_enabled() && !getenv("PERFMARK_ARENA"))
 		ioctl(device(), PERFMARK_IOC_FLUSH, NULL);
 }
 
@@ -37,6 +38,47 @@ void mark_spans(unsigned int count)
 	for (unsigned int i = count / 2; i; i--) {
 		perfmark_begin(SPAN_NAME);
 		perfmark_end();
+	}
+}
+
+static void mark_scopes(unsigned int count)
+{
+	for (unsigned int i = count / 2; i; i--) {
+		PERFMARK_SCOPE(SPAN_NAME);
+	}
+}
+
+#define LINE(i)	"request %d from %s took %.2f ms", (int)(i), peer_name, (i) * 0.25
+
+static void mark_lines(unsigned int count)
+{
+	for (unsigned int i = 0; i < count; i++)
+		perfmark_printf(LINE(i));
+}
+
+static void format_lines(unsigned int count)
+{
+	static char text[512] __attribute__((used));
+
+	for (unsigned int i = 0; i < count; i++)
+		snprintf(text, sizeof(text), LINE(i));
+}
+
+void counter_reads(unsigned int count)
+{
+	for (unsigned int i = 0; i < count; i++)
+		__asm__ volatile("" : : "r"(pm_read_counter()));
+}
+
+/* As Tracy and Quill read it, which lets an event seem older than its cause. */
+static void bare_counter_reads(unsigned int count)
+{
+	for (unsigned int i = 0; i < count; i++) {
+#ifdef __x86_64__
+		__asm__ volatile("rdtsc" : : : "rax", "rdx");
+#else
+		__asm__ volatile("mrs x0, cntvct_el0" : : : "x0");
+#endif
 	}
 }
 
@@ -96,7 +138,7 @@ static void uprobe_payloads(unsigned int count)
 	}
 }
 
-void clock_reads(unsigned int count)
+static void clock_reads(unsigned int count)
 {
 	struct timespec now;
 
@@ -192,6 +234,11 @@ static void flushing_mark(struct round *round)
 }
 
 CASE(span, time_all, mark_spans)
+CASE(scope, time_all, mark_scopes)
+CASE(line, time_all, mark_lines)
+CASE(formatted, time_all, format_lines)
+CASE(counter, time_all, counter_reads)
+CASE(bare_counter, time_all, bare_counter_reads)
 CASE(lttng_span, time_all, lttng_spans)
 CASE(ftrace_span, time_all, ftrace_spans)
 CASE(payload, time_all, mark_payloads)
@@ -204,6 +251,11 @@ CASE(lttng_p999, time_p999, lttng_span_half)
 
 const struct bench_case mark_cases[] = {
 	{ "span", span },
+	{ "scope", scope },
+	{ "printf", line },
+	{ "snprintf", formatted },
+	{ "counter", counter },
+	{ "bare-counter", bare_counter },
 	{ "lttng-span", lttng_span },
 	{ "ftrace-span", ftrace_span },
 	{ "payload", payload },

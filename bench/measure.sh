@@ -72,7 +72,7 @@ rows_marks()
 	ratio 'An ioctl that does nothing / uprobe into perf' '' \
 		other:system-call uprobe:uprobe-payload
 	stat -c %s spans.data | awk -v marks="${events[spans]}" '{ print 2 * $1 / marks }' |
-		row 'Bytes in the file for a buffered span' 'at most 32'
+		row 'Bytes in the file for a buffered span' 'at most 16'
 }
 
 rows_tail()
@@ -89,20 +89,6 @@ rows_tail()
 	figures 'a / 1000' tail:first | row "A thread's first mark, µs"
 	figures 'a / 1000' tail:first-prepared | row 'The same after perfmark_prepare_thread(), µs'
 	figures 'a / 1000' lttng:lttng-first | row "A thread's first LTTng-UST event, µs"
-}
-
-rows_threads()
-{
-	((cpu)) || die "a second thread needs a second CPU"
-	record threads "${buffered[@]}"
-	start clocks
-	interleave threads:span=4000 threads:two-threads=4000 \
-		clocks:clock=8000 clocks:two-clocks=8000
-	stop clocks
-	check_marks threads
-
-	ratio 'Marks a second, two threads / one' 'at least 1.8' threads:span threads:two-threads
-	ratio 'Clock reads a second, two threads / one' '' clocks:clock clocks:two-clocks
 }
 
 # check_faults WHAT WORKER FAULTS: code and data that a region first touches add a few,

@@ -11,7 +11,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source bench/table.sh
 
-all=(idle marks tail threads gate counted sleep triggers decode)
+all=(native instructions idle marks tail gate counted sleep triggers decode)
 place=$1
 shift
 (($#)) || set -- "${all[@]}"
@@ -22,7 +22,7 @@ for group; do
 		echo "bench: no group is called $group; there are: ${all[*]}" >&2
 		exit 2
 	fi
-	[[ $group == decode ]] || with_module+=("$group")
+	[[ $group =~ ^(native|instructions|decode)$ ]] || with_module+=("$group")
 done
 
 measure_here()
@@ -45,6 +45,8 @@ measure_in_guest()
 
 MAKEFLAGS='' make -s -j"$(nproc)" userspace workloads build/bench/worker >&2
 table_head
+[[ " $* " != *" native "* ]] || bench/native.sh
+[[ " $* " != *" instructions "* ]] || bench/instructions.sh
 if ((${#with_module[@]})); then
 	if [[ $place == host ]]; then
 		measure_here "${with_module[@]}"

@@ -79,9 +79,9 @@ static void two_threads(struct round *round)
 }
 
 /* Threads that surely share nothing show what the machine allows. */
-static void two_clocks(struct round *round)
+static void two_counters(struct round *round)
 {
-	run_two(round, clock_reads);
+	run_two(round, counter_reads);
 	round->events = 0;
 }
 
@@ -178,7 +178,7 @@ static void switches(struct round *round)
 
 const struct bench_case thread_cases[] = {
 	{ "two-threads", two_threads },
-	{ "two-clocks", two_clocks },
+	{ "two-counters", two_counters },
 	{ "first", first },
 	{ "first-prepared", first_prepared },
 	{ "lttng-first", lttng_first },

@@ -11,6 +11,9 @@
 
 #define SPAN_NAME	"parse_request"
 
+/* The string of a printf mark, whose length the compiler must not know. */
+static const char *peer_name __attribute__((used)) = "10.0.0.17";
+
 /**
  * struct round - one measurement
  * @count: how often to do the thing
@@ -72,6 +75,6 @@ int open_once(int *fd, const char *variable, int flags);
 void flush_marks(void);
 
 void mark_spans(unsigned int count);
-void clock_reads(unsigned int count);
+void counter_reads(unsigned int count);
 
 #endif /* BENCH_WORKER_H */

@@ -84,7 +84,8 @@ static struct perfmark_task_buffer *buffer_alloc(void)
 		goto err_buffer;
 
 	buffer->shared->capacity = PERFMARK_BUFFER_CAPACITY;
-	buffer->floor_ns = ktime_get_raw_fast_ns();
+	perfmark_drain_read_counter(buffer);
+	buffer->floor_ns = buffer->ticks_ns;
 	buffer->quota = quota;
 	refcount_set(&buffer->refs, 1);
 	return buffer;

@@ -66,6 +66,11 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 }
 #endif
 
+#ifndef HAVE_SNAPSHOT_ID
+#define ktime_get_snapshot_id(clock, snapshot) ktime_get_snapshot(snapshot)
+#define monoraw raw
+#endif
+
 #ifndef HAVE_VM_FLAGS_MOD
 static inline void vm_flags_mod(struct vm_area_struct *vma, vm_flags_t set, vm_flags_t clear)
 {

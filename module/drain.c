@@ -6,6 +6,7 @@
 
 #include <linux/hash.h>
 #include <linux/percpu.h>
+#include <linux/timex.h>
 
 #include "deliver.h"
 #include "drain.h"
@@ -14,38 +15,44 @@
 #define BATCH_BYTES	7168
 #define MAX_ENTRY_HEAD	(sizeof(struct perfmark_entry) + 2 * sizeof(u32))
 #define SEEN_BITS	6
+#define SCALE_BITS	28
 
-/* A word of a payload: entries are aligned to 4 bytes only. */
-struct word {
-	u64 value;
-} __packed __aligned(4);
-
-/* An entry whose payload a later one may share. */
+/* An entry that later marks may repeat: its slot's payload, and its place in the batch. */
 struct seen {
+	const u64 *data;
+	u32 type;
+	u16 size;
 	u16 entry;
-	u16 data;
-	u32 size;
 };
 
 struct scratch {
-	u8 entries[BATCH_BYTES];
+	u32 entries[BATCH_BYTES / sizeof(u32)];
 	struct seen seen[1 << SEEN_BITS];
 };
 
 static struct scratch __percpu *scratches;
 
+/* Counts the CPU-wide listeners that have begun. */
+atomic_t perfmark_era;
+
 /**
  * struct drain - one pass over a buffer
  * @slot: the next slot
  * @end: the end of the slots
- * @max_age: the age of the previous mark
+ * @age: that of the previous mark
  * @now: the batches' raw_ns, as the thread would read it
+ * @ticks: the cycle counter, a moment later
+ * @lag_ns: that moment
+ * @scale: the nanoseconds in a tick, with SCALE_BITS of fraction
  */
 struct drain {
-	const u64 *slot;
-	const u64 *end;
-	u64 max_age;
+	const struct perfmark_slot *slot;
+	const void *end;
+	u64 age;
 	u64 now;
+	u64 ticks;
+	u64 lag_ns;
+	u64 scale;
 };
 
 /*
@@ -53,139 +60,153 @@ struct drain {
  * the slots before it. Clamping therefore moves an honest time only within its own
  * call, keeps a thread in order, and leaves a dishonest one nothing to gain.
  */
-static u64 clamp_age(struct drain *drain, u64 raw_ns)
+static u64 age_of(const struct drain *drain, u64 time)
 {
-	s64 age = drain->now - raw_ns;
+	s64 age = drain->now - time;
 
-	drain->max_age = clamp_t(s64, age, 0, drain->max_age);
-	return drain->max_age;
+	/* The shift drops the flag. */
+	if (time & PERFMARK_SLOT_TICKS)
+		age = mul_u64_u64_shr((drain->ticks - time) << 1, drain->scale, SCALE_BITS + 1) -
+		      drain->lag_ns;
+	return min_t(u64, max_t(s64, age, 0), drain->age);
 }
 
-/* The last word of a payload that has one, with zeros for padding. */
-static u64 last_word(const u64 *word, u32 size)
+/*
+ * Returns where a payload is remembered, and sets *@is_there if it is but for its word.
+ * A thread that changes its slots meanwhile only makes its own marks wrong.
+ */
+static struct seen *look_up(struct scratch *scratch, u32 type, u32 size, const u64 *data,
+			    bool *is_there)
 {
-	u32 padding = -size % sizeof(u64);
+	u32 i = (size - 1) / sizeof(u64), second = READ_ONCE(((u32 *)data)[1]);
+	u64 hash = type + second;
+	struct seen *seen;
 
-	return READ_ONCE(*word) & (__force u64)cpu_to_le64(U64_MAX >> (8 * padding));
+	if (i)
+		hash += data[1] + (data[i] << 1);
+	seen = &scratch->seen[hash_64(hash, SEEN_BITS)];
+	*is_there = seen->size == size && seen->type == type && ((u32 *)seen->data)[1] == second;
+	for (; *is_there && i; i--)
+		*is_there = data[i] == seen->data[i];
+	return seen;
 }
 
-/* Copies a payload that has a tail, in whole words. Returns a hash of the tail. */
-static u64 copy_and_hash(struct word *to, const u64 *from, u32 size)
+/* Both return the end of what they wrote. */
+static u32 *put_repeat(u32 *out, const struct seen *seen, u32 word, u32 step, u64 age, u64 ns)
 {
-	const u64 *last = from + (size - 1) / sizeof(u64);
-	u64 hash = size, value;
+	u32 *next = out + 1;
 
-	(to++)->value = READ_ONCE(*from);
-	while (++from < last) {
-		value = READ_ONCE(*from);
-		(to++)->value = value;
-		hash = rol64(hash, 7) ^ value;
+	if (unlikely(step >= PERFMARK_REPEAT_STEP)) {
+		step = PERFMARK_REPEAT_STEP;
+		*next++ = word;
 	}
-	value = last_word(last, size);
-	to->value = value;
-	return rol64(hash, 7) ^ value;
-}
-
-/* The last word of @earlier runs into the next entry, so compare it by the half. */
-static bool same_tail(const u32 *earlier, const u32 *data, u32 size)
-{
-	u32 i;
-
-	for (i = PERFMARK_SHARED_HEAD / sizeof(u32); i < DIV_ROUND_UP(size, sizeof(u32)); i++)
-		if (earlier[i] != data[i])
-			return false;
-	return true;
-}
-
-/* Returns the bytes of @data that @entry has to keep. */
-static u32 share_tail(struct scratch *scratch, struct perfmark_entry *entry, void *data, u32 size,
-		      u64 hash)
-{
-	struct seen *seen = &scratch->seen[hash_64(hash, SEEN_BITS)];
-
-	if (seen->size == size && same_tail((void *)scratch->entries + seen->data, data, size)) {
-		entry->flags |= PERFMARK_ENTRY_SHARED;
-		entry->size = seen->entry;
-		return PERFMARK_SHARED_HEAD;
+	if (unlikely(ns >= PERFMARK_REPEAT_NS)) {
+		ns = PERFMARK_REPEAT_NS;
+		*next++ = age;
 	}
-	seen->entry = (u8 *)entry - scratch->entries;
-	seen->data = (u8 *)data - scratch->entries;
-	seen->size = size;
-	return size;
-}
-
-/* Returns where the payload goes. */
-static void *encode_entry(struct perfmark_entry *entry, u32 type, u32 size, u64 age)
-{
-	u32 *next = (u32 *)(entry + 1);
-
-	entry->age_ns = age;
-	entry->size = size;
-	if (type > U8_MAX) {
-		entry->type = 0;
-		entry->flags = PERFMARK_ENTRY_WIDE_TYPE;
-		*next++ = type;
-	} else {
-		entry->type = type;
-		entry->flags = 0;
-	}
-	if (unlikely(age > U32_MAX)) {
-		entry->flags |= PERFMARK_ENTRY_WIDE_AGE;
-		*next++ = upper_32_bits(age);
-	}
+	*out = PERFMARK_REPEAT | seen->entry << PERFMARK_REPEAT_ENTRY_SHIFT |
+	       step << PERFMARK_REPEAT_STEP_SHIFT | ns;
 	return next;
 }
 
-/* Encodes slots until they end or the batch is full. False at one that is not valid. */
-static bool encode_batch(struct drain *drain, struct scratch *scratch,
-			 struct perfmark_record *record)
+/* NULL if the payload is not valid. */
+static noinline u32 *put_entry(u32 *out, u32 type, u32 size, const void *data, u64 age)
 {
-	u8 *out = scratch->entries, *out_end = out + sizeof(scratch->entries);
+	struct perfmark_entry *entry = (void *)out;
+
+	*entry = (struct perfmark_entry) { age & ~PERFMARK_REPEAT, size, type > U8_MAX ? 0 : type };
+	out = (u32 *)(entry + 1);
+	if (type > U8_MAX) {
+		entry->flags |= PERFMARK_ENTRY_WIDE_TYPE;
+		*out++ = type;
+	}
+	if (unlikely(age >= PERFMARK_REPEAT)) {
+		entry->flags |= PERFMARK_ENTRY_WIDE_AGE;
+		*out++ = age / PERFMARK_REPEAT;
+	}
+	out[size / sizeof(u32)] = 0;
+	memcpy(out, data, size);
+	if (!perfmark_payload_is_valid(type, (char *)out, size))
+		return NULL;
+	return out + DIV_ROUND_UP(size, sizeof(u32));
+}
+
+/* Encodes slots until they end or the batch is full. False at one that is not valid. */
+static noinline bool encode_batch(struct drain *result, struct scratch *scratch,
+				  struct perfmark_record *record)
+{
+	u32 *out = scratch->entries, *full = out + (BATCH_BYTES - MAX_ENTRY_HEAD) / sizeof(u32) - 1;
+	struct drain drain = *result;
+	u32 nr_marks = 0, last_word = 0;
 	bool valid = true;
-	u32 nr_marks = 0;
 
 	memset(scratch->seen, 0, sizeof(scratch->seen));
-	while (drain->slot < drain->end) {
-		const struct perfmark_slot *slot = (const void *)drain->slot;
-		size_t left = (void *)drain->end - (void *)slot;
-		struct perfmark_entry *entry = (void *)out;
-		u32 type, size, kept;
-		void *data;
+	/* The thread's own bytes follow the slots, so a header that is cut short can be read. */
+	for (; (void *)drain.slot < drain.end && out < full; nr_marks++) {
+		u32 type = READ_ONCE(drain.slot->type), size = READ_ONCE(drain.slot->size);
+		const void *next = (void *)drain.slot + PERFMARK_SLOT_SIZE(size);
+		u64 age = age_of(&drain, READ_ONCE(drain.slot->raw_ns));
+		const u64 *data = drain.slot->data;
+		struct seen *seen = NULL;
+		bool repeats = false;
 
-		valid = left >= sizeof(*slot);
+		valid = size <= PERFMARK_MAX_BUFFERED_PAYLOAD && next <= drain.end;
 		if (unlikely(!valid))
 			break;
-		type = READ_ONCE(slot->type);
-		size = READ_ONCE(slot->size);
-		valid = size <= PERFMARK_MAX_BUFFERED_PAYLOAD && PERFMARK_SLOT_SIZE(size) <= left;
-		if (unlikely(!valid || MAX_ENTRY_HEAD + ALIGN(size, sizeof(u64)) > out_end - out))
-			break;
+		if (likely(size >= sizeof(u32)))
+			seen = look_up(scratch, type, size, data, &repeats);
+		if (likely(repeats && age <= U32_MAX)) {
+			u32 word = READ_ONCE(*(u32 *)data);
 
-		data = encode_entry(entry, type, size, clamp_age(drain, READ_ONCE(slot->raw_ns)));
-		kept = size;
-		if (size > PERFMARK_SHARED_HEAD)
-			kept = share_tail(scratch, entry, data, size,
-					  copy_and_hash(data, slot->data, size));
-		else if (size)
-			((struct word *)data)->value = last_word(slot->data, size);
-		valid = perfmark_payload_is_valid(type, data, size);
-		if (unlikely(!valid))
-			break;
+			out = put_repeat(out, seen, word, word - last_word + PERFMARK_REPEAT_BIAS,
+					 age, drain.age - age);
+			last_word = word;
+		} else {
+			u32 *end;
 
-		out = data + ALIGN(kept, sizeof(u32));
-		drain->slot += PERFMARK_SLOT_SIZE(size) / sizeof(u64);
-		nr_marks++;
+			if (size > (void *)full - (void *)out)
+				break;
+			end = put_entry(out, type, size, data, age);
+			valid = end;
+			if (!valid)
+				break;
+			/* Text of four bytes has its NUL in the word. */
+			if (seen && (type != PERFMARK_TYPE_TEXT || size > sizeof(u32)))
+				*seen = (struct seen) { data, type, size, out - scratch->entries };
+			out = end;
+		}
+		drain.slot = next;
+		drain.age = age;
 	}
+	*result = drain;
 	record->nr_marks = nr_marks;
-	record->size = out - scratch->entries;
+	record->size = (void *)out - (void *)scratch->entries;
 	return valid;
+}
+
+/*
+ * Raw time is linear in its clock source. So while that is the cycle counter, two
+ * readings of both convert all ticks between them exactly, and alike on every CPU.
+ */
+void perfmark_drain_read_counter(struct perfmark_task_buffer *buffer)
+{
+	struct system_time_snapshot now;
+	u64 before = get_cycles();
+	bool is_source;
+
+	ktime_get_snapshot_id(CLOCK_REALTIME, &now);
+	is_source = before && now.cycles - before <= get_cycles() - before;
+	buffer->ticks = is_source ? now.cycles : before;
+	buffer->ticks_ns = now.monoraw;
+	WRITE_ONCE(buffer->shared->has_counter, is_source);
 }
 
 /* Returns false if the slots from the buffer's tail to @head are not all valid. */
 static bool drain_slots(struct perfmark_task *task, u32 head, const struct perfmark_stamp *now)
 {
 	struct scratch *scratch = this_cpu_ptr(scratches);
-	const struct perfmark_task_buffer *buffer = task->buffer;
+	struct perfmark_task_buffer *buffer = task->buffer;
+	u64 ticks = buffer->ticks, ns = buffer->ticks_ns;
 	struct perfmark_record record = {
 		.stamp = *now,
 		.source = PERFMARK_SOURCE_BUFFER,
@@ -198,13 +219,17 @@ static bool drain_slots(struct perfmark_task *task, u32 head, const struct perfm
 	    !IS_ALIGNED(head | buffer->tail, sizeof(u64)))
 		return false;
 
+	perfmark_drain_read_counter(buffer);
 	drain = (struct drain) {
-		.slot = buffer->shared->slots + buffer->tail / sizeof(u64),
-		.end = buffer->shared->slots + head / sizeof(u64),
-		.max_age = max_t(s64, now->raw_ns - buffer->floor_ns, 0),
+		.slot = (void *)buffer->shared->slots + buffer->tail,
+		.end = (void *)buffer->shared->slots + head,
+		.age = max_t(s64, now->raw_ns - buffer->floor_ns, 0),
 		.now = now->raw_ns + perfmark_time_offsets().mono_ns,
+		.ticks = buffer->ticks,
+		.lag_ns = buffer->ticks_ns - now->raw_ns,
+		.scale = ((buffer->ticks_ns - ns) << SCALE_BITS) / (buffer->ticks - ticks ?: 1),
 	};
-	while (valid && drain.slot < drain.end) {
+	while (valid && (void *)drain.slot < drain.end) {
 		valid = encode_batch(&drain, scratch, &record);
 		record.seq = task->seq;
 		task->seq += record.nr_marks;
@@ -229,7 +254,11 @@ static void drain_finish(struct perfmark_task *task, u32 head, u64 now_ns)
 {
 	struct perfmark_task_buffer *buffer = task->buffer;
 	struct perfmark_buffer *shared = buffer->shared;
+	u32 era = atomic_read(&perfmark_era) + (now_ns >> 30);
 
+	if (era != buffer->era)
+		perfmark_task_new_era(task);
+	buffer->era = era;
 	task->seq += drain_losses(&shared->lost);
 	/* A thread that may not call for a flush has no other way to get its room back. */
 	if (head && (READ_ONCE(shared->flags) & PERFMARK_BUFFER_REWIND) &&
@@ -269,7 +298,8 @@ void perfmark_drain(struct perfmark_task *task)
 	local_irq_save(flags);
 	/* Most context switches find it empty, and need only one clock. */
 	if (READ_ONCE(buffer->shared->head) == buffer->tail) {
-		drain_finish(task, buffer->tail, ktime_get_raw_fast_ns());
+		perfmark_drain_read_counter(buffer);
+		drain_finish(task, buffer->tail, buffer->ticks_ns);
 	} else {
 		perfmark_stamp(&now);
 		perfmark_drain_at(task, &now);
@@ -299,7 +329,7 @@ void perfmark_drain_all(struct perfmark_task *task)
 
 int __init perfmark_drain_init(void)
 {
-	BUILD_BUG_ON(MAX_ENTRY_HEAD + PERFMARK_MAX_BUFFERED_PAYLOAD > BATCH_BYTES);
+	BUILD_BUG_ON(MAX_ENTRY_HEAD + PERFMARK_MAX_BUFFERED_PAYLOAD >= BATCH_BYTES);
 
 	scratches = __alloc_percpu(sizeof(*scratches), SMP_CACHE_BYTES);
 	return scratches ? 0 : -ENOMEM;

@@ -8,6 +8,9 @@
 #define PERFMARK_BUFFER_CAPACITY \
 	(PERFMARK_BUFFER_SIZE - sizeof(struct perfmark_buffer) - PERFMARK_BUFFER_OWN_BYTES)
 
+extern atomic_t perfmark_era;
+
+void perfmark_drain_read_counter(struct perfmark_task_buffer *buffer);
 /* Delivers what the current thread, @task, has in its buffer. Not from an NMI. */
 void perfmark_drain(struct perfmark_task *task);
 /* The same with interrupts off since @now: what comes later is not earlier than that. */

@@ -82,7 +82,8 @@ static void head_init(struct head *head, const struct perfmark_listener *root,
 
 	*batch = (struct perfmark_batch) {
 		.magic = PERFMARK_BATCH_MAGIC,
-		.version = PERFMARK_BATCH_VERSION,
+		.version = record->source == PERFMARK_SOURCE_BUFFER ? PERFMARK_BATCH_PACKED :
+								      PERFMARK_BATCH_VERSION,
 		.source = record->source,
 		.nr_marks = record->nr_marks,
 		.cpu = smp_processor_id(),
@@ -204,6 +205,8 @@ static void emit(struct perfmark_listener *listener, const struct perfmark_recor
 	} else if (!output_raw(listener, record, &sample, regs) && READ_ONCE(root->event->rb)) {
 		atomic64_add(record->nr_marks, &root->lost);
 		perfmark_emit_settle(listener);
+		if (record->source == PERFMARK_SOURCE_BUFFER)
+			perfmark_task_new_era(listener->task);
 	}
 }
 

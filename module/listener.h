@@ -58,6 +58,7 @@ struct perfmark_listener {
 		struct {
 			u64 waiting;		/* its share; the task's lock guards it */
 			s64 undelivered;	/* for a CPU: send.c's count at its start */
+			u64 next_seq;		/* plus one, when it last stopped; or 0 */
 			bool has_run;
 			bool announced;		/* programs have been told of it */
 		} mark;

@@ -147,10 +147,14 @@ static void mark_add(struct perfmark_listener *listener)
 		perfmark_defer(&probing);
 	mark_announce(listener, true);
 	if (!listener->task) {
+		if (!listener->mark.next_seq++)
+			atomic_inc(&perfmark_era);
 		perfmark_queue_account(listener, true);
 		return;
 	}
 	perfmark_drain(listener->task);
+	if (listener->mark.next_seq != listener->task->seq + 1)
+		perfmark_task_new_era(listener->task);
 	perfmark_queue_deliver_soon(listener->task);
 	if (perfmark_is_buffered(listener))
 		perfmark_tick_within(DRAIN_INTERVAL_NS);
@@ -159,10 +163,12 @@ static void mark_add(struct perfmark_listener *listener)
 static void mark_del(struct perfmark_listener *listener)
 {
 	perfmark_drain_all(task_on_cpu(listener));
-	if (listener->task)
-		perfmark_queue_deliver(listener->task);
-	else
+	if (!listener->task) {
 		perfmark_queue_account(listener, false);
+		return;
+	}
+	listener->mark.next_seq = listener->task->seq + 1;
+	perfmark_queue_deliver(listener->task);
 }
 
 const struct perfmark_kind perfmark_mark_kind = {

@@ -87,17 +87,23 @@ struct perfmark_sleeper {
  * struct perfmark_task_buffer - the module's side of a thread's buffer
  * @shared: the side that user space writes; nothing in it is trusted
  * @tail: how much of it has been drained
+ * @era: what last changed the shared one, apart from the thread's own listeners
  * @floor_ns: when it was last drained
+ * @ticks: a reading of the cycle counter that is no later than the next slot
+ * @ticks_ns: the raw time of that
  * @refs: one for the thread and one for each mapping
  * @quota: the user that it counts against
  * @rcu: frees it
  *
- * @tail and @floor_ns are used only on the thread's CPU, with interrupts off.
+ * @tail to @ticks_ns are used only on the thread's CPU, with interrupts off.
  */
 struct perfmark_task_buffer {
 	struct perfmark_buffer *shared;
 	u32 tail;
+	u32 era;
 	u64 floor_ns;
+	u64 ticks;
+	u64 ticks_ns;
 	refcount_t refs;
 	struct quota *quota;
 	struct rcu_head rcu;
@@ -210,5 +216,12 @@ void perfmark_process_put_locked(struct perfmark_process *process);
 
 /* The caller holds perfmark_status_lock. */
 void perfmark_process_publish(struct perfmark_process *process);
+
+/* Tells the current thread, @task, that a listener may lack its earlier marks. */
+static inline void perfmark_task_new_era(struct perfmark_task *task)
+{
+	if (task->buffer)
+		task->buffer->shared->era++;
+}
 
 #endif /* PERFMARK_TASK_H */

@@ -66,7 +66,7 @@ module/*.[ch] | selftests/kmod/*.[ch])
 	checkpatch $kernel_only
 	tidy -std=gnu11 ;;
 *.cc)
-	tidy -std=gnu++17 ;;
+	tidy -std=gnu++20 ;;
 *.py)
 	MYPYPATH=userspace/python mypy --strict --no-error-summary --cache-dir "build/lint/$file.mypy" \
 		"$file" || status=1

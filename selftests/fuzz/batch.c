@@ -11,6 +11,7 @@ static volatile uint64_t sink;
 static void parse(const struct pm_batch *batch)
 {
 	static uint8_t scratch[PERFMARK_MAX_PAYLOAD];
+	static char text[PERFMARK_MAX_PAYLOAD];
 	static const struct pm_table no_parsers;
 	/* On its own, so that reading one byte too far is caught. */
 	void *payload = malloc(batch->entry.size);
@@ -22,6 +23,8 @@ static void parse(const struct pm_batch *batch)
 		.size = batch->entry.size,
 	};
 
+	if (mark.type == PERFMARK_TYPE_FORMAT)
+		pm_format_expand(&mark, text);
 	pm_mark_parse(&mark, &no_parsers);
 	sink += touch_mark(&mark);
 	free(payload);

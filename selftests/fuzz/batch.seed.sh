@@ -6,7 +6,7 @@
 
 set -euo pipefail
 
-for file in "$(dirname "$0")"/../recordings/{buffered,container,direct}.perf; do
+for file in "$(dirname "$0")"/../recordings/{buffered,container,direct,packed}.perf; do
 	while LC_ALL=C IFS=: read -r offset _; do
 		dd if="$file" of="$1/${file##*/}-$offset" bs=512 count=1 skip="$offset" \
 			iflag=skip_bytes status=none

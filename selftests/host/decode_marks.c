@@ -255,7 +255,7 @@ TEST_F(marks, newer_format_is_refused_after_the_marks_before_it)
 {
 	synth_mark_event(self->synth, false);
 	put(self, 0, HEAD(.tid = 1), SYNTH_TEXT(100, "a"));
-	put(self, 0, HEAD(.tid = 1, .version = 2), SYNTH_TEXT(200, "b"));
+	put(self, 0, HEAD(.tid = 1, .version = 3), SYNTH_TEXT(200, "b"));
 	EXPECT_NE(NULL, strstr(read_texts(self), "update perfmark"));
 	EXPECT_STREQ("a", self->texts);
 }

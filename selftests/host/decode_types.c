@@ -102,15 +102,15 @@ TEST(each_well_known_type_is_parsed)
 TEST(unknown_and_malformed_payloads_print_as_hex)
 {
 	static const struct example examples[] = {
-		{ PAYLOAD(4000000000, "\x00\xfe"), "data type=4000000000 00fe",
+		{ PAYLOAD(4000000000, "\x00\xfe"), "data type=0xee6b2800 00fe",
 		  "\"kind\":\"data\",\"data\":\"00fe\"" },
-		{ PAYLOAD(200, ""), "data type=200", "\"kind\":\"data\",\"data\":\"\"" },
-		{ PAYLOAD(PERFMARK_TYPE_TEXT, "ab"), "data type=0 6162 [malformed]",
+		{ PAYLOAD(200, ""), "data type=0xc8", "\"kind\":\"data\",\"data\":\"\"" },
+		{ PAYLOAD(PERFMARK_TYPE_TEXT, "ab"), "data type=0x0 6162 [malformed]",
 		  "\"kind\":\"data\",\"data\":\"6162\",\"malformed\":true" },
-		{ PAYLOAD(PERFMARK_TYPE_TEXT, ""), "data type=0 [malformed]", NULL },
-		{ PAYLOAD(PERFMARK_TYPE_BEGIN, "a"), "data type=1 61 [malformed]", NULL },
+		{ PAYLOAD(PERFMARK_TYPE_TEXT, ""), "data type=0x0 [malformed]", NULL },
+		{ PAYLOAD(PERFMARK_TYPE_BEGIN, "a"), "data type=0x1 61 [malformed]", NULL },
 		{ PAYLOAD(PERFMARK_TYPE_ARG_STR, MINUS_ONE),
-		  "data type=4 ffffffffffffffff [malformed]", NULL },
+		  "data type=0x4 ffffffffffffffff [malformed]", NULL },
 	};
 
 	check(_metadata, examples, ARRAY_SIZE(examples));

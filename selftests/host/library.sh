@@ -54,6 +54,36 @@ test_disabled_program_needs_no_library_even_unoptimized()
 	assert_eq "$(./disabled)" '0 0 1'
 }
 
+test_the_header_and_its_macros_are_clean_under_strict_flags()
+{
+	local compiler cxx=(-Wold-style-cast -Wzero-as-null-pointer-constant -x c++)
+
+	cat >p.c <<-'END'
+	#include <perfmark.h>
+	#include <stdbool.h>
+	enum colour { RED = -1 };
+	struct all { bool a; signed char b; enum colour c; void *d; char e[3]; double f[2];
+		     long double g; struct { float x; } h; uint8_t i[2]; };
+	PERFMARK_LAYOUT(256, "all", struct all, a, b, c, d, e, f, g, h.x, i);
+	PERFMARK_LAYOUT(257, "one", struct all, a);
+	int main(void)
+	{
+		static struct all all;
+		PERFMARK_SCOPE("scope");
+		perfmark_printf("%d", 1);
+		return perfmark_write(256, &all, sizeof(all));
+	}
+	END
+	for compiler in 'gcc -std=c99' 'clang -std=c99' "g++ -std=c++11 ${cxx[*]}" \
+		"clang++ -std=c++11 ${cxx[*]}" "g++ -std=c++20 ${cxx[*]}"; do
+		$compiler "${strict[@]}" "$include" -DPERFMARK_DISABLE -fsyntax-only p.c
+		$compiler "${strict[@]}" "$include" p.c -L"$lib" -Wl,-rpath,"$lib" -lperfmark -o p
+		env PATH=/nowhere "$lib/../bin/perfmark" record --no-module -- ./p 2>/dev/null
+		assert_contains "$(perfmark decode --all)" '0x100=all size=80 a:u8@0 b:i8@1 c:i32@4 d:u64@8'\
+' e:char[3]@16 f:f64[2]@24 g:u8[16]@48 h.x:f32@64 i:u8[2]@68'
+	done
+}
+
 test_wrong_format_does_not_compile()
 {
 	echo 'int main(void) { return perfmark_printf("%s", 1); }' >p.c

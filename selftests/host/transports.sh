@@ -43,6 +43,34 @@ test_threads_marks_are_all_there_and_in_time_order()
 	assert_eq "$(watch -- "$marker" relay 3 300 | awk '$5 == NR - 1' | wc -l)" 300
 }
 
+# Of the marks of "stamped clock": how many, and how many lie outside their two readings.
+misplaced()
+{
+	jq -r '"\(.raw_ns) \(.value)"' | awk '$1 < $2 - 100 || last > $2 + 100 { wrong++ }
+		{ last = $1 } END { print NR, wrong + 0 }'
+}
+
+test_a_marks_time_is_the_raw_clocks_within_100_ns()
+{
+	local sources=/sys/devices/system/clocksource/clocksource0 source
+
+	assert_eq "$(watch --format json -- "$PERFMARK_PROGS/stamped" clock 2000 | misplaced)" '2000 0'
+	[[ ${PERFMARK_KERNEL:-} ]] || return 0
+	source=$(<$sources/current_clocksource)
+	defer sh -c "echo $source >$sources/current_clocksource"
+	for source in acpi_pm "$source"; do
+		assert_eq "$(watch --format json -- "$PERFMARK_PROGS/stamped" clock 600 "$source" |
+			misplaced)" '600 0'
+	done
+}
+
+test_no_mark_comes_before_one_that_its_thread_has_seen()
+{
+	assert_eq "$(watch -- "$PERFMARK_PROGS/stamped" chase 10000 | awk -F '[ =]' '
+		$5 == "made" { made = $6 } $5 == "seen" && $6 > made { early++ }
+		END { print NR, early + 0 }')" '20000 0'
+}
+
 test_threads_children_and_exec_are_followed_under_their_own_ids()
 {
 	assert_eq "$(watch -- "$lives" family | awk '$3 == $6 { print $5 }' | xargs)" \

@@ -24,7 +24,7 @@ async_enter request id=18446744073709551615
 async_leave
 async_end request id=18446744073709551615
 counter depth=3
-data type=65536 0001fe
+data type=0x10000 0001fe
 text heavy [weight 4096]'
 
 # meanings: filters the lines of decode or watch, dropping time and thread, and what an end closes.

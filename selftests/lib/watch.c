@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 
+#include <perfmark/types.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -7,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "decode/marks/types.h"
 #include "watch.h"
 
 struct sample {
@@ -104,7 +106,8 @@ void watch_ioctl(struct watch *watch, unsigned long request)
 static bool is_padding_clean(const struct pm_batch *batch, const struct sample *sample)
 {
 	const struct pm_entry *last = &batch->entry;
-	const uint8_t *byte = last->data + (last->rest ? PERFMARK_SHARED_HEAD : last->size);
+	const uint8_t *byte = last->patch_size ? batch->entries + batch->next :
+						 last->data + last->size;
 
 	while (!batch->nr_left && byte < sample->raw + sample->raw_size)
 		if (*byte++)
@@ -116,8 +119,15 @@ static void add_mark(struct watch *watch, const struct sample *sample, const str
 {
 	static uint8_t scratch[PERFMARK_MAX_PAYLOAD];
 	const struct pm_entry *entry = &batch->entry;
-	char *data = calloc(1, entry->size + 1);
+	static char text[PERFMARK_MAX_PAYLOAD];
+	struct perfmark_mark mark = {
+		.type = entry->type, .data = pm_batch_payload(batch, scratch), .size = entry->size,
+	};
+	char *data;
 
+	if (mark.type == PERFMARK_TYPE_FORMAT && batch->head.source == PERFMARK_SOURCE_BUFFER)
+		pm_format_expand(&mark, text);
+	data = calloc(1, mark.size + 1);
 	/* The array doubles whenever its length is a power of two. */
 	if (!(watch->nr_marks & (watch->nr_marks - 1)))
 		watch->marks = reallocarray(watch->marks, 2 * watch->nr_marks + 1,
@@ -127,9 +137,9 @@ static void add_mark(struct watch *watch, const struct sample *sample, const str
 		.batch = *batch,
 		.raw_ns = entry->raw_ns,
 		.seq = entry->seq,
-		.type = entry->type,
-		.size = entry->size,
-		.data = memcpy(data, pm_batch_payload(batch, scratch), entry->size),
+		.type = mark.type,
+		.size = mark.size,
+		.data = memcpy(data, mark.data, mark.size),
 		.ip = sample->ip,
 		.time = sample->time,
 		.period = sample->period,

@@ -197,9 +197,88 @@ TEST(a_long_name_is_stored_once_a_batch)
 	ASSERT_EQ(10000, watch_collect(&watch));
 	for (i = 0; i < 10000; i += 2)
 		ASSERT_STREQ(name, watch.marks[i].data + sizeof(struct perfmark_span_begin));
-	/* 28 bytes a span, and for each sample its headers and the name. */
-	EXPECT_GE(28 * 5000 + 400 * watch.nr_samples, watch.rings->page->data_head);
+	/* At most 16 bytes a span, and for each sample its headers and the name. */
+	EXPECT_GE(16 * 5000 + 400 * watch.nr_samples, watch.rings->page->data_head);
 	EXPECT_GT(500, watch.nr_samples);
+}
+
+static uint32_t seeded_payload(unsigned int *seed, uint32_t *type, uint32_t *words)
+{
+	static const uint32_t sizes[] = { 0, 3, 4, 4, 8, 9, 21, 21, 21, 40, 700 };
+
+	*type = rand_r(seed) % 3 ? 200 : 0x5a170001;
+	memset(words, 'a', 700);
+	words[0] = rand_r(seed) % (rand_r(seed) % 8 ? 20 : INT32_MAX);
+	((char *)words)[rand_r(seed) % 64] ^= rand_r(seed) % 4 == 0;
+	return sizes[rand_r(seed) % ARRAY_SIZE(sizes)];
+}
+
+TEST(payloads_that_differ_in_any_byte_stay_apart)
+{
+	struct watch watch = { .config = BUFFERED, .pages = 256 };
+	uint32_t words[175], type, size;
+	unsigned int seed = 1, i;
+
+	ASSERT_EQ(0, watch_open(&watch));
+	for (i = 0; i < 5000; i++) {
+		size = seeded_payload(&seed, &type, words);
+		ASSERT_EQ(0, perfmark_write(type, words, size));
+	}
+	watch_ioctl(&watch, PERF_EVENT_IOC_DISABLE);
+
+	ASSERT_EQ(5000, watch_collect(&watch));
+	for (seed = 1, i = 0; i < 5000; i++) {
+		size = seeded_payload(&seed, &type, words);
+		ASSERT_EQ(type, watch.marks[i].type);
+		ASSERT_EQ(size, watch.marks[i].size);
+		ASSERT_EQ(0, memcmp(words, watch.marks[i].data, size));
+	}
+}
+
+/* Its marks' types, each as a letter. */
+static const char *types_of(struct watch *watch)
+{
+	static char letters[16];
+	size_t i, nr = 0;
+
+	watch_ioctl(watch, PERF_EVENT_IOC_DISABLE);
+	for (i = 0; i < watch_collect(watch) && nr < sizeof(letters) - 1; i++)
+		letters[nr++] = watch->marks[i].type == PERFMARK_TYPE_LAYOUT ? 'L' : 'r';
+	letters[nr] = '\0';
+	return letters;
+}
+
+TEST(a_layout_reaches_each_listener_that_comes_later)
+{
+	struct watch first = { .config = BUFFERED }, second = { .config = BUFFERED };
+	struct watch paused = { .config = BUFFERED }, all = { .pid = EVERYONE };
+
+	ASSERT_EQ(0, perfmark_layout(256, "n n:u8"));
+	ASSERT_EQ(0, watch_open(&first) ?: watch_open(&paused));
+	watch_ioctl(&paused, PERF_EVENT_IOC_DISABLE);
+	perfmark_write(256, "a", 1);
+	ASSERT_EQ(0, watch_open(&second));
+	perfmark_write(256, "b", 1);
+	EXPECT_STREQ("Lr", types_of(&second));
+	watch_ioctl(&paused, PERF_EVENT_IOC_ENABLE);
+	perfmark_write(256, "c", 1);
+	EXPECT_STREQ("Lr", types_of(&paused));
+	ASSERT_EQ(0, watch_open(&all));
+	perfmark_write(256, "d", 1);
+	EXPECT_NE(NULL, strchr(types_of(&all), 'L'));
+}
+
+TEST(a_layout_is_not_repeated_for_each_record)
+{
+	struct watch watch = {};
+	uint64_t start = now_ns(CLOCK_MONOTONIC_RAW);
+
+	ASSERT_EQ(0, perfmark_layout(256, "n n:u8") ?: watch_open(&watch));
+	for (int i = 0; i < 50; i++) {
+		perfmark_write(256, "a", 1);
+		usleep(100);
+	}
+	EXPECT_GE(52 + (now_ns(CLOCK_MONOTONIC_RAW) - start) / (1000 * MS), watch_collect(&watch));
 }
 
 FIXTURE(hostile) {

@@ -158,10 +158,14 @@ static void echo(void)
 
 static void flood(void)
 {
-	static const char text[32] = "a text mark of thirty-two bytes";
+	char text[32] = "a text mark of 32 bytes: 000000";
 
-	for (long i = 0; i < numbers[0]; i++)
+	for (long i = 0; i < numbers[0]; i++) {
+		/* A batch would store equal ones in 4 bytes. */
+		for (long digit = 30, rest = i; digit > 24; digit--, rest /= 10)
+			text[digit] = (char)('0' + rest % 10);
 		check(perfmark_write(PERFMARK_TYPE_TEXT, text, sizeof(text)));
+	}
 }
 
 int main(int argc, char **argv)

@@ -33,7 +33,7 @@ static __attribute__((noinline)) void set_up(void)
 
 static __attribute__((noinline)) void run_once(void)
 {
-	spin(10 * MS);
+	spin(100 * MS);
 }
 
 static __attribute__((noinline)) void run_often(void)

@@ -37,6 +37,8 @@ record()
 all='./marker kinds; ./marker family'
 record direct -R -g -e "$direct" -- sh -c "$all"
 record buffered -R -e "$buffered" -e perfmark/clock/ -- sh -c "$all; ./marker relay 2 6"
+cp "$PERFMARK_BUILD"/{examples/records,lib/libperfmark.so.1} .
+record packed -R -e "$buffered" -- sh -c "$all; LD_LIBRARY_PATH=. ./records; ./marker count 1 20"
 record tracepoint -e perfmark:mark -- sh -c "$all"
 record compressed-pipe --pipe -z -k mono -R -e "{$direct,page-faults}:S" -- ./marker kinds
 # shellcheck disable=SC2016 # for the inner shell

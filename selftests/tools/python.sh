@@ -45,7 +45,7 @@ test_exceptions_coroutines_and_bad_values_leave_spans_paired()
 		    except StopIteration: pass
 		try: perfmark.traced(Pause.__await__)
 		except TypeError: perfmark.write(65536, bytearray(b"\0\1"))
-		perfmark.counter("ratio", 0.5)
+		perfmark.counter("ratio", "half")
 		perfmark.text("x" * 40000)
 	EOF
 	run as_user perfmark watch -- python3 marks.py
@@ -58,7 +58,7 @@ async_begin job id=1
 async_begin job id=2
 async_end job id=1
 async_end job id=2
-data type=65536 0001$'
+data type=0x10000 0001$'
 	assert_contains "$err" 'marks.py:15: RuntimeWarning: counter ratio'
 	assert_contains "$err" 'marks.py:16: RuntimeWarning: perfmark_text_n: Message too long'
 }

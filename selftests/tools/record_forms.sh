@@ -69,7 +69,7 @@ test_tracepoint_shows_its_text_to_perf_script_and_decodes_alike()
 	assert_contains "$(perf script)" 'hello 42'
 	decoded perf.data >marks
 	assert_eq "$(head -n 14 marks)" "$each_kind"
-	assert_match "$(tail -n 1 marks)" '^data type=65536 (ab){1024} \[truncated from 32768 bytes\]$'
+	assert_match "$(tail -n 1 marks)" '^data type=0x10000 (ab){1024} \[truncated from 32768 bytes\]$'
 }
 
 test_mark_from_both_the_pmu_and_the_tracepoint_prints_once()

@@ -60,7 +60,7 @@ enum perfmark_event {
 /**
  * struct perfmark_query - what this module can do
  * @abi_version: PERFMARK_ABI_VERSION
- * @record_version: the PERFMARK_BATCH_VERSION that it writes
+ * @record_version: the PERFMARK_BATCH_VERSION of its direct marks
  * @features: PERFMARK_FEATURE_*
  * @pmu_type: attr.type of the PMU, as in sysfs
  * @max_payload: the most bytes in a mark
@@ -240,6 +240,9 @@ enum perfmark_mode {
  * @lost: from the thread: the marks that it had to drop after the last slot. Add to
  *	it atomically; the module takes the count for the listeners.
  * @flags: from the thread: PERFMARK_BUFFER_*
+ * @has_counter: from the module: not 0 while slots may have PERFMARK_SLOT_TICKS
+ * @era: from the module: changes when a listener may have missed the thread's earlier
+ *	marks, and about once a second. Repeat then what later marks depend on.
  * @reserved: the rest is ignored
  * @slots: struct perfmark_slot, one after the other. After their @capacity bytes
  *	come PERFMARK_BUFFER_OWN_BYTES that are the thread's own.
@@ -260,6 +263,8 @@ struct perfmark_buffer {
 		struct {
 			__u32 lost;
 			__u32 flags;
+			__u32 has_counter;
+			__u32 era;
 		};
 	};
 	__u64 slots[];
@@ -272,12 +277,15 @@ struct perfmark_buffer {
 
 #define PERFMARK_MAX_BUFFERED_PAYLOAD	4096
 
+/* With this bit, a slot's time is that of RDTSC on x86, or of CNTVCT_EL0 on arm64. */
+#define PERFMARK_SLOT_TICKS		(1ULL << 63)
+
 /**
  * struct perfmark_slot - a mark in a thread's buffer
- * @raw_ns: CLOCK_MONOTONIC_RAW, as the thread reads it
+ * @raw_ns: CLOCK_MONOTONIC_RAW, as the thread reads it; or see PERFMARK_SLOT_TICKS
  * @type: as in struct perfmark_mark_args
  * @size: at most PERFMARK_MAX_BUFFERED_PAYLOAD
- * @data: the payload, then anything up to a multiple of 8 bytes
+ * @data: the payload, then anything up to a multiple of 8 bytes. Zeros pack best.
  */
 struct perfmark_slot {
 	__u64 raw_ns;

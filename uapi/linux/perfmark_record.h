@@ -20,6 +20,8 @@
 #define PERFMARK_BATCH_MAGIC	0x4b52d950
 /* Changes only if an older reader would misread; additions are flags. */
 #define PERFMARK_BATCH_VERSION	1
+/* A batch from a thread's buffer has this version, which allows repeats. */
+#define PERFMARK_BATCH_PACKED	2
 
 /*
  * No mark is older than this when its batch is written, unless the machine
@@ -45,7 +47,7 @@ enum perfmark_source {
 /**
  * struct perfmark_batch - the header of a record
  * @magic: PERFMARK_BATCH_MAGIC
- * @version: PERFMARK_BATCH_VERSION
+ * @version: PERFMARK_BATCH_VERSION or PERFMARK_BATCH_PACKED
  * @source: enum perfmark_source
  * @header_size: the offset of the first entry
  * @flags: PERFMARK_BATCH_*
@@ -105,7 +107,7 @@ struct perfmark_timens {
 
 /* The first two each add a __u32, in this order. An unknown flag is an error. */
 #define PERFMARK_ENTRY_WIDE_TYPE	(1U << 0)	/* the type, in place of @type */
-#define PERFMARK_ENTRY_WIDE_AGE		(1U << 1)	/* bits 32 to 63 of the age */
+#define PERFMARK_ENTRY_WIDE_AGE		(1U << 1)	/* the age's bits above @age_ns */
 #define PERFMARK_ENTRY_SHARED		(1U << 2)
 
 #define PERFMARK_SHARED_HEAD	8
@@ -122,7 +124,9 @@ struct perfmark_timens {
  * With PERFMARK_ENTRY_SHARED only the first PERFMARK_SHARED_HEAD bytes follow.
  * @size is then the offset, from the batch's first entry, of an earlier entry
  * that is not itself shared. That one has the payload's size and the rest of its
- * bytes. So a name that follows an 8-byte value is stored once in a batch.
+ * bytes.
+ *
+ * In a packed batch @age_ns has only 31 bits, since the last is PERFMARK_REPEAT.
  */
 struct perfmark_entry {
 	__u32 age_ns;
@@ -130,6 +134,25 @@ struct perfmark_entry {
 	__u8 type;
 	__u8 flags;
 };
+
+/*
+ * In a packed batch, a __u32 with this bit takes the place of an entry. The mark has the
+ * type and payload of an earlier entry, except for the payload's first __u32, its "word".
+ * So a span's name is stored once in a batch, and each begin and end takes 4 bytes.
+ *
+ *	bits 20 to 30	the earlier entry's offset from the first, in units of 4 bytes
+ *	bits 15 to 19	the word, less that of the previous repeat or 0, plus the BIAS
+ *	bits 0 to 14	the nanoseconds since the previous mark
+ *
+ * If the second has all its bits set, a __u32 with the word follows. If the third has,
+ * a __u32 with the age follows that.
+ */
+#define PERFMARK_REPEAT			(1U << 31)
+#define PERFMARK_REPEAT_ENTRY_SHIFT	20
+#define PERFMARK_REPEAT_STEP_SHIFT	15
+#define PERFMARK_REPEAT_STEP		0x1fU
+#define PERFMARK_REPEAT_BIAS		15U
+#define PERFMARK_REPEAT_NS		0x7fffU
 
 /*
  * Types below 256 are well known. The module knows these three; the last two are

@@ -54,6 +54,8 @@ struct pm_arena {
 	uint32_t recorder;
 	/* No later entry has been taken. */
 	uint32_t nr_threads;
+	/* For a new thread's buffers; the recorder keeps theirs up to date. */
+	uint32_t has_counter;
 	/* The marks of threads that found no entry. */
 	uint64_t lost;
 	/* The index of each chunk's thread plus one, or 0 if it is free. */

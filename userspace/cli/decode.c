@@ -13,7 +13,8 @@ static const char help[] =
 	"      --clock C      times in perf (default), sched, raw, mono, boot, real, tai\n"
 	"                     or a clock that the program named\n"
 	"      --format FMT   text, or json for one object a line\n"
-	"      --all          clock snapshots and sleeps too\n"
+	"      --type LAYOUT  " RECORDING_TYPE_HELP
+	"      --all          layouts, clock snapshots and sleeps too\n"
 	"\n"
 	"Example:\n"
 	"  perf record -R -e perfmark/mark/ -- sh -c 'echo hello > /dev/perfmark'\n"
@@ -129,6 +130,7 @@ int cmd_decode(int argc, char **argv)
 		{ "input", 'i', .text = &recording.path },
 		{ "clock", .text = &options.clock, .none = "perf" },
 		{ "format", .json = &options.json },
+		RECORDING_TYPE_OPTION,
 		{ "all", .flag = &options.all },
 		{}
 	};

@@ -132,8 +132,9 @@ static struct pm_arena_thread *take_free(pid_t tid)
 	memcpy(entry->comm, program_invocation_short_name,
 	       strnlen(program_invocation_short_name, sizeof(entry->comm) - 1));
 	for (int lane = 0; lane < PM_LANES; lane++)
-		*pm_arena_lane(entry, lane) =
-			(struct perfmark_buffer) { .mode = PERFMARK_MODE_BUFFER };
+		*pm_arena_lane(entry, lane) = (struct perfmark_buffer) {
+			.mode = PERFMARK_MODE_BUFFER, .has_counter = perfmark_arena->has_counter,
+		};
 	__atomic_store_n(&entry->claim, PM_CLAIM_TAKEN, __ATOMIC_RELEASE);
 	return entry;
 }

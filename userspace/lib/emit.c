@@ -3,6 +3,8 @@
 #include "arena.h"
 #include "emit.h"
 
+void (*perfmark_describe)(uint32_t type);
+
 static int lose(struct perfmark_buffer *buffer)
 {
 	if (buffer)
@@ -56,10 +58,10 @@ static int emit_to_arena(const struct perfmark_mark_args *args, const struct per
 	       perfmark_arena_extend(lane);
 	if (fits) {
 		memcpy((char *)lane->slots + lane->head, &weight, extra);
-		perfmark_buffer_put(lane, lane->head + extra, args->type, size, pieces, nr);
+		perfmark_buffer_put(lane, lane->head + extra, perfmark_now(perfmark_has_counter(lane)),
+				    args->type, size, pieces, nr);
 	}
-	perfmark_barrier();
-	lane->busy = 0;
+	perfmark_buffer_leave(lane);
 	return fits ? 0 : lose(lane);
 }
 

@@ -10,9 +10,15 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/counter.h"
 #include "thread.h"
 
 #pragma GCC visibility push(hidden)
+
+#define ALWAYS_INLINE		inline __attribute__((always_inline))
+#define likely(condition)	__builtin_expect(!!(condition), 1)
+/* A piece of up to this size is copied without a call. */
+#define PERFMARK_SHORT		32
 
 /* A payload is up to three pieces, one after the other. */
 struct perfmark_piece {
@@ -27,11 +33,13 @@ int perfmark_emit_loss(void);
 int perfmark_emit_direct(struct perfmark_mark_args args, const struct perfmark_piece *pieces,
 			 unsigned int nr);
 
+/* Sends the layout of @type if a listener may lack it. NULL unless the program has layouts. */
+extern void (*perfmark_describe)(uint32_t type);
+
 /* Most names are short, and for those a call to memcpy() costs more than the copy. */
-static inline __attribute__((always_inline)) void perfmark_copy(char *to, const char *from,
-								size_t size)
+static ALWAYS_INLINE void perfmark_copy(char *to, const char *from, size_t size)
 {
-	if (__builtin_constant_p(size) || size > 32) {
+	if (__builtin_constant_p(size) || size > PERFMARK_SHORT) {
 		memcpy(to, from, size);
 	} else if (size >= 16) {
 		memcpy(to, from, 16);
@@ -50,8 +58,7 @@ static inline __attribute__((always_inline)) void perfmark_copy(char *to, const 
 }
 
 /* The size of a payload, or SIZE_MAX if it is beyond any limit. */
-static inline __attribute__((always_inline)) size_t
-perfmark_size_of(const struct perfmark_piece *pieces, unsigned int nr)
+static ALWAYS_INLINE size_t perfmark_size_of(const struct perfmark_piece *pieces, unsigned int nr)
 {
 	size_t size = 0, all = 0;
 	unsigned int i;
@@ -65,18 +72,35 @@ perfmark_size_of(const struct perfmark_piece *pieces, unsigned int nr)
 	return all > UINT16_MAX ? SIZE_MAX : size;
 }
 
+static ALWAYS_INLINE bool perfmark_has_counter(const struct perfmark_buffer *buffer)
+{
+	return PM_HAS_COUNTER && __atomic_load_n(&buffer->has_counter, __ATOMIC_RELAXED);
+}
+
+/* A slot's time. Take it early: the CPU can do the rest of a mark while it reads the counter. */
+static ALWAYS_INLINE uint64_t perfmark_now(bool in_ticks)
+{
+	struct timespec now;
+
+	if (likely(in_ticks))
+		return pm_read_counter() | PERFMARK_SLOT_TICKS;
+	clock_gettime(CLOCK_MONOTONIC_RAW, &now);
+	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
 /* Writes a slot at @head of a busy buffer that has the room, and publishes it. */
-static inline __attribute__((always_inline)) void
-perfmark_buffer_put(struct perfmark_buffer *buffer, uint32_t head, uint32_t type, size_t size,
-		    const struct perfmark_piece *pieces, unsigned int nr)
+static ALWAYS_INLINE void perfmark_buffer_put(struct perfmark_buffer *buffer, uint32_t head,
+					      uint64_t time, uint32_t type, size_t size,
+					      const struct perfmark_piece *pieces, unsigned int nr)
 {
 	struct perfmark_slot *slot = (struct perfmark_slot *)((char *)buffer->slots + head);
+	uint32_t end = head + (uint32_t)PERFMARK_SLOT_SIZE(size);
 	char *data = (char *)slot->data;
-	struct timespec now;
 	unsigned int i;
 
-	clock_gettime(CLOCK_MONOTONIC_RAW, &now);
-	slot->raw_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+	/* The module compares whole words. */
+	memset((char *)slot + PERFMARK_SLOT_SIZE(size) - sizeof(uint64_t), 0, sizeof(uint64_t));
+	slot->raw_ns = time;
 	slot->type = type;
 	slot->size = (uint32_t)size;
 #pragma GCC unroll 3
@@ -85,7 +109,7 @@ perfmark_buffer_put(struct perfmark_buffer *buffer, uint32_t head, uint32_t type
 		data += pieces[i].size;
 	}
 	/* Without the module, another CPU reads it. */
-	__atomic_store_n(&buffer->head, head + (uint32_t)PERFMARK_SLOT_SIZE(size), __ATOMIC_RELEASE);
+	__atomic_store_n(&buffer->head, end, __ATOMIC_RELEASE);
 }
 
 /* A signal handler may have interrupted a mark, or the reader has yet to learn of a loss. */
@@ -94,41 +118,61 @@ static inline bool perfmark_buffer_is_closed(const struct perfmark_buffer *buffe
 	return buffer->busy | __atomic_load_n(&buffer->lost, __ATOMIC_RELAXED);
 }
 
-/* Returns false if the mark does not fit, or the buffer is closed. */
-static inline __attribute__((always_inline)) bool
-perfmark_buffer_append(struct perfmark_buffer *buffer, uint32_t type,
-		       const struct perfmark_piece *pieces, unsigned int nr)
+static inline bool perfmark_is_buffering(const struct perfmark_buffer *buffer)
 {
-	size_t size = perfmark_size_of(pieces, nr);
-	uint32_t head;
-	bool fits;
-
-	if (size > PERFMARK_MAX_BUFFERED_PAYLOAD || perfmark_buffer_is_closed(buffer) ||
-	    perfmark_forbids(PERFMARK_CALL_CLOCK))
-		return false;
-
-	buffer->busy = 1;
-	perfmark_barrier();
-	head = buffer->head;
-	fits = head + (uint32_t)PERFMARK_SLOT_SIZE(size) <= buffer->capacity;
-	if (__builtin_expect(fits, 1))
-		perfmark_buffer_put(buffer, head, type, size, pieces, nr);
-	perfmark_barrier();
-	buffer->busy = 0;
-	return fits;
+	return buffer && __atomic_load_n(&buffer->mode, __ATOMIC_RELAXED) == PERFMARK_MODE_BUFFER;
 }
 
-static inline __attribute__((always_inline)) int
-perfmark_emit(struct perfmark_thread *thread, uint32_t type, const struct perfmark_piece *pieces,
-	      unsigned int nr)
+static ALWAYS_INLINE void perfmark_buffer_leave(struct perfmark_buffer *buffer)
+{
+	perfmark_barrier();
+	buffer->busy = 0;
+}
+
+/* Makes the buffer busy and gives its @head, unless it is closed or lacks room for the payload. */
+static ALWAYS_INLINE bool perfmark_buffer_enter(struct perfmark_buffer *buffer, size_t size,
+						uint32_t *head)
+{
+	if (!likely(!perfmark_buffer_is_closed(buffer)))
+		return false;
+	buffer->busy = 1;
+	perfmark_barrier();
+	*head = buffer->head;
+	if (likely(*head + (uint32_t)PERFMARK_SLOT_SIZE(size) <= buffer->capacity))
+		return true;
+	perfmark_buffer_leave(buffer);
+	return false;
+}
+
+/* Returns false if the mark does not fit, or the buffer is closed. */
+static ALWAYS_INLINE bool perfmark_buffer_append(struct perfmark_buffer *buffer, uint32_t type,
+						 const struct perfmark_piece *pieces,
+						 unsigned int nr)
+{
+	size_t size = perfmark_size_of(pieces, nr);
+	bool in_ticks = perfmark_has_counter(buffer);
+	uint64_t time;
+	uint32_t head;
+
+	if (size > PERFMARK_MAX_BUFFERED_PAYLOAD ||
+	    (!likely(in_ticks) && perfmark_forbids(PERFMARK_CALL_CLOCK)))
+		return false;
+	time = perfmark_now(in_ticks);
+	if (!perfmark_buffer_enter(buffer, size, &head))
+		return false;
+	perfmark_buffer_put(buffer, head, time, type, size, pieces, nr);
+	perfmark_buffer_leave(buffer);
+	return true;
+}
+
+static ALWAYS_INLINE int perfmark_emit(struct perfmark_thread *thread, uint32_t type,
+				       const struct perfmark_piece *pieces, unsigned int nr)
 {
 	struct perfmark_buffer *buffer = thread->buffer;
 	struct perfmark_piece copies[PERFMARK_MAX_PARTS];
 	unsigned int i;
 
-	if (__builtin_expect(buffer && __atomic_load_n(&buffer->mode, __ATOMIC_RELAXED) ==
-			     PERFMARK_MODE_BUFFER, 1) &&
-	    perfmark_buffer_append(buffer, type, pieces, nr))
+	if (likely(perfmark_is_buffering(buffer)) && perfmark_buffer_append(buffer, type, pieces, nr))
 		return 0;
 
 	/* Were the pieces' own address to escape, the barriers would hide their constant sizes. */

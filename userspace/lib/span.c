@@ -20,8 +20,8 @@
 #define TOKEN_DEEP	(1ULL << 32)
 #define TOKEN_OWNER	(~0ULL << 33)
 
-#define HERE		((uintptr_t)__builtin_frame_address(0))
-#define ALWAYS_INLINE	inline __attribute__((always_inline))
+/* The caller's stack pointer, which takes no frame to find and survives a tail call. */
+#define HERE		((uintptr_t)__builtin_dwarf_cfa())
 
 static uint64_t owner(const struct perfmark_thread *thread)
 {
@@ -45,7 +45,7 @@ static bool top_is_deep(const struct perfmark_spans *spans)
 	return spans->nr_deep && (spans->nr == PERFMARK_SPAN_IDS || !spans->nr);
 }
 
-static ALWAYS_INLINE int emit_end(struct perfmark_thread *thread, uint32_t id, uint32_t flags)
+static int emit_end(struct perfmark_thread *thread, uint32_t id, uint32_t flags)
 {
 	const uint32_t end[] = { id, flags };
 	const struct perfmark_piece payload = { end, flags ? sizeof(end) : sizeof(id) };
@@ -54,12 +54,12 @@ static ALWAYS_INLINE int emit_end(struct perfmark_thread *thread, uint32_t id, u
 }
 
 /* No begin has this id, so the reader counts a span that is cut off, and closes no other. */
-static __attribute__((noinline)) int end_unknown(struct perfmark_thread *thread)
+static int end_unknown(struct perfmark_thread *thread)
 {
 	return emit_end(thread, new_id(thread->spans), PERFMARK_END_EXACT);
 }
 
-static ALWAYS_INLINE int end_at(struct perfmark_thread *thread, uint32_t at, uint32_t flags)
+static int end_at(struct perfmark_thread *thread, uint32_t at, uint32_t flags)
 {
 	int err = emit_end(thread, thread->spans->ids[at], flags);
 	struct perfmark_spans *spans = thread->spans;
@@ -78,14 +78,7 @@ static ALWAYS_INLINE int end_at(struct perfmark_thread *thread, uint32_t at, uin
 	return err;
 }
 
-static __attribute__((noinline)) int end_elsewhere(struct perfmark_thread *thread, uint32_t at,
-						   uint32_t flags)
-{
-	return end_at(thread, at, flags);
-}
-
-static __attribute__((noinline)) int end_deep(struct perfmark_thread *thread, uint32_t id,
-					      uint32_t flags)
+static int end_deep(struct perfmark_thread *thread, uint32_t id, uint32_t flags)
 {
 	int err = emit_end(thread, id, flags);
 
@@ -96,13 +89,17 @@ static __attribute__((noinline)) int end_deep(struct perfmark_thread *thread, ui
 }
 
 /* longjmp() has left a scope whose variable lies just below the stack that is in use. */
+static bool was_left(uint64_t place, uintptr_t here)
+{
+	return place & IS_SCOPE && here - place < NEAR;
+}
+
 static ALWAYS_INLINE void drop_left_scopes(struct perfmark_thread *thread, uintptr_t here)
 {
 	const struct perfmark_spans *spans = thread->spans;
 
-	while (spans->nr && spans->places[spans->nr - 1] & IS_SCOPE &&
-	       here - spans->places[spans->nr - 1] < NEAR)
-		end_elsewhere(thread, spans->nr - 1, PERFMARK_END_CUT_OFF);
+	while (spans->nr && was_left(spans->places[spans->nr - 1], here))
+		end_at(thread, spans->nr - 1, PERFMARK_END_CUT_OFF);
 }
 
 /* And one whose variable is a new scope's. */
@@ -112,20 +109,29 @@ static void drop_scope_at(struct perfmark_thread *thread, uint64_t place)
 
 	for (uint32_t at = spans->nr; at--;)
 		if (spans->places[at] == place)
-			end_elsewhere(thread, at, PERFMARK_END_CUT_OFF);
+			end_at(thread, at, PERFMARK_END_CUT_OFF);
+}
+
+/* Returns the new span's id. */
+static ALWAYS_INLINE uint32_t push(struct perfmark_spans *spans, uint32_t at, uint64_t place)
+{
+	spans->nr = at + 1;
+	perfmark_barrier();
+	spans->places[at] = place;
+	return spans->ids[at] = new_id(spans);
 }
 
 /* @token is NULL unless it is a scope. */
-static ALWAYS_INLINE int mark_begin(const char *name, size_t size, uint64_t *token)
+static int mark_begin(const char *name, size_t size, uint64_t *token, uintptr_t here)
 {
 	struct perfmark_thread *thread = perfmark_thread();
 	struct perfmark_spans *spans = thread->spans;
-	uint64_t place = token ? (uintptr_t)token | IS_SCOPE : HERE;
+	uint64_t place = token ? (uintptr_t)token | IS_SCOPE : here;
 	struct perfmark_span_begin span = { 0 };
 	const struct perfmark_piece pieces[] = { { &span, sizeof(span) }, { name, size } };
 	bool is_deep;
 
-	drop_left_scopes(thread, HERE);
+	drop_left_scopes(thread, here);
 	if (token)
 		drop_scope_at(thread, place);
 	/* Even one that cannot be written, because its end will come. */
@@ -137,12 +143,7 @@ static ALWAYS_INLINE int mark_begin(const char *name, size_t size, uint64_t *tok
 		spans->has_deep_scope |= !!token;
 		span.id = token ? new_id(spans) : 0;
 	} else {
-		uint32_t at = spans->nr++;
-
-		perfmark_barrier();
-		span.id = new_id(spans);
-		spans->ids[at] = span.id;
-		spans->places[at] = place;
+		span.id = push(spans, spans->nr, place);
 	}
 	/* A depth would say that the spans of other fibers have lost their ends. */
 	span.depth = spans->interleaves ? 0 : spans->nr + spans->nr_deep;
@@ -165,7 +166,7 @@ static uint32_t find_near(const struct perfmark_spans *spans, uintptr_t here)
 	return count;
 }
 
-static __attribute__((noinline)) int end_with_care(struct perfmark_thread *thread, uintptr_t here)
+static int end_with_care(struct perfmark_thread *thread, uintptr_t here)
 {
 	struct perfmark_spans *spans = thread->spans;
 	uint32_t count = find_near(spans, here);
@@ -176,33 +177,33 @@ static __attribute__((noinline)) int end_with_care(struct perfmark_thread *threa
 	}
 	spans->interleaves |= spans->nr_deep;
 	if (count)
-		return end_elsewhere(thread, count - 1, spans->interleaves || count < spans->nr ?
-				     PERFMARK_END_EXACT : 0);
+		return end_at(thread, count - 1, spans->interleaves || count < spans->nr ?
+			      PERFMARK_END_EXACT : 0);
 	if (spans->nr_deep)
 		return end_deep(thread, 0, PERFMARK_END_CUT_OFF);
 	if (spans->interleaves)
 		return end_unknown(thread);
-	return spans->nr ? end_elsewhere(thread, spans->nr - 1, 0) : end_deep(thread, 0, 0);
+	return spans->nr ? end_at(thread, spans->nr - 1, 0) : end_deep(thread, 0, 0);
 }
 
-static ALWAYS_INLINE int mark_end(void)
+static int mark_end(uintptr_t here)
 {
 	struct perfmark_thread *thread = perfmark_thread();
 	const struct perfmark_spans *spans = thread->spans;
 
-	drop_left_scopes(thread, HERE);
+	drop_left_scopes(thread, here);
 	if (spans->nr && !spans->nr_deep && !spans->interleaves &&
-	    is_near(spans->places[spans->nr - 1], HERE))
+	    is_near(spans->places[spans->nr - 1], here))
 		return end_at(thread, spans->nr - 1, 0);
-	return end_with_care(thread, HERE);
+	return end_with_care(thread, here);
 }
 
-static int mark_scope_end(uint64_t token)
+static int mark_scope_end(uint64_t token, uintptr_t here)
 {
 	struct perfmark_thread *thread = perfmark_thread();
 	const struct perfmark_spans *spans = thread->spans;
 
-	drop_left_scopes(thread, HERE);
+	drop_left_scopes(thread, here);
 	/* It began on another thread, or before this listener came. */
 	if (!token || (token & TOKEN_OWNER) != owner(thread))
 		return end_unknown(thread);
@@ -214,7 +215,7 @@ static int mark_scope_end(uint64_t token)
 	/* A bare end has closed it, and a bare begin may have taken its place. */
 	if (spans->nr && spans->ids[spans->nr - 1] > (uint32_t)token &&
 	    !(spans->places[spans->nr - 1] & IS_SCOPE))
-		return end_elsewhere(thread, spans->nr - 1, 0);
+		return end_at(thread, spans->nr - 1, 0);
 	return end_unknown(thread);
 }
 
@@ -235,11 +236,12 @@ static bool needs_mark(const struct pmc_thread *counted)
 }
 
 /* The marks are made while the counters stand still, so a recorder changes no count. */
-static __attribute__((noinline)) int count_begin(const char *name, size_t size, uint64_t *token)
+static __attribute__((noinline)) int begin_any(const char *name, size_t size, uint64_t *token,
+					       uintptr_t here)
 {
-	struct pmc_thread *counted = pmc_span_before_begin();
-	bool marking = needs_mark(counted);
-	int err = marking ? mark_begin(name, size, token) : 0;
+	struct pmc_thread *counted = pmc_counting ? pmc_span_before_begin() : NULL;
+	bool marking = !pmc_counting || needs_mark(counted);
+	int err = marking ? mark_begin(name, size, token, here) : 0;
 
 	if (counted)
 		pmc_span_begin(counted, name, size,
@@ -248,49 +250,122 @@ static __attribute__((noinline)) int count_begin(const char *name, size_t size, 
 }
 
 /* The counters know only nesting, so the span of a fiber that ends out of turn has no counts. */
-static void mark_counts(struct pmc_thread *counted, const uint64_t *token)
+static void mark_counts(struct pmc_thread *counted, const uint64_t *token, uintptr_t here)
 {
 	const struct perfmark_spans *spans = perfmark_thread()->spans;
 	uint32_t id = innermost_id(spans);
 
-	if (token ? (uint32_t)*token == id : (find_near(spans, HERE) ?: spans->nr) == spans->nr)
+	if (token ? (uint32_t)*token == id : (find_near(spans, here) ?: spans->nr) == spans->nr)
 		pmc_span_mark_counts(counted, id);
 }
 
-static __attribute__((noinline)) int count_end(const uint64_t *token)
+static __attribute__((noinline)) int end_any(const uint64_t *token, uintptr_t here)
 {
-	struct pmc_thread *counted = pmc_span_before_end();
-	bool marking = needs_mark(counted);
+	struct pmc_thread *counted = pmc_counting ? pmc_span_before_end() : NULL;
+	bool marking = !pmc_counting || needs_mark(counted);
 	int err;
 
 	if (counted && marking)
-		mark_counts(counted, token);
-	err = !marking ? 0 : token ? mark_scope_end(*token) : mark_end();
+		mark_counts(counted, token, here);
+	err = !marking ? 0 : token ? mark_scope_end(*token, here) : mark_end(here);
 	if (counted)
 		pmc_span_end(counted, marking);
 	return err;
 }
 
+/*
+ * The usual span nests plainly, has a short name, and is stamped with the cycle counter.
+ * begin() and end() write that one without calling any function, and pass on all others.
+ */
+static ALWAYS_INLINE bool is_usual(const struct perfmark_thread *thread)
+{
+	return likely(!pmc_counting) && likely(perfmark_thread_is_current(thread)) &&
+	       likely(perfmark_is_buffering(thread->buffer)) &&
+	       likely(perfmark_has_counter(thread->buffer));
+}
+
+static ALWAYS_INLINE int begin(const char *name, size_t size, uint64_t *token, uintptr_t here)
+{
+	struct perfmark_thread *thread = &perfmark_this_thread;
+	uint64_t place = token ? (uintptr_t)token | IS_SCOPE : here;
+	struct perfmark_span_begin span;
+	const struct perfmark_piece pieces[] = { { &span, sizeof(span) }, { name, size } };
+	struct perfmark_buffer *buffer;
+	struct perfmark_spans *spans;
+	uint32_t at, head;
+	uint64_t time;
+
+	if (!is_usual(thread) || !likely(name) || !likely(size <= PERFMARK_SHORT))
+		return begin_any(name, size, token, here);
+	buffer = thread->buffer;
+	spans = thread->spans;
+	time = perfmark_now(true);
+	at = spans->nr;
+	for (uint32_t i = 0; token && i < at; i++)
+		if (spans->places[i] == place)
+			return begin_any(name, size, token, here);
+	if (at == PERFMARK_SPAN_IDS || spans->nr_deep | spans->interleaves ||
+	    (at && was_left(spans->places[at - 1], here)) ||
+	    !perfmark_buffer_enter(buffer, sizeof(span) + size, &head))
+		return begin_any(name, size, token, here);
+
+	span = (struct perfmark_span_begin) { push(spans, at, place), at + 1 };
+	if (token)
+		*token = owner(thread) | span.id;
+	perfmark_buffer_put(buffer, head, time, PERFMARK_TYPE_BEGIN, sizeof(span) + size, pieces, 2);
+	perfmark_buffer_leave(buffer);
+	return 0;
+}
+
+static ALWAYS_INLINE int end(const uint64_t *token, uintptr_t here)
+{
+	struct perfmark_thread *thread = &perfmark_this_thread;
+	uint32_t mark[] = { 0, PERFMARK_END_EXACT }, at, head;
+	const struct perfmark_piece payload = { mark, token ? sizeof(mark) : sizeof(*mark) };
+	struct perfmark_buffer *buffer;
+	struct perfmark_spans *spans;
+	uint64_t time;
+
+	if (!is_usual(thread))
+		return end_any(token, here);
+	buffer = thread->buffer;
+	spans = thread->spans;
+	time = perfmark_now(true);
+	if (!likely(spans->nr) || spans->nr_deep | spans->interleaves)
+		return end_any(token, here);
+	at = spans->nr - 1;
+	mark[0] = spans->ids[at];
+	if (!likely(token ? *token == (owner(thread) | mark[0]) && !was_left(spans->places[at], here) :
+			    !(spans->places[at] & IS_SCOPE) && is_near(spans->places[at], here)) ||
+	    !perfmark_buffer_enter(buffer, payload.size, &head))
+		return end_any(token, here);
+
+	perfmark_buffer_put(buffer, head, time, PERFMARK_TYPE_END, payload.size, &payload, 1);
+	perfmark_buffer_leave(buffer);
+	spans->places[at] = 0;
+	perfmark_barrier();
+	spans->nr = at;
+	return 0;
+}
+
 int perfmark_do_begin(const char *name, size_t size)
 {
-	return __builtin_expect(pmc_counting, 0) ? count_begin(name, size, NULL) :
-						   mark_begin(name, size, NULL);
+	return begin(name, size, NULL, HERE);
 }
 
 int perfmark_do_end(void)
 {
-	return __builtin_expect(pmc_counting, 0) ? count_end(NULL) : mark_end();
+	return end(NULL, HERE);
 }
 
 int perfmark_do_scope_begin(const char *name, size_t size, uint64_t *token)
 {
-	return __builtin_expect(pmc_counting, 0) ? count_begin(name, size, token) :
-						   mark_begin(name, size, token);
+	return begin(name, size, token, HERE);
 }
 
 int perfmark_do_scope_end(const uint64_t *token)
 {
-	return __builtin_expect(pmc_counting, 0) ? count_end(token) : mark_scope_end(*token);
+	return end(token, HERE);
 }
 
 int perfmark_do_arg(uint32_t type, const char *key, size_t key_size, const void *value,

@@ -71,13 +71,18 @@ extern __thread struct perfmark_thread perfmark_this_thread;
 void perfmark_thread_renew(struct perfmark_thread *thread);
 int perfmark_thread_map_buffer(struct perfmark_thread *thread);
 
+static inline bool perfmark_thread_is_current(const struct perfmark_thread *thread)
+{
+	/* The caller has seen that someone listens; the epoch was written before that. */
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	return thread->epoch == perfmark_status->epoch;
+}
+
 static inline struct perfmark_thread *perfmark_thread(void)
 {
 	struct perfmark_thread *thread = &perfmark_this_thread;
 
-	/* The caller has seen that someone listens; the epoch was written before that. */
-	__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	if (__builtin_expect(thread->epoch != perfmark_status->epoch, 0))
+	if (__builtin_expect(!perfmark_thread_is_current(thread), 0))
 		perfmark_thread_renew(thread);
 	return thread;
 }

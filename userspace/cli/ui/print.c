@@ -2,6 +2,7 @@
 #include <linux/perfmark_record.h>
 #include <perfmark/types.h>
 
+#include "decode/marks/layout.h"
 #include "decode/marks/threads.h"
 #include "print.h"
 
@@ -168,6 +169,14 @@ static void put_thread_cached(struct out *out, const struct perfmark_mark *mark)
 	memcpy(label->text, out->buffer + start, label->size);
 }
 
+static void put_value(struct out *out, const struct perfmark_mark *mark, bool json)
+{
+	if (mark->flags & PERFMARK_IS_FRACTION)
+		pm_print_real(out, mark->real, sizeof(mark->real), json);
+	else
+		out_i64(out, mark->value);
+}
+
 static void put_meaning(struct out *out, const struct perfmark_mark *mark)
 {
 	const struct layout *layout = layout_of(mark);
@@ -176,13 +185,20 @@ static void put_meaning(struct out *out, const struct perfmark_mark *mark)
 		out_char(out, ' ');
 		out_text(out, mark->name, mark->name_size);
 	}
-	if (mark->kind == PERFMARK_KIND_TEXT || mark->kind == PERFMARK_KIND_ARG_STR) {
+	if (mark->kind == PERFMARK_KIND_TEXT || mark->kind == PERFMARK_KIND_ARG_STR ||
+	    mark->kind == PERFMARK_KIND_LAYOUT) {
 		out_char(out, mark->name ? '=' : ' ');
 		out_text(out, mark->text, mark->text_size);
 	}
 	if (layout->has & HAS_VALUE) {
 		out_char(out, '=');
-		out_i64(out, mark->value);
+		put_value(out, mark, false);
+	}
+	for (const struct perfmark_field *field = mark->fields; field; field = field->next) {
+		out_char(out, ' ');
+		out_text(out, field->name, strlen(field->name));
+		out_char(out, '=');
+		pm_field_print(out, field);
 	}
 	if (layout->has & HAS_ID) {
 		out_str(out, " id=");
@@ -206,8 +222,9 @@ static void put_meaning(struct out *out, const struct perfmark_mark *mark)
 
 static void put_data(struct out *out, const struct perfmark_mark *mark)
 {
-	out_str(out, " type=");
-	out_u64(out, mark->type);
+	out_str(out, " type=0x");
+	for (int shift = (31 - __builtin_clz(mark->type | 1)) & ~3; shift >= 0; shift -= 4)
+		out_char(out, "0123456789abcdef"[mark->type >> shift & 15]);
 	if (mark->size)
 		out_char(out, ' ');
 	out_hex(out, mark->data, mark->size);
@@ -297,8 +314,16 @@ static void put_meaning_keys(struct out *out, const struct perfmark_mark *mark)
 		json_text(out, "text", mark->text, mark->text_size);
 	if (layout->has & (HAS_ID | HAS_SPAN_ID))
 		json_id(out, "id", mark->id);
-	if (layout->has & HAS_VALUE)
-		json_i64(out, "value", mark->value);
+	if (layout->has & HAS_VALUE) {
+		json_key(out, "value");
+		put_value(out, mark, true);
+	}
+	if (mark->fields) {
+		json_open(out, "fields", '{');
+		for (const struct perfmark_field *field = mark->fields; field; field = field->next)
+			pm_field_json(out, field);
+		json_close(out, '}');
+	}
 	if (mark->depth)
 		json_u64(out, "depth", mark->depth);
 	if (mark->kind == PERFMARK_KIND_SLEEP)

@@ -15,12 +15,30 @@ static void flush_output(void)
 	out_flush(&out_stdout);
 }
 
+static const char *types[256];
+static size_t nr_types;
+
+void recording_add_types(struct perfmark_reader *reader)
+{
+	for (size_t i = 0; reader && i < nr_types; i++)
+		if (perfmark_reader_add_layout(reader, types[i]))
+			cli_usage_error("--type '%s': %s", types[i], perfmark_reader_error(reader));
+}
+
+void recording_take_type(const struct cli_option *option, const char *layout)
+{
+	if (nr_types == ARRAY_SIZE(types))
+		cli_usage_error("--%s can be given %zu times", option->name, nr_types);
+	types[nr_types++] = layout;
+}
+
 int recording_open(struct pm_recording *recording, unsigned int flags)
 {
 	int err = pm_recording_open(recording, flags);
 	const char *advice = "", *path = recording->path;
 
 	if (!err) {
+		recording_add_types(recording->reader);
 		pm_reader_facts(recording->reader).file->input.before_wait = flush_output;
 		recording->progress = progress_show;
 		return 0;
@@ -139,6 +157,9 @@ int recording_report(const struct pm_recording *recording)
 	if (summary->damaged)
 		cli_warn("%s: %" PRIu64 " damaged record%s skipped", name, summary->damaged,
 			 cli_plural(summary->damaged));
+	if (summary->misfits)
+		cli_warn("%s: %" PRIu64 " mark%s did not fit a layout, or gave one that is not sound; perfmark decode shows them as [malformed]",
+			 name, summary->misfits, cli_plural(summary->misfits));
 	if (summary->late)
 		cli_warn("%s: %" PRIu64 " mark%s came too late to be put in time order", name,
 			 summary->late, cli_plural(summary->late));

@@ -14,6 +14,13 @@
 /* @path as a message should name it. */
 const char *recording_name(const char *path);
 
+/* The option --type, for every command that reads marks. */
+#define RECORDING_TYPE_OPTION { "type", .take = recording_take_type }
+#define RECORDING_TYPE_HELP "a type's fields, as in '0x5a170001=io lba:u64 op:u8'\n"
+void recording_take_type(const struct cli_option *option, const char *layout);
+/* Gives @reader those layouts. recording_open() does so itself. */
+void recording_add_types(struct perfmark_reader *reader);
+
 /* For a -i that may be repeated. Its context is the first recording, which is all zero. */
 void recording_take_path(const struct cli_option *option, const char *path);
 

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: MIT
-#include "base/util.h"
+#include "base/counter.h"
+#include "base/proc.h"
 #include "clocks.h"
 
 #define TRIES 5
+#define CLOCK_SOURCE "/sys/devices/system/clocksource/clocksource0/current_clocksource"
+/* For read_between(): the cycle counter. */
+#define COUNTER ((clockid_t)-1)
 
 /* A reading of one clock between two of another. */
 struct bracket {
@@ -10,6 +14,11 @@ struct bracket {
 	uint64_t value;
 	uint64_t width;
 };
+
+static uint64_t read_clock(clockid_t clock)
+{
+	return clock == COUNTER ? pm_read_counter() : pm_now(clock);
+}
 
 /* The narrowest of a few, since any one may be preempted. */
 static struct bracket read_between(clockid_t outer, clockid_t inner)
@@ -19,9 +28,9 @@ static struct bracket read_between(clockid_t outer, clockid_t inner)
 	for (int i = 0; i < TRIES; i++) {
 		struct bracket now;
 
-		now.before = pm_now(outer);
+		now.before = read_clock(outer);
 		now.value = pm_now(inner);
-		now.width = pm_now(outer) - now.before;
+		now.width = read_clock(outer) - now.before;
 		if (now.width < best.width)
 			best = now;
 	}
@@ -45,6 +54,26 @@ static int64_t distance(clockid_t clock, int64_t known)
 void pm_own_clocks_init(struct pm_own_clocks *clocks)
 {
 	*clocks = (struct pm_own_clocks){ .timens = pm_own_timens() };
+	pm_own_read_counter(clocks, 0);
+}
+
+void pm_own_read_counter(struct pm_own_clocks *clocks, uint64_t since_ns)
+{
+	struct bracket now = read_between(COUNTER, CLOCK_MONOTONIC_RAW);
+	struct pm_anchor *anchors = clocks->anchors;
+
+	clocks->has_counter = false;
+	pm_for_each_line(line, fopen(CLOCK_SOURCE, "re"))
+		clocks->has_counter = !strcmp(line.at, PM_COUNTER_SOURCE);
+	anchors[2] = (struct pm_anchor){ now.before + now.width / 2,
+					 now.value - clocks->timens.mono_ns };
+	/* The line is short, since the counter may jump in a suspend; but no mark lies before it. */
+	if (anchors[1].raw_ns <= since_ns) {
+		anchors[0] = anchors[1];
+		anchors[1] = anchors[2];
+	}
+	clocks->scale = (int64_t)(((__int128)(anchors[2].raw_ns - anchors[0].raw_ns) << 32) /
+				  (anchors[2].ticks - anchors[0].ticks ?: 1));
 }
 
 uint64_t pm_own_raw_ns(const struct pm_own_clocks *clocks)

@@ -58,6 +58,7 @@ int pm_collector_open(const struct pm_handover *arena, pid_t command, struct pm_
 	collector->next_made_up_id = FIRST_MADE_UP_ID;
 	pm_own_clocks_init(&collector->clocks);
 	collector->time = pm_own_raw_ns(&collector->clocks);
+	collector->pool.arena->has_counter = collector->clocks.has_counter;
 	*result = collector;
 	return 0;
 }
@@ -139,7 +140,6 @@ static void lose(struct pm_collector *collector, struct pm_collected *thread, ui
 static struct pm_lane *next_lane(struct pm_collector *collector, struct pm_collected *thread)
 {
 	struct pm_lane *first = NULL;
-	uint64_t raw_ns;
 
 	for (struct pm_lane *lane = thread->lanes; lane < thread->lanes + PM_LANES; lane++) {
 		int result = pm_lane_peek(lane, &collector->pool);
@@ -147,14 +147,17 @@ static struct pm_lane *next_lane(struct pm_collector *collector, struct pm_colle
 		/* There is no telling how many marks the rest was: count it as one. */
 		if (result < 0)
 			lose(collector, thread, 1);
-		else if (result && (!first || lane->raw_ns < first->raw_ns))
+		if (result <= 0)
+			continue;
+		lane->raw_ns = lane->raw_ns & PERFMARK_SLOT_TICKS ?
+			       pm_own_ticks_to_ns(&collector->clocks, lane->raw_ns) :
+			       lane->raw_ns - thread->timens.mono_ns;
+		if (!first || lane->raw_ns < first->raw_ns)
 			first = lane;
 	}
-	if (!first)
-		return NULL;
 	/* A time that has not come is false, and must not hold up the marks behind it. */
-	raw_ns = first->raw_ns - thread->timens.mono_ns;
-	return raw_ns <= collector->time || raw_ns > pm_own_raw_ns(&collector->clocks) ? first : NULL;
+	return first && (first->raw_ns <= collector->time ||
+			 first->raw_ns > pm_own_raw_ns(&collector->clocks) + MARGIN_NS) ? first : NULL;
 }
 
 /*
@@ -166,7 +169,7 @@ static void add_mark(struct pm_collector *collector, struct pm_collected *thread
 {
 	const uint64_t *weight = lane->is_weighted ? &lane->weight : NULL;
 	struct pm_encoder *encoder = &collector->encoder;
-	uint64_t raw_ns = pm_max(lane->raw_ns - thread->timens.mono_ns, collector->last_round);
+	uint64_t raw_ns = pm_max(lane->raw_ns, collector->last_round);
 	uint32_t age_ns;
 
 	thread->last_ns = pm_min(pm_max(raw_ns, thread->last_ns), collector->time);
@@ -188,8 +191,14 @@ static bool drain(struct pm_collector *collector, struct pm_collected *thread)
 	struct pm_lane *lane;
 	bool is_empty = true;
 
-	for (lane = thread->lanes; lane < thread->lanes + PM_LANES; lane++)
+	for (lane = thread->lanes; lane < thread->lanes + PM_LANES; lane++) {
+		/* Each write takes the line from under the thread. */
+		if (lane->shared->has_counter != collector->clocks.has_counter)
+			lane->shared->has_counter = collector->clocks.has_counter;
+		if (lane->shared->era != collector->time >> 30)
+			lane->shared->era = collector->time >> 30;
 		pm_lane_look(lane, &collector->pool);
+	}
 	while ((lane = next_lane(collector, thread))) {
 		add_mark(collector, thread, lane);
 		pm_lane_pop(lane);
@@ -356,6 +365,8 @@ int pm_collector_round(struct pm_collector *collector)
 	uint32_t nr_threads = __atomic_load_n(&arena->nr_threads, __ATOMIC_ACQUIRE);
 	int err = 0;
 
+	pm_own_read_counter(&collector->clocks, collector->time);
+	arena->has_counter = collector->clocks.has_counter;
 	collector->last_round = collector->time;
 	collector->time += pm_min(pm_sub(goal, collector->time), ROUND_NS);
 	collector->is_behind = collector->time < goal;

@@ -16,6 +16,7 @@ struct pm_pool {
 };
 
 struct pm_lane {
+	struct perfmark_buffer *shared;
 	/* After pm_lane_peek(): the next mark. Its ->data may change while it is read. */
 	uint64_t raw_ns;
 	uint32_t type;
@@ -31,7 +32,6 @@ struct pm_lane {
 	/* The thread had dropped marks when ->head was read. */
 	bool is_losing;
 	uint16_t owner;
-	struct perfmark_buffer *shared;
 };
 
 void pm_lane_open(struct pm_lane *lane, const struct pm_pool *pool, uint32_t thread, int which);

@@ -13,20 +13,20 @@
 #include "types.h"
 
 static const struct form {
-	char letter;
 	enum perfmark_kind kind;
+	char letter;
 	bool has_number;
 	bool has_track;
 } forms[] = {
-	{ 'B', PERFMARK_KIND_BEGIN, false, false },
-	{ 'E', PERFMARK_KIND_END, false, false },
-	{ 'I', PERFMARK_KIND_INSTANT, false, false },
-	{ 'N', PERFMARK_KIND_INSTANT, false, true },
-	{ 'C', PERFMARK_KIND_COUNTER, true, false },
-	{ 'S', PERFMARK_KIND_ASYNC_BEGIN, true, false },
-	{ 'F', PERFMARK_KIND_ASYNC_END, true, false },
-	{ 'G', PERFMARK_KIND_ASYNC_BEGIN, true, true },
-	{ 'H', PERFMARK_KIND_ASYNC_END, true, true },
+	{ PERFMARK_KIND_BEGIN, 'B', false, false },
+	{ PERFMARK_KIND_END, 'E', false, false },
+	{ PERFMARK_KIND_INSTANT, 'I', false, false },
+	{ PERFMARK_KIND_INSTANT, 'N', false, true },
+	{ PERFMARK_KIND_COUNTER, 'C', true, false },
+	{ PERFMARK_KIND_ASYNC_BEGIN, 'S', true, false },
+	{ PERFMARK_KIND_ASYNC_END, 'F', true, false },
+	{ PERFMARK_KIND_ASYNC_BEGIN, 'G', true, true },
+	{ PERFMARK_KIND_ASYNC_END, 'H', true, true },
 };
 
 /* All of [at, end) as a decimal number; a negative one in two's complement. */
@@ -46,12 +46,39 @@ static bool parse_number(const char *at, const char *end, uint64_t limit, uint64
 	return value <= (negative ? 1ULL << 63 : limit);
 }
 
+/* The text is terminated, though perhaps not at @end. */
+static bool parse_fraction(const char *at, const char *end, struct perfmark_mark *mark)
+{
+	char *after;
+	double value = strtod_l(at, &after, pm_c_locale());
+
+	/* An integer that is too large would lose digits. */
+	if (after != end || at + strspn(at, "0123456789+-.eE") != end ||
+	    at + strspn(at, "0123456789+-") == end)
+		return false;
+	pm_mark_set_fraction(mark, value);
+	return true;
+}
+
+static bool parse_value(const char *at, const char *end, bool is_counter, struct perfmark_mark *mark)
+{
+	uint64_t number;
+
+	if (!parse_number(at, end, is_counter ? INT64_MAX : UINT64_MAX, &number))
+		return is_counter && parse_fraction(at, end, mark);
+	mark->value = is_counter ? (int64_t)number : 0;
+	mark->real = (double)mark->value;
+	mark->id = is_counter ? 0 : number;
+	return true;
+}
+
 /* A name may hold bars, so this takes the last number. Returns the bar before it, or NULL. */
-static const char *find_number(const char *at, const char *end, uint64_t limit, uint64_t *number)
+static const char *find_number(const char *at, const char *end, bool is_counter,
+			       struct perfmark_mark *mark)
 {
 	const char *bar;
 
-	while ((bar = memrchr(at, '|', end - at)) && !parse_number(bar + 1, end, limit, number))
+	while ((bar = memrchr(at, '|', end - at)) && !parse_value(bar + 1, end, is_counter, mark))
 		end = bar;
 	return bar;
 }
@@ -60,9 +87,8 @@ static const char *find_number(const char *at, const char *end, uint64_t limit, 
 static void parse_form(struct perfmark_mark *mark, const struct form *form, const char *at,
 		       const char *end)
 {
-	bool is_counter = form->kind == PERFMARK_KIND_COUNTER;
 	const char *bar = memchr(at, '|', end - at);
-	uint64_t pid, number = 0;
+	uint64_t pid;
 
 	if (!parse_number(at, bar ?: end, INT32_MAX, &pid))
 		return;
@@ -74,7 +100,7 @@ static void parse_form(struct perfmark_mark *mark, const struct form *form, cons
 		return;
 	at = bar + 1;
 	if (form->has_number)
-		end = find_number(at, end, is_counter ? INT64_MAX : UINT64_MAX, &number);
+		end = find_number(at, end, form->kind == PERFMARK_KIND_COUNTER, mark);
 	if (!end)
 		return;
 	if (form->has_track) {
@@ -88,8 +114,6 @@ static void parse_form(struct perfmark_mark *mark, const struct form *form, cons
 	mark->kind = form->kind;
 	mark->name = at;
 	mark->name_size = end - at;
-	mark->value = is_counter ? (int64_t)number : 0;
-	mark->id = is_counter ? 0 : number;
 }
 
 void pm_atrace_parse(struct perfmark_mark *mark)

@@ -12,55 +12,79 @@ struct wide_entry {
 	const uint8_t *data;
 };
 
-static inline bool take_entry(struct pm_bytes *bytes, struct wide_entry *wide)
+static inline bool take_entry(const struct pm_batch *batch, struct pm_bytes *bytes,
+			      struct wide_entry *wide)
 {
+	int age_bits = batch->head.version == PERFMARK_BATCH_PACKED ? 31 : 32;
 	struct perfmark_entry entry;
 
 	pm_take_copy(bytes, &entry, sizeof(entry));
 	wide->type = entry.flags & PERFMARK_ENTRY_WIDE_TYPE ? pm_take_u32(bytes) : entry.type;
 	wide->age_ns = entry.age_ns;
 	if (entry.flags & PERFMARK_ENTRY_WIDE_AGE)
-		wide->age_ns |= (uint64_t)pm_take_u32(bytes) << 32;
+		wide->age_ns |= (uint64_t)pm_take_u32(bytes) << age_bits;
 	wide->size = entry.size;
 	wide->is_shared = entry.flags & PERFMARK_ENTRY_SHARED;
 	wide->data = pm_take(bytes, wide->is_shared ? PERFMARK_SHARED_HEAD : (entry.size + 3) & ~3);
 	return !bytes->overrun && !(entry.flags & ~KNOWN_ENTRY_FLAGS);
 }
 
-/* Takes the size and the rest of the payload from the entry at @offset, before @limit. */
-static bool resolve_shared(struct pm_batch *batch, size_t offset, size_t limit)
+/* Takes the entry at @offset, which must come before the current one, to be patched. */
+static inline bool take_original(struct pm_batch *batch, size_t offset, const void *patch,
+				 uint32_t patch_size, struct wide_entry *original)
 {
-	struct pm_bytes earlier = pm_bytes_of(batch->entries, limit);
-	struct wide_entry original;
+	struct pm_bytes earlier = pm_bytes_of(batch->entries, batch->next);
 
+	memcpy(batch->entry.patch, patch, patch_size);
+	batch->entry.patch_size = patch_size;
 	pm_take(&earlier, offset);
-	if (!take_entry(&earlier, &original) || original.is_shared ||
-	    original.size < PERFMARK_SHARED_HEAD)
-		return false;
-	batch->entry.size = original.size;
-	batch->entry.rest = original.data + PERFMARK_SHARED_HEAD;
-	return true;
+	return take_entry(batch, &earlier, original) && !original->is_shared &&
+	       original->size >= patch_size;
 }
 
-/* Reads the entry at @offset. */
-static int read_entry(struct pm_batch *batch, size_t offset)
+static bool take_repeat(struct pm_batch *batch, struct pm_bytes *bytes, struct wide_entry *wide)
 {
-	struct pm_bytes unread = pm_bytes_of(batch->entries + offset, batch->size - offset);
-	struct pm_entry *entry = &batch->entry;
-	struct wide_entry wide;
+	uint32_t repeat = pm_take_u32(bytes) & ~PERFMARK_REPEAT, ns = repeat & PERFMARK_REPEAT_NS;
+	uint32_t step = repeat >> PERFMARK_REPEAT_STEP_SHIFT & PERFMARK_REPEAT_STEP;
 
-	if (!take_entry(&unread, &wide))
+	batch->word = step == PERFMARK_REPEAT_STEP ? pm_take_u32(bytes) :
+						     batch->word + step - PERFMARK_REPEAT_BIAS;
+	batch->age_ns = ns == PERFMARK_REPEAT_NS ? pm_take_u32(bytes) : pm_sub(batch->age_ns, ns);
+	return !bytes->overrun &&
+	       take_original(batch, (repeat >> PERFMARK_REPEAT_ENTRY_SHIFT) * sizeof(uint32_t),
+			     &batch->word, sizeof(batch->word), wide);
+}
+
+static bool take_plain(struct pm_batch *batch, struct pm_bytes *bytes, struct wide_entry *wide)
+{
+	bool is_sound = take_entry(batch, bytes, wide);
+	uint32_t type = wide->type;
+
+	batch->age_ns = wide->age_ns;
+	batch->entry.patch_size = 0;
+	if (is_sound && wide->is_shared)
+		is_sound = take_original(batch, wide->size, wide->data, PERFMARK_SHARED_HEAD, wide);
+	wide->type = type;
+	return is_sound;
+}
+
+static int read_entry(struct pm_batch *batch)
+{
+	struct pm_bytes unread = pm_bytes_of(batch->entries + batch->next, batch->size - batch->next);
+	struct pm_entry *entry = &batch->entry;
+	struct pm_bytes peek = unread;
+	struct wide_entry wide;
+	bool repeats = batch->head.version == PERFMARK_BATCH_PACKED &&
+		       pm_take_u32(&peek) & PERFMARK_REPEAT;
+
+	if (!(repeats ? take_repeat(batch, &unread, &wide) : take_plain(batch, &unread, &wide)) ||
+	    wide.size > PERFMARK_MAX_PAYLOAD)
 		return -EBADMSG;
-	entry->raw_ns = pm_sub(batch->head.raw_ns, wide.age_ns);
+	entry->raw_ns = pm_sub(batch->head.raw_ns, batch->age_ns);
 	entry->type = wide.type;
 	entry->size = wide.size;
+	entry->original_size = wide.size;
 	entry->data = wide.data;
-	entry->rest = NULL;
-	if (wide.is_shared && !resolve_shared(batch, wide.size, offset))
-		return -EBADMSG;
-	if (entry->size > PERFMARK_MAX_PAYLOAD)
-		return -EBADMSG;
-	entry->original_size = entry->size;
 	batch->next = batch->size - unread.left;
 	batch->nr_left--;
 	return 0;
@@ -69,7 +93,7 @@ static int read_entry(struct pm_batch *batch, size_t offset)
 int pm_batch_advance(struct pm_batch *batch)
 {
 	batch->entry.seq++;
-	return read_entry(batch, batch->next);
+	return read_entry(batch);
 }
 
 int pm_batch_open(struct pm_batch *batch, const void *data, size_t size)
@@ -79,7 +103,7 @@ int pm_batch_open(struct pm_batch *batch, const void *data, size_t size)
 
 	if (pm_take_u32(&peek) != PERFMARK_BATCH_MAGIC)
 		return -ENOMSG;
-	if (peek.left && *peek.at != PERFMARK_BATCH_VERSION)
+	if (peek.left && *peek.at != PERFMARK_BATCH_VERSION && *peek.at != PERFMARK_BATCH_PACKED)
 		return -EPROTONOSUPPORT;
 	pm_take_copy(&raw, &batch->head, sizeof(batch->head));
 	batch->weight = head->flags & PERFMARK_BATCH_WEIGHT ? pm_take_u64(&raw) : 1;
@@ -96,16 +120,19 @@ int pm_batch_open(struct pm_batch *batch, const void *data, size_t size)
 	batch->size = size - head->header_size;
 	batch->nr_left = head->nr_marks;
 	batch->entry.seq = head->seq;
-	return read_entry(batch, 0);
+	batch->next = 0;
+	batch->age_ns = 0;
+	batch->word = 0;
+	return read_entry(batch);
 }
 
 const void *pm_batch_payload(const struct pm_batch *batch, uint8_t scratch[PERFMARK_MAX_PAYLOAD])
 {
 	const struct pm_entry *entry = &batch->entry;
 
-	if (!entry->rest)
+	if (!entry->patch_size)
 		return entry->data;
-	memcpy(scratch, entry->data, PERFMARK_SHARED_HEAD);
-	memcpy(scratch + PERFMARK_SHARED_HEAD, entry->rest, entry->size - PERFMARK_SHARED_HEAD);
+	memcpy(scratch, entry->data, entry->size);
+	memcpy(scratch, entry->patch, entry->patch_size);
 	return scratch;
 }

@@ -14,8 +14,9 @@ struct pm_entry {
 	uint32_t size;
 	uint32_t original_size;
 	const uint8_t *data;
-	/* If set, @data has only the first PERFMARK_SHARED_HEAD bytes, and this all the others. */
-	const uint8_t *rest;
+	/* If @data is an earlier entry's, these bytes take the place of its first. */
+	uint32_t patch_size;
+	uint8_t patch[PERFMARK_SHARED_HEAD];
 };
 
 struct pm_batch {
@@ -31,6 +32,8 @@ struct pm_batch {
 	const uint8_t *entries;
 	size_t size;
 	size_t next;
+	uint64_t age_ns;
+	uint32_t word;
 };
 
 /*
@@ -40,7 +43,7 @@ struct pm_batch {
 int pm_batch_open(struct pm_batch *batch, const void *data, size_t size);
 /* Needs ->nr_left. Returns 0 or -EBADMSG. */
 int pm_batch_advance(struct pm_batch *batch);
-/* The current payload, put together in @scratch if it is shared. */
+/* The current payload, put together in @scratch if it is shared or repeated. */
 const void *pm_batch_payload(const struct pm_batch *batch, uint8_t scratch[PERFMARK_MAX_PAYLOAD]);
 
 /* Where perfmark:mark has its fields. Free it with free(). */

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include <perfmark/types.h>
+
 #include "reader.h"
 #include "types.h"
 
@@ -33,6 +35,7 @@ static void forget_pass(struct perfmark_reader *reader)
 	pm_merge_clear(&reader->merge);
 	pm_threads_clear(&reader->threads);
 	pm_tally_clear(&reader->tally);
+	pm_layouts_clear(&reader->layouts, false);
 	reader->is_renaming = false;
 	reader->first_time = 0;
 	reader->last_time = 0;
@@ -48,6 +51,7 @@ void perfmark_reader_free(struct perfmark_reader *reader)
 		return;
 	forget_pass(reader);
 	pm_table_clear(&reader->parsers, free);
+	pm_layouts_clear(&reader->layouts, true);
 	pm_file_close(reader->file);
 	pm_live_close(reader->live);
 	free(reader);
@@ -136,6 +140,12 @@ int perfmark_reader_add_parser(struct perfmark_reader *reader, uint32_t type,
 			     type, strerror(-err)) : 0;
 }
 
+int perfmark_reader_add_layout(struct perfmark_reader *reader, const char *layout)
+{
+	return explain(reader, pm_layouts_add(&reader->layouts, PM_ANY_PROCESS, layout, strlen(layout),
+					      false, &reader->error));
+}
+
 const struct perfmark_summary *perfmark_reader_summary(struct perfmark_reader *reader)
 {
 	if (reader->meta)
@@ -194,6 +204,10 @@ static int queue_batch(struct perfmark_reader *reader, const struct pm_record *r
 	};
 	int err = pm_tally_batch(&reader->tally, record, batch);
 
+	/* A CPU-wide listener that has just begun gets a layout right after its first record. */
+	if (batch->entry.type == PERFMARK_TYPE_LAYOUT)
+		pm_layouts_add(&reader->layouts, carrier.pid, (const char *)batch->entry.data,
+			       batch->entry.size, true, &(struct pm_error){});
 	note_time(reader, carrier.time);
 	if (batch->head.source == PERFMARK_SOURCE_BUFFER)
 		note_time(reader, pm_sub(carrier.time, batch->head.raw_ns - batch->entry.raw_ns));
@@ -238,8 +252,8 @@ static int take_sample(struct perfmark_reader *reader, const struct pm_record *r
 		return queue_batch(reader, record, &batch, account->format);
 	if (err == -EPROTONOSUPPORT)
 		return pm_fail(&reader->error, err,
-			       "its marks are not in version %d of the record format; update perfmark",
-			       PERFMARK_BATCH_VERSION);
+			       "its marks are not in version %d or %d of the record format; update perfmark",
+			       PERFMARK_BATCH_VERSION, PERFMARK_BATCH_PACKED);
 	if (err == -ENOMSG && !account->carries_marks)
 		return queue_record(reader, record);
 	reader->tally.counts.damaged++;
@@ -321,6 +335,17 @@ static void read_more(struct perfmark_reader *reader, bool wants_slack)
 	reader->failure = result ?: pm_tally_update(&reader->tally, reader->meta);
 }
 
+/* A new process has its parent's layouts, and a new program has none. */
+static int follow_process(struct perfmark_reader *reader, const struct pm_record *record)
+{
+	if (record->type == PERF_RECORD_FORK && record->time &&
+	    record->task.pid != record->task.parent_pid)
+		return pm_layouts_inherit(&reader->layouts, record->task.pid, record->task.parent_pid);
+	if (record->type == PERF_RECORD_COMM && record->header->misc & PERF_RECORD_MISC_COMM_EXEC)
+		return pm_layouts_inherit(&reader->layouts, record->comm.pid, 0);
+	return 0;
+}
+
 static int deliver_record(struct perfmark_reader *reader, struct pm_item *item)
 {
 	const void *header;
@@ -331,6 +356,9 @@ static int deliver_record(struct perfmark_reader *reader, struct pm_item *item)
 	pm_record_parse(reader->meta, header, &reader->record);
 	if (reader->record.time >= PM_MADE_UP_TIME)
 		reader->record.time = 0;
+	err = follow_process(reader, &reader->record);
+	if (err)
+		return err;
 	*item = (struct pm_item){ .record = &reader->record };
 	/* Whatever the caller ends at this record still belongs to the old name. */
 	reader->is_renaming = reader->record.type == PERF_RECORD_COMM &&
@@ -383,8 +411,18 @@ static int deliver_mark(struct perfmark_reader *reader, uint64_t time, struct pm
 		return result < 0 ? result : 0;
 	mark->time_ns = time;
 	mark->data = pm_batch_payload(&open->batch, reader->merge.scratch);
+	if (mark->type == PERFMARK_TYPE_FORMAT)
+		pm_format_expand(mark, reader->text);
 	pm_mark_parse(mark, &reader->parsers);
-	reader->tally.counts.marks += mark->source != PERFMARK_SOURCE_MODULE;
+	if (pm_layouts_take(&reader->layouts, mark))
+		return -ENOMEM;
+	if (mark->flags & PERFMARK_IS_MALFORMED)
+		reader->tally.counts.misfits += mark->name || mark->kind == PERFMARK_KIND_LAYOUT;
+	if (mark->kind != PERFMARK_KIND_LAYOUT || mark->flags & PERFMARK_IS_MALFORMED)
+		reader->tally.counts.marks += mark->source != PERFMARK_SOURCE_MODULE;
+	else if (!(reader->flags & (PERFMARK_READ_ALL | PM_READ_RECORDS)) &&
+		 !(mark->flags & PERFMARK_IS_AFTER_GAP))
+		return 0;
 	reader->tally.counts.late += is_late;
 	*item = (struct pm_item){ .mark = mark, .batch = &open->batch };
 	if (reader->flags & PM_READ_RECORDS) {

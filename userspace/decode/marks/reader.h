@@ -12,6 +12,7 @@
 
 #include "decode/live/live.h"
 #include "decode/perfdata/file.h"
+#include "layout.h"
 #include "merge.h"
 #include "tally.h"
 #include "threads.h"
@@ -50,6 +51,8 @@ struct perfmark_reader {
 	unsigned int flags;
 	struct pm_error error;
 	struct pm_table parsers;
+	struct pm_layouts layouts;
+	char text[PERFMARK_MAX_PAYLOAD];
 	struct pm_queue records;
 	struct pm_merge merge;
 	uint64_t nr_records;

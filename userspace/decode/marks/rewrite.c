@@ -77,6 +77,7 @@ static void open_batch(struct thread *thread, const struct pm_item *item, uint64
 				record->sample.period == item->batch->head.nr_marks ?
 				8 * (1 + __builtin_popcountll(type & BEFORE_PERIOD)) : 0;
 	thread->head = item->batch->head;
+	thread->head.version = PERFMARK_BATCH_VERSION;
 	thread->head.seq = seq;
 	thread->head.nr_marks = 0;
 	thread->time = item->mark->source == PERFMARK_SOURCE_BUFFER ? record->time : 0;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The reference parsers of the well-known types. */
 #include <linux/perfmark_record.h>
+#include <math.h>
 #include <perfmark/types.h>
 
 #include "types.h"
@@ -83,7 +84,39 @@ static void parse_nothing(struct perfmark_mark *mark, struct pm_bytes *payload)
 static void parse_counter(struct perfmark_mark *mark, struct pm_bytes *payload)
 {
 	mark->value = (int64_t)pm_take_u64(payload);
+	mark->real = (double)mark->value;
 	take_name(mark, payload, payload->left);
+}
+
+void pm_mark_set_fraction(struct perfmark_mark *mark, double value)
+{
+	mark->flags |= PERFMARK_IS_FRACTION;
+	mark->real = value;
+	mark->value = fabs(value) < 0x1p63 ? llround(value) : value > 0 ? INT64_MAX :
+							      value < 0 ? INT64_MIN : 0;
+}
+
+static void parse_fraction(struct perfmark_mark *mark, struct pm_bytes *payload)
+{
+	double value;
+
+	pm_take_copy(payload, &value, sizeof(value));
+	if (!payload->overrun)
+		pm_mark_set_fraction(mark, value);
+	take_name(mark, payload, payload->left);
+}
+
+static void parse_layout(struct perfmark_mark *mark, struct pm_bytes *payload)
+{
+	mark->text = (const char *)payload->at;
+	mark->text_size = payload->left ? strnlen(mark->text, payload->left) : 0;
+}
+
+/* A sound one has become text by now. */
+static void parse_format(struct perfmark_mark *mark, struct pm_bytes *payload)
+{
+	(void)mark;
+	payload->overrun = true;
 }
 
 static void parse_clock_reading(struct perfmark_mark *mark, struct pm_bytes *payload)
@@ -141,6 +174,9 @@ static const struct {
 	[PERFMARK_TYPE_COUNTER] = { PERFMARK_KIND_COUNTER, parse_counter },
 	[PERFMARK_TYPE_CLOCK_READING] = { PERFMARK_KIND_CLOCK_READING, parse_clock_reading },
 	[PERFMARK_TYPE_TRACK_SPAN] = { PERFMARK_KIND_TRACK_SPAN, parse_track_span },
+	[PERFMARK_TYPE_FORMAT] = { PERFMARK_KIND_TEXT, parse_format },
+	[PERFMARK_TYPE_FRACTION] = { PERFMARK_KIND_COUNTER, parse_fraction },
+	[PERFMARK_TYPE_LAYOUT] = { PERFMARK_KIND_LAYOUT, parse_layout },
 	[PERFMARK_TYPE_SNAPSHOT] = { PERFMARK_KIND_SNAPSHOT, parse_snapshot },
 	[PERFMARK_TYPE_SLEEP] = { PERFMARK_KIND_SLEEP, parse_sleep },
 };
@@ -149,6 +185,8 @@ const char *perfmark_kind_name(uint32_t kind)
 {
 	static const char *const names[] = {
 		[PERFMARK_KIND_DATA] = "data",
+		[PERFMARK_KIND_RECORD] = "record",
+		[PERFMARK_KIND_LAYOUT] = "layout",
 		[PERFMARK_KIND_TEXT] = "text",
 		[PERFMARK_KIND_BEGIN] = "begin",
 		[PERFMARK_KIND_END] = "end",

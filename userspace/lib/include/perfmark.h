@@ -84,9 +84,22 @@ PERFMARK_BIND_NOW int perfmark_do_scope_end(const uint64_t *token);
 int perfmark_do_arg(uint32_t type, const char *key, size_t key_size, const void *value,
 		    size_t value_size);
 int perfmark_do_named(uint32_t type, uint64_t value, const char *name, size_t size);
+int perfmark_do_layout(uint32_t type, const char *description);
 int perfmark_do_gate(unsigned int id, int scope, int open);
 int perfmark_do_connect(void);
 int perfmark_do_prepare_thread(void);
+
+#ifdef __cplusplus
+#define PERFMARK_CAST(type, value)	static_cast<type>(value)
+#else
+#define PERFMARK_CAST(type, value)	((type)(value))
+#endif
+
+#if defined(__cplusplus) && __cplusplus >= 201103L
+#define PERFMARK_NULL			nullptr
+#else
+#define PERFMARK_NULL			NULL
+#endif
 
 #ifdef PERFMARK_DISABLE
 #define PERFMARK_LISTENING	0
@@ -119,6 +132,21 @@ PERFMARK_INLINE int perfmark_enabled(void)
 PERFMARK_INLINE int perfmark_write(uint32_t type, const void *data, size_t size)
 {
 	return PERFMARK_IF_LISTENING(perfmark_do_write(type, data, size));
+}
+
+/**
+ * perfmark_layout() - PERFMARK_LAYOUT() at run time, and for other languages
+ * @type: as for perfmark_write()
+ * @description: such as "io lba:u64 len:u32 op:u8"; perfmark(5) has the rules
+ *
+ * Not for signal handlers. It replaces an earlier layout of @type.
+ *
+ * Return: -EINVAL for a type below 256; -EMSGSIZE for a text of about 4,000 bytes or more;
+ * -ENOSPC after 256 types or 256 KB of text.
+ */
+PERFMARK_INLINE int perfmark_layout(uint32_t type, const char *description)
+{
+	return PERFMARK_ALWAYS(perfmark_do_layout(type, description));
 }
 
 /* Marks with text, as it is. */
@@ -273,20 +301,33 @@ PERFMARK_INLINE int perfmark_async_enter_n(const char *name, size_t size, uint64
 
 PERFMARK_INLINE int perfmark_async_leave(void)
 {
-	return perfmark_write(PERFMARK_TYPE_ASYNC_LEAVE, NULL, 0);
+	return perfmark_write(PERFMARK_TYPE_ASYNC_LEAVE, PERFMARK_NULL, 0);
 }
 
 /* Reports the present value of a quantity, such as a queue's depth. */
-PERFMARK_INLINE int perfmark_counter(const char *name, int64_t value)
-{
-	return PERFMARK_IF_LISTENING(perfmark_do_named(PERFMARK_TYPE_COUNTER, (uint64_t)value,
-						       name, PERFMARK_LENGTH(name)));
-}
-
 PERFMARK_INLINE int perfmark_counter_n(const char *name, size_t size, int64_t value)
 {
-	return PERFMARK_IF_LISTENING(perfmark_do_named(PERFMARK_TYPE_COUNTER, (uint64_t)value,
-						       name, size));
+	return PERFMARK_IF_LISTENING(perfmark_do_named(PERFMARK_TYPE_COUNTER,
+						       PERFMARK_CAST(uint64_t, value), name, size));
+}
+
+PERFMARK_INLINE int perfmark_counter(const char *name, int64_t value)
+{
+	return PERFMARK_IF_LISTENING(perfmark_counter_n(name, PERFMARK_LENGTH(name), value));
+}
+
+/* The same for a quantity that is no integer, such as a load of 0.75. */
+PERFMARK_INLINE int perfmark_counter_double_n(const char *name, size_t size, double value)
+{
+	uint64_t bits;
+
+	memcpy(&bits, &value, sizeof(bits));
+	return PERFMARK_IF_LISTENING(perfmark_do_named(PERFMARK_TYPE_FRACTION, bits, name, size));
+}
+
+PERFMARK_INLINE int perfmark_counter_double(const char *name, double value)
+{
+	return PERFMARK_IF_LISTENING(perfmark_counter_double_n(name, PERFMARK_LENGTH(name), value));
 }
 
 /**
@@ -378,6 +419,7 @@ const char *perfmark_version(void);
 #endif
 
 #include <perfmark/clock.h>
+#include <perfmark/layout.h>
 
 #if defined(__cplusplus) && __cplusplus >= 201103L
 #include <perfmark/scope.hpp>

@@ -18,6 +18,7 @@ import dis
 import functools
 import inspect
 import itertools
+import numbers
 import os
 import sys
 import threading
@@ -25,7 +26,7 @@ import warnings
 from types import CodeType, FrameType
 from typing import Any, Callable, TypeVar, cast
 
-__all__ = ["counter", "enabled", "span", "text", "traced", "write"]
+__all__ = ["counter", "enabled", "layout", "span", "text", "traced", "write"]
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -56,6 +57,8 @@ _STRING = (ctypes.c_char_p, ctypes.c_size_t)
 _write = _bind("perfmark_write", ctypes.c_uint32, *_STRING)
 _text = _bind("perfmark_text_n", *_STRING)
 _counter = _bind("perfmark_counter_n", *_STRING, ctypes.c_int64)
+_fraction = _bind("perfmark_counter_double_n", *_STRING, ctypes.c_double)
+_layout = _bind("perfmark_layout", ctypes.c_uint32, ctypes.c_char_p)
 _begin = _bind("perfmark_do_scope_begin", *_STRING, ctypes.POINTER(ctypes.c_uint64))
 _end = _bind("perfmark_do_scope_end", ctypes.POINTER(ctypes.c_uint64))
 _arg_int = _bind("perfmark_arg_int_n", *_STRING, ctypes.c_int64)
@@ -95,14 +98,24 @@ def write(type: int, data: bytes) -> None:
         _write(type, payload, len(payload))
 
 
-def counter(name: str, value: int) -> None:
+def layout(type: int, description: str) -> None:
+    """Say what a type's bytes hold, as in "io lba:u64 len:u32 op:u8"; see perfmark(5)."""
+    if not 256 <= type < 2**32:
+        raise ValueError(f"the type {type} is not from 256 to 0xffffffff")
+    _layout(type, description.encode())
+
+
+def counter(name: str, value: float) -> None:
     """Report the present value of a quantity."""
     if not _listening.value:
         return
     if _is_int64(value):
         _counter(*_string(name), value)
+    elif isinstance(value, numbers.Real) and not isinstance(value, int):
+        _fraction(*_string(name), float(value))
     else:
-        warnings.warn(f"counter {name}: {value!r} is no 64-bit integer", RuntimeWarning, 2)
+        warnings.warn(f"counter {name}: {value!r} is no 64-bit integer or fraction",
+                      RuntimeWarning, 2)
 
 
 class _Async:

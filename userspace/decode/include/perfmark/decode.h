@@ -41,22 +41,61 @@ enum perfmark_kind {
 	PERFMARK_KIND_ASYNC_END,	/* likewise */
 	PERFMARK_KIND_ASYNC_ENTER,	/* name, id */
 	PERFMARK_KIND_ASYNC_LEAVE,
-	PERFMARK_KIND_COUNTER,		/* name, value */
+	PERFMARK_KIND_COUNTER,		/* name, value, real */
 	PERFMARK_KIND_INSTANT,		/* name; perhaps track */
 	PERFMARK_KIND_SNAPSHOT,		/* data begins with a struct perfmark_snapshot */
 	PERFMARK_KIND_SLEEP,		/* data begins with a struct perfmark_sleep */
 	PERFMARK_KIND_CLOCK_READING,	/* name; data begins with a struct perfmark_clock_reading */
 	PERFMARK_KIND_TRACK_SPAN,	/* name, track, clock, begin, end */
+	PERFMARK_KIND_RECORD,		/* name, fields: a program's own type, with a layout */
+	PERFMARK_KIND_LAYOUT,		/* text; counted as a mark only if malformed */
 };
 
 /* sched_ns was read with the mark. A buffered mark has none. */
 #define PERFMARK_HAS_SCHED_NS	(1U << 0)
 /* The tracepoint kept only the start of the payload. */
 #define PERFMARK_IS_TRUNCATED	(1U << 1)
-/* Its type's parser refused it, so its kind is PERFMARK_KIND_DATA. */
+/* It is a layout that is not sound; or its parser or layout refused it, and its kind is DATA. */
 #define PERFMARK_IS_MALFORMED	(1U << 2)
 /* Marks of this thread just before it are not in the recording. */
 #define PERFMARK_IS_AFTER_GAP	(1U << 3)
+/* A counter's value is only the integer nearest to its real one. */
+#define PERFMARK_IS_FRACTION	(1U << 4)
+
+enum perfmark_field_kind {
+	PERFMARK_FIELD_INT,
+	PERFMARK_FIELD_UINT,
+	PERFMARK_FIELD_FLOAT,
+	PERFMARK_FIELD_STRING,
+};
+
+union perfmark_value {
+	int64_t i;
+	uint64_t u;
+	double f;
+};
+
+/**
+ * struct perfmark_field - a field of a typed record
+ * @next: or NULL
+ * @name: terminated
+ * @kind: enum perfmark_field_kind, which says the member of @values to use
+ * @is_array: of numbers
+ * @size: the bytes that each number had in the payload
+ * @count: of @values, or of the bytes at @text
+ * @values: NULL for a string
+ * @text: NULL for numbers; any bytes, and not terminated
+ */
+struct perfmark_field {
+	const struct perfmark_field *next;
+	const char *name;
+	uint32_t kind;
+	uint32_t is_array;
+	size_t size;
+	size_t count;
+	const union perfmark_value *values;
+	const char *text;
+};
 
 /**
  * struct perfmark_mark - one mark
@@ -96,6 +135,8 @@ enum perfmark_kind {
  * @clock_size: the bytes at @clock
  * @begin: by @kind, in @clock
  * @end: likewise
+ * @real: by @kind
+ * @fields: by @kind, else NULL
  */
 struct perfmark_mark {
 	uint64_t time_ns;
@@ -134,6 +175,8 @@ struct perfmark_mark {
 	size_t clock_size;
 	uint64_t begin;
 	uint64_t end;
+	double real;
+	const struct perfmark_field *fields;
 };
 
 /* The recording ends early, as a killed perf leaves it. Its whole records were read. */
@@ -158,6 +201,7 @@ struct perfmark_mark {
  * @damaged: records that could not be understood, and were skipped
  * @late: marks that were delivered after a later one
  * @flags: PERFMARK_SUMMARY_*
+ * @misfits: records that do not fit their layout, and layouts that are not sound
  */
 struct perfmark_summary {
 	uint64_t samples;
@@ -168,6 +212,7 @@ struct perfmark_summary {
 	uint64_t damaged;
 	uint64_t late;
 	uint64_t flags;
+	uint64_t misfits;
 };
 
 struct perfmark_reader;
@@ -177,7 +222,7 @@ struct perfmark_reader *perfmark_reader_new(void);
 /* NULL is fine. */
 void perfmark_reader_free(struct perfmark_reader *reader);
 
-/* Also deliver what the module itself records: clock snapshots and sleeps. */
+/* Also deliver layouts, and what the module itself records: clock snapshots and sleeps. */
 #define PERFMARK_READ_ALL	(1U << 0)
 /* Watching: have each mark written as it is made, at the cost of a system call. */
 #define PERFMARK_WATCH_DIRECT	(1U << 1)
@@ -222,6 +267,12 @@ typedef int perfmark_parser(struct perfmark_mark *mark, void *context);
 /* For an application's type, 256 or above; else -EINVAL. -EEXIST if it has a parser. */
 int perfmark_reader_add_parser(struct perfmark_reader *reader, uint32_t type,
 			       perfmark_parser *parser, void *context);
+
+/*
+ * Gives a layout, such as "0x5a170001=io lba:u64 op:u8", to each process that has none for
+ * that type; see perfmark(5). For -EINVAL, perfmark_reader_error() says what is wrong.
+ */
+int perfmark_reader_add_layout(struct perfmark_reader *reader, const char *layout);
 
 /* "text", "async_begin", ...; NULL for a kind that this version does not know. */
 const char *perfmark_kind_name(uint32_t kind);

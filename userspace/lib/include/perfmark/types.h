@@ -24,6 +24,9 @@
 #define PERFMARK_TYPE_COUNTER		9	/* int64_t value, name */
 #define PERFMARK_TYPE_CLOCK_READING	10	/* perfmark_clock_reading, name */
 #define PERFMARK_TYPE_TRACK_SPAN	11	/* perfmark_track_span_head, clock, track, name */
+#define PERFMARK_TYPE_FORMAT		12	/* a printf format, its NUL, its arguments */
+#define PERFMARK_TYPE_FRACTION		13	/* double value, name */
+#define PERFMARK_TYPE_LAYOUT		14	/* text, such as "0x5a170001=io lba:u64 op:u8" */
 
 /*
  * A span mark that another thread sends counts only if its id has this bit. That is

@@ -1,0 +1,85 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+#
+# Typed records and their layouts. In a guest, as tools/layouts.sh, they go through the module.
+
+# shellcheck source=selftests/lib/lib.sh
+source "$(dirname "$0")/../lib/lib.sh"
+# shellcheck source=selftests/lib/marks.sh
+source "$(dirname "$0")/../lib/marks.sh"
+
+records=$PERFMARK_BUILD/examples/records
+transport=(--no-module)
+[[ ! ${PERFMARK_KERNEL:-} ]] || transport=()
+
+record()
+{
+	perfmark record "${transport[@]}" -B --sample none -- "$@" 2>/dev/null
+}
+
+# in_python STATEMENT...: a command for record().
+in_python()
+{
+	LD_LIBRARY_PATH=$PERFMARK_SRC/build/lib PYTHONPATH=$PERFMARK_SRC/userspace/python \
+		record /usr/bin/python3 -BS -c "$(printf '%s\n' 'import os, struct, perfmark as p' "$@")"
+}
+
+test_the_examples_fields_are_read_back_by_name()
+{
+	record "$records"
+	assert_eq "$(perfmark decode | meanings | sed -n '11p; $p')" \
+		$'record io lba=1003 len=8192 op=write load=0.3 queues=[1,-1]\ncounter hit rate=0.75'
+	assert_contains "$(perfmark decode --format json | sed -n 2p)" \
+		'"name":"io","fields":{"lba":1000,"len":4096,"op":"read","load":0,"queues":[1,-1]}'
+	assert_contains "$(perfmark info --format json)" '"marks":25,'
+}
+
+test_two_programs_may_give_one_type_different_layouts()
+{
+	record sh -c "$records & $PERFMARK_PROGS/stamped records </dev/null >/dev/null; wait"
+	assert_eq "$(perfmark decode | awk '$4 == "record" { print $5 }' | sort | uniq -c | xargs)" \
+		'8 io 1 line'
+}
+
+test_python_gives_layouts_and_fractions_and_misfits_are_counted()
+{
+	in_python 'p.layout(0x1234, "two words op:u8 at:f64 tag:char[3] v:i16[2]")' \
+		'p.write(0x1234, struct.pack("Bd3s2h", 7, float("nan"), b"a\n", -1, 2))' \
+		'p.write(0x1234, b"ab")' 'p.write(0x99999, b"\1\0\0\0")' \
+		'p.counter("load", 0.1)' 'p.text("C|1|atrace|-2.5e-1")' \
+		'p.write(14, b"0x77777=bad x:u7")'
+	run perfmark decode --type '0x99999=mine n:u32' --type '0x1234=unused n:u16'
+	assert_eq "$(meanings <<<"$out")" 'record two words op=7 at=nan tag=a\n v=[-1,2]
+data type=0x1234 6162 [malformed]
+record mine n=1
+counter load=0.1
+counter atrace=-0.25
+layout 0x77777=bad x:u7 [malformed]'
+	assert_contains "$err" '2 marks did not fit a layout'
+	assert_eq "$(perfmark decode --format json 2>/dev/null | jq -r '.fields.at // empty')" nan
+}
+
+test_a_wrong_type_option_names_its_cause()
+{
+	local layout cause
+
+	while IFS='|' read -r layout cause; do
+		run perfmark decode -i "$PERFMARK_SRC/selftests/recordings/direct.perf" --type "$layout"
+		assert_status 2
+		assert_contains "$err" "$cause"
+	done <<-'END'
+	io lba:u64|must begin with a type
+	5a170001=io lba:u64|must begin with a type
+	7=io lba:u64|from 256
+	256=lba:u64|a name must follow
+	256=io|no fields
+	256=io lba:u65|'lba:u65' is no field
+	256=io lba:u8[0]|is no field
+	256=io lba:char[4|is no field
+	256=io a:u8 a:u8|two fields are called 'a'
+	256=io a:u64[9999]|do not fit
+	256=io size=2 a:u32|do not fit
+	END
+}
+
+run_tests
