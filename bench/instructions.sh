@@ -30,3 +30,6 @@ count perfmark/mark,buffered=1/ span 'a buffered begin or end' 'at most 100'
 count perfmark/mark,buffered=1/ printf 'a buffered printf mark' 'at most 400'
 count perfmark/mark,buffered=1/ payload 'a buffered mark of 32 bytes' ''
 count perfmark/mark/ payload 'a direct mark of 32 bytes' 'at most 2500'
+"$PERFMARK_PROGS/mark_cost" nothing | cut -d ' ' -f 2 | row 'Instructions for an ioctl that does nothing'
+perf stat -o /dev/null -e perfmark/mark/ -- "$PERFMARK_PROGS/mark_cost" payload | cut -d ' ' -f 2 |
+	row 'Instructions for that direct mark, counted but not written'

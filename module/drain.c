@@ -13,16 +13,30 @@
 
 /* With perf's part, a sample stays within a ring of two pages. */
 #define BATCH_BYTES	7168
-#define MAX_ENTRY_HEAD	(sizeof(struct perfmark_entry) + 2 * sizeof(u32))
+/* What an entry may write beside its payload's own bytes. */
+#define MAX_ENTRY_HEAD	(sizeof(struct perfmark_entry) + 2 * sizeof(u32) + sizeof(u64))
 #define SEEN_BITS	6
 #define SCALE_BITS	28
 
-/* An entry that later marks may repeat: its slot's payload, and its place in the batch. */
+/* A word of a payload: entries are aligned to 4 bytes only. */
+struct word {
+	u64 value;
+} __packed __aligned(4);
+
+/* A slot's type and size, to be read and compared as one. */
+union kind {
+	struct {
+		u32 type;
+		u32 size;
+	};
+	u64 both;
+};
+
+/* An entry that later marks may repeat: where its slot's payload is, and a repeat's fixed bits. */
 struct seen {
-	const u64 *data;
-	u32 type;
-	u16 size;
-	u16 entry;
+	union kind kind;
+	u32 offset;
+	u32 repeat;
 };
 
 struct scratch {
@@ -37,18 +51,20 @@ atomic_t perfmark_era;
 
 /**
  * struct drain - one pass over a buffer
- * @slot: the next slot
- * @end: the end of the slots
+ * @slots: the buffer's
+ * @offset: of the next slot
+ * @end: of the slots
  * @age: that of the previous mark
  * @now: the batches' raw_ns, as the thread would read it
- * @ticks: the cycle counter, a moment later
+ * @ticks: the cycle counter a moment later, with PERFMARK_SLOT_TICKS
  * @lag_ns: that moment
  * @scale: the nanoseconds in a tick, with SCALE_BITS of fraction
  */
 struct drain {
-	const struct perfmark_slot *slot;
-	const void *end;
-	u64 age;
+	const void *slots;
+	u64 offset;
+	u64 end;
+	s64 age;
 	u64 now;
 	u64 ticks;
 	u64 lag_ns;
@@ -60,125 +76,126 @@ struct drain {
  * the slots before it. Clamping therefore moves an honest time only within its own
  * call, keeps a thread in order, and leaves a dishonest one nothing to gain.
  */
-static u64 age_of(const struct drain *drain, u64 time)
+static s64 age_of(const struct drain *drain, u64 time)
 {
-	s64 age = drain->now - time;
+	s64 age = likely(time & PERFMARK_SLOT_TICKS) ?
+		  ((drain->ticks - time) * drain->scale >> SCALE_BITS) - drain->lag_ns :
+		  drain->now - time;
 
-	/* The shift drops the flag. */
-	if (time & PERFMARK_SLOT_TICKS)
-		age = mul_u64_u64_shr((drain->ticks - time) << 1, drain->scale, SCALE_BITS + 1) -
-		      drain->lag_ns;
-	return min_t(u64, max_t(s64, age, 0), drain->age);
+	return likely((u64)age <= drain->age) ? age : age < 0 ? 0 : drain->age;
 }
 
-/*
- * Returns where a payload is remembered, and sets *@is_there if it is but for its word.
- * A thread that changes its slots meanwhile only makes its own marks wrong.
- */
-static struct seen *look_up(struct scratch *scratch, u32 type, u32 size, const u64 *data,
-			    bool *is_there)
+/* Payloads that differ only in their first four bytes, their word, have one place. */
+static struct seen *place_of(struct scratch *scratch, union kind kind, const u64 *data, u64 words)
 {
-	u32 i = (size - 1) / sizeof(u64), second = READ_ONCE(((u32 *)data)[1]);
-	u64 hash = type + second;
-	struct seen *seen;
+	u64 hash = kind.both + ((u32 *)data)[1];
 
-	if (i)
-		hash += data[1] + (data[i] << 1);
-	seen = &scratch->seen[hash_64(hash, SEEN_BITS)];
-	*is_there = seen->size == size && seen->type == type && ((u32 *)seen->data)[1] == second;
-	for (; *is_there && i; i--)
-		*is_there = data[i] == seen->data[i];
-	return seen;
+	if (words > 1)
+		hash += data[1] + (data[words - 1] << 1);
+	return &scratch->seen[hash_64(hash, SEEN_BITS)];
+}
+
+/* A thread that changes its slots meanwhile only makes its own marks wrong. */
+static bool differ(const u64 *data, const u64 *earlier, u64 words)
+{
+	while (--words)
+		if (data[words] != earlier[words])
+			return true;
+	return ((u32 *)data)[1] != ((u32 *)earlier)[1];
 }
 
 /* Both return the end of what they wrote. */
-static u32 *put_repeat(u32 *out, const struct seen *seen, u32 word, u32 step, u64 age, u64 ns)
+static u32 *put_repeat(u32 *out, u32 repeat, u32 word, u32 step, u32 age, u64 ns)
 {
-	u32 *next = out + 1;
+	u32 *place = out++;
 
 	if (unlikely(step >= PERFMARK_REPEAT_STEP)) {
 		step = PERFMARK_REPEAT_STEP;
-		*next++ = word;
+		*out++ = word;
 	}
 	if (unlikely(ns >= PERFMARK_REPEAT_NS)) {
 		ns = PERFMARK_REPEAT_NS;
-		*next++ = age;
+		*out++ = age;
 	}
-	*out = PERFMARK_REPEAT | seen->entry << PERFMARK_REPEAT_ENTRY_SHIFT |
-	       step << PERFMARK_REPEAT_STEP_SHIFT | ns;
-	return next;
+	*place = repeat | step << PERFMARK_REPEAT_STEP_SHIFT | ns;
+	return out;
 }
 
 /* NULL if the payload is not valid. */
-static noinline u32 *put_entry(u32 *out, u32 type, u32 size, const void *data, u64 age)
+static u32 *put_entry(u32 *out, union kind kind, const u64 *data, u64 words, u64 age)
 {
 	struct perfmark_entry *entry = (void *)out;
+	u64 i;
 
-	*entry = (struct perfmark_entry) { age & ~PERFMARK_REPEAT, size, type > U8_MAX ? 0 : type };
+	*entry = (struct perfmark_entry) { age & ~PERFMARK_REPEAT, kind.size, kind.type };
 	out = (u32 *)(entry + 1);
-	if (type > U8_MAX) {
-		entry->flags |= PERFMARK_ENTRY_WIDE_TYPE;
-		*out++ = type;
+	if (kind.type > U8_MAX) {
+		entry->type = 0;
+		entry->flags = PERFMARK_ENTRY_WIDE_TYPE;
+		*out++ = kind.type;
 	}
 	if (unlikely(age >= PERFMARK_REPEAT)) {
 		entry->flags |= PERFMARK_ENTRY_WIDE_AGE;
 		*out++ = age / PERFMARK_REPEAT;
 	}
-	out[size / sizeof(u32)] = 0;
-	memcpy(out, data, size);
-	if (!perfmark_payload_is_valid(type, (char *)out, size))
+	for (i = 0; i < words; i++)
+		((struct word *)out)[i].value = READ_ONCE(data[i]);
+	memset((void *)out + kind.size, 0, sizeof(u32));
+	if (!perfmark_payload_is_valid(kind.type, (char *)out, kind.size))
 		return NULL;
-	return out + DIV_ROUND_UP(size, sizeof(u32));
+	return out + DIV_ROUND_UP(kind.size, sizeof(u32));
 }
 
 /* Encodes slots until they end or the batch is full. False at one that is not valid. */
 static noinline bool encode_batch(struct drain *result, struct scratch *scratch,
 				  struct perfmark_record *record)
 {
-	u32 *out = scratch->entries, *full = out + (BATCH_BYTES - MAX_ENTRY_HEAD) / sizeof(u32) - 1;
+	u32 *out = scratch->entries, *full = (void *)out + BATCH_BYTES - MAX_ENTRY_HEAD;
+	u32 nr_marks = 0, last_word = -PERFMARK_REPEAT_BIAS;
 	struct drain drain = *result;
-	u32 nr_marks = 0, last_word = 0;
 	bool valid = true;
 
-	memset(scratch->seen, 0, sizeof(scratch->seen));
-	/* The thread's own bytes follow the slots, so a header that is cut short can be read. */
-	for (; (void *)drain.slot < drain.end && out < full; nr_marks++) {
-		u32 type = READ_ONCE(drain.slot->type), size = READ_ONCE(drain.slot->size);
-		const void *next = (void *)drain.slot + PERFMARK_SLOT_SIZE(size);
-		u64 age = age_of(&drain, READ_ONCE(drain.slot->raw_ns));
-		const u64 *data = drain.slot->data;
-		struct seen *seen = NULL;
-		bool repeats = false;
+	/* The thread's own bytes follow the slots, so one that is cut short can still be read. */
+	for (; drain.offset < drain.end && out < full; nr_marks++) {
+		const struct perfmark_slot *slot = drain.slots + drain.offset;
+		union kind kind = { .both = READ_ONCE(*(u64 *)&slot->type) };
+		u64 words = DIV_ROUND_UP((u64)kind.size, sizeof(u64));
+		u64 next = drain.offset + sizeof(*slot) + words * sizeof(u64);
+		s64 age = age_of(&drain, READ_ONCE(slot->raw_ns));
+		struct seen *seen;
 
-		valid = size <= PERFMARK_MAX_BUFFERED_PAYLOAD && next <= drain.end;
+		valid = next <= drain.end;
 		if (unlikely(!valid))
 			break;
-		if (likely(size >= sizeof(u32)))
-			seen = look_up(scratch, type, size, data, &repeats);
-		if (likely(repeats && age <= U32_MAX)) {
-			u32 word = READ_ONCE(*(u32 *)data);
+		seen = place_of(scratch, kind, slot->data, words);
+		if (likely(seen->kind.both == kind.both && age <= U32_MAX) &&
+		    likely(!differ(slot->data, drain.slots + seen->offset, words))) {
+			u32 word = READ_ONCE(*(u32 *)slot->data);
 
-			out = put_repeat(out, seen, word, word - last_word + PERFMARK_REPEAT_BIAS,
-					 age, drain.age - age);
-			last_word = word;
+			out = put_repeat(out, seen->repeat, word, word - last_word, age,
+					 drain.age - age);
+			last_word = word - PERFMARK_REPEAT_BIAS;
 		} else {
-			u32 *end;
+			u32 *end, at = out - scratch->entries;
 
-			if (size > (void *)full - (void *)out)
+			valid = kind.size <= PERFMARK_MAX_BUFFERED_PAYLOAD;
+			if (!valid || kind.size > (void *)full - (void *)out)
 				break;
-			end = put_entry(out, type, size, data, age);
+			end = put_entry(out, kind, slot->data, words, age);
 			valid = end;
 			if (!valid)
 				break;
-			/* Text of four bytes has its NUL in the word. */
-			if (seen && (type != PERFMARK_TYPE_TEXT || size > sizeof(u32)))
-				*seen = (struct seen) { data, type, size, out - scratch->entries };
+			/* Text must have its NUL beyond the word. */
+			if (kind.size >= sizeof(u32) + (kind.type == PERFMARK_TYPE_TEXT))
+				*seen = (struct seen) { kind, drain.offset + sizeof(*slot),
+					PERFMARK_REPEAT | at << PERFMARK_REPEAT_ENTRY_SHIFT };
 			out = end;
 		}
-		drain.slot = next;
+		drain.offset = next;
 		drain.age = age;
 	}
-	*result = drain;
+	result->offset = drain.offset;
+	result->age = drain.age;
 	record->nr_marks = nr_marks;
 	record->size = (void *)out - (void *)scratch->entries;
 	return valid;
@@ -221,15 +238,18 @@ static bool drain_slots(struct perfmark_task *task, u32 head, const struct perfm
 
 	perfmark_drain_read_counter(buffer);
 	drain = (struct drain) {
-		.slot = (void *)buffer->shared->slots + buffer->tail,
-		.end = (void *)buffer->shared->slots + head,
+		.slots = buffer->shared->slots,
+		.offset = buffer->tail,
+		.end = head,
 		.age = max_t(s64, now->raw_ns - buffer->floor_ns, 0),
 		.now = now->raw_ns + perfmark_time_offsets().mono_ns,
-		.ticks = buffer->ticks,
+		.ticks = buffer->ticks | PERFMARK_SLOT_TICKS,
 		.lag_ns = buffer->ticks_ns - now->raw_ns,
 		.scale = ((buffer->ticks_ns - ns) << SCALE_BITS) / (buffer->ticks - ticks ?: 1),
 	};
-	while (valid && (void *)drain.slot < drain.end) {
+	while (valid && drain.offset < head) {
+		/* No slot that fits in the buffer has such a size. */
+		memset(scratch->seen, 0xff, sizeof(scratch->seen));
 		valid = encode_batch(&drain, scratch, &record);
 		record.seq = task->seq;
 		task->seq += record.nr_marks;

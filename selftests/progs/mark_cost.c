@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* build-arch: arm64 */
 /*
- * Usage: mark_cost span|printf|payload
+ * Usage: mark_cost span|printf|payload|nothing
  *
  * Prints a mark's instructions in user space and in all, drain and loop included, and the
  * number of marks. The round with the fewest counts, since the others had interrupts.
@@ -20,7 +20,7 @@
 
 static const char *volatile peer_name = "10.0.0.17";
 
-static __attribute__((noinline)) void mark(char what)
+static __attribute__((noinline)) void mark(char what, int device)
 {
 	for (int i = 0; what == 's' && i < COUNT / 2; i++) {
 		perfmark_begin("parse_request");
@@ -30,6 +30,8 @@ static __attribute__((noinline)) void mark(char what)
 		perfmark_printf("request %d from %s took %.2f ms", i, peer_name, i * 0.25);
 	for (uint64_t i = 0; what == 'a' && i < COUNT; i++)
 		perfmark_write(256, (uint64_t[]) { i, i + 1, i + 2, i + 3 }, 32);
+	for (int i = 0; what == 'o' && i < COUNT; i++)
+		ioctl(device, PERFMARK_IOC_FLUSH, NULL);
 }
 
 static double fewest(char what, int is_user, int device)
@@ -41,7 +43,7 @@ static double fewest(char what, int is_user, int device)
 	uint64_t before, after, least = UINT64_MAX;
 
 	for (int i = 0; i < ROUNDS && read(fd, &before, sizeof(before)) > 0; i++) {
-		mark(what);
+		mark(what, device);
 		ioctl(device, PERFMARK_IOC_FLUSH, NULL);
 		if (read(fd, &after, sizeof(after)) > 0 && after - before < least)
 			least = after - before;

@@ -18,7 +18,7 @@
 enum step { INT = -1, LONG = -2, DOUBLE = -3, WIDTH = -4, STRING_PRECISION = -5, GIVE_UP = -6 };
 
 struct plan {
-	uint16_t size;
+	uint8_t size;
 	uint8_t nr_steps;
 	bool has_double;
 	int16_t steps[PM_FORMAT_ARGUMENTS + 2];
@@ -49,12 +49,12 @@ static bool add_steps(struct plan *plan, const struct pm_conversion *conversion)
 	return plan->nr_steps < PM_FORMAT_ARGUMENTS;
 }
 
-static __attribute__((noinline)) void make_plan(struct plan *plan, const char *format,
+static __attribute__((noinline)) void make_plan(struct plan *plan, const char *format, size_t size,
 						struct known *known)
 {
 	struct pm_conversion conversion;
 
-	*plan = (struct plan) { .size = (uint16_t)strnlen(format, UINT16_MAX - 1) + 1 };
+	*plan = (struct plan) { .size = (uint8_t)size };
 	for (const char *at = format; (at = strchr(at, '%')); at = conversion.end) {
 		if (!pm_conversion_read(at, &conversion) || !add_steps(plan, &conversion)) {
 			plan->steps[0] = GIVE_UP;
@@ -62,10 +62,10 @@ static __attribute__((noinline)) void make_plan(struct plan *plan, const char *f
 			break;
 		}
 	}
-	if (plan->size <= sizeof(known->format) && !known->is_taken &&
+	if (size <= sizeof(known->format) && !known->is_taken &&
 	    !__atomic_test_and_set(&known->is_taken, __ATOMIC_RELAXED)) {
 		known->plan = *plan;
-		memcpy(known->format, format, plan->size);
+		memcpy(known->format, format, size);
 		__atomic_store_n(&known->is_ready, true, __ATOMIC_RELEASE);
 	}
 }
@@ -136,18 +136,20 @@ static ALWAYS_INLINE bool defer(const char *format, va_list args)
 	struct perfmark_buffer *buffer = perfmark_thread()->buffer;
 	char copies[ROOM + PM_FORMAT_ARGUMENTS * sizeof(int64_t)], *end;
 	const struct plan *plan = &known->plan;
+	size_t size = strlen(format) + 1;
 	struct plan fresh;
 
 	/* The decoder takes a long and a pointer to have 64 bits. */
 	if (sizeof(long) < sizeof(int64_t) || !perfmark_is_buffering(buffer))
 		return false;
-	if (!__atomic_load_n(&known->is_ready, __ATOMIC_ACQUIRE) || strcmp(known->format, format)) {
-		make_plan(&fresh, format, known);
+	if (!__atomic_load_n(&known->is_ready, __ATOMIC_ACQUIRE) || size != plan->size ||
+	    memcmp(known->format, format, size)) {
+		make_plan(&fresh, format, size, known);
 		plan = &fresh;
 	}
 	end = plan->has_double && !doubles_are_plain() ? NULL : copy_arguments(copies, plan, args);
 	return end && perfmark_buffer_append(buffer, PERFMARK_TYPE_FORMAT, (struct perfmark_piece[]) {
-		{ format, plan->size }, { copies, (size_t)(end - copies) } }, 2);
+		{ format, size }, { copies, (size_t)(end - copies) } }, 2);
 }
 
 static int __attribute__((format(printf, 2, 0)))
