@@ -34,6 +34,26 @@ test_the_examples_fields_are_read_back_by_name()
 	assert_contains "$(perfmark info --format json)" '"marks":25,'
 }
 
+test_report_selectors_and_the_timeline_read_them_too()
+{
+	record "$records"
+	assert_eq "$(perfmark report --show records | tr -s ' ')" \
+		'RECORD TYPE FIELD COUNT MIN MEAN MAX LAST
+io 0x5a170001 8 - - - -
+io 0x5a170001 lba 8 1000 1003.5 1007 1007
+io 0x5a170001 len 8 4096 6144.0 8192 8192
+io 0x5a170001 load 8 0 0.35 0.7 0.7
+io 0x5a170001 queues 16 -1 0.0 1 -1'
+	assert_match "$(perfmark report --show counters)" 'hit rate +1 +0.75 +0.75 +0.75 +0.75$'
+	assert_match "$(perfmark report --where op=write --group-by len)" $'\ntransfer len=8192 +2 '
+	perfmark filter --where load=0.3 --where 'queues[1]<0' -o one.data 2>/dev/null
+	assert_match "$(perfmark export -i one.data --format csv | tail -n +2)" \
+		'^"transfer",[^ ]*,1003,8192,"write",0.3,1,-1$'
+	perfmark export --format chrome --stacks none -o out.json
+	assert_eq "$(grep -c '"name":"io".*"args":{"lba":100.,"len"' out.json)" 8
+	assert_contains "$(<out.json)" '"args":{"value":0.75}'
+}
+
 test_two_programs_may_give_one_type_different_layouts()
 {
 	record sh -c "$records & $PERFMARK_PROGS/stamped records </dev/null >/dev/null; wait"
@@ -57,6 +77,11 @@ counter atrace=-0.25
 layout 0x77777=bad x:u7 [malformed]'
 	assert_contains "$err" '2 marks did not fit a layout'
 	assert_eq "$(perfmark decode --format json 2>/dev/null | jq -r '.fields.at // empty')" nan
+	assert_eq "$(perfmark report --type '0x99999=mine n:u32' --show records 2>/dev/null |
+		tr -s ' ' | grep -E 'mine|malformed| at ')" 'mine 0x99999 1 - - - -
+mine 0x99999 n 1 1 1.0 1 1
+two words 0x1234 at 0 - - - -
+two words(malformed) 0x1234 1 - - - -'
 }
 
 test_a_wrong_type_option_names_its_cause()

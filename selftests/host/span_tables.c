@@ -196,6 +196,24 @@ TEST_F(tables, and_go_into_one_profile_or_table)
 	EXPECT_STREQ("one|10000 two|30000", SQL("-i one -i two", "file, duration_ns", "where not cut_off"));
 }
 
+#define RECORDED "$PERFMARK_SRC/selftests/recordings/no-module.perf"
+
+TEST_F(tables, or_on_the_wall_clock_with_equal_pids_apart)
+{
+	story_run("perfmark export --format chrome --stacks none -o t.json -i " RECORDED " -i " RECORDED " 2>err");
+	EXPECT_SAID("each host's is taken as it is");
+	EXPECT_STREQ("", story_run("jq -rf $PERFMARK_SRC/selftests/lib/timeline.jq t.json"));
+	EXPECT_STREQ("true true", story_run(
+		"perfmark decode --clock real --format json -i " RECORDED " | jq -rs --slurpfile t t.json '"
+		"(map(select(.kind == \"begin\"))[0] | {name, time_ns}) as $first | $t[0] as $t | "
+		"[$t.traceEvents[] | select(.name == $first.name)] | group_by(.pid)[] | "
+		"(map(.ts) | min) * 1000 + ($t.otherData.origin_ns | tonumber) - $first.time_ns | "
+		"fabs < 10000' | xargs"));
+	write_two();
+	story_run("perfmark export --format chrome -i one -i two 2>err");
+	EXPECT_SAID("one: nothing relates the clocks");
+}
+
 #define CSV_STORY \
 	"1 1 comm app\n10 1 begin 1 1 =a,\"b\n11 1 str 1 who @x~y\n12 1 int 1 PID -7\n" \
 	"20 1 begin 2 2 c\n24 1 sleep 2 1\n25 1 int 2 count:faults 3\n30 1 end 2\n50 1 end 1\n" \

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* What is kept besides the pairing: arguments, children, counters, and when chosen spans were open. */
+#include <float.h>
 #include <math.h>
 
+#include "base/strbuf.h"
 #include "pairing.h"
 
 /*
@@ -86,12 +88,48 @@ void pm_span_set_arg(struct pm_spans *spans, struct pm_span *span, const struct 
 		span->thread->args_version++;
 }
 
+double pm_widen_float(double single)
+{
+	char text[PM_NUMBER_SIZE];
+	int digits = FLT_DIG;
+
+	do
+		snprintf(text, sizeof(text), "%.*g", digits++, single);
+	while (digits <= FLT_DECIMAL_DIG && strtof(text, NULL) != single);
+	return strtod(text, NULL);
+}
+
+static void set_field(struct pm_spans *spans, struct pm_span *span,
+		      const struct perfmark_field *field, size_t i)
+{
+	struct pm_span_arg arg = { .key = field->name, .key_size = strlen(field->name) };
+	struct strbuf key PM_FREE = {};
+
+	if (field->is_array) {
+		strbuf_addf(&key, "%s[%zu]", field->name, i);
+		arg = (struct pm_span_arg){ .key = strbuf_str(&key), .key_size = key.size };
+	}
+	arg.text = field->text;
+	if (!arg.text)
+		arg.value = pm_field_is_float(field) ? pm_widen_float(field->values[i].f) :
+						       pm_field_number(field, i);
+	if (!isfinite(arg.value))
+		arg.text = isnan(arg.value) ? "nan" : arg.value < 0 ? "-inf" : "inf";
+	arg.text_size = field->text ? field->count : strlen(arg.text ?: "");
+	pm_span_set_arg(spans, span, &arg);
+}
+
 void pm_span_describe(struct pm_spans *spans, struct pm_span *span,
 		      const struct perfmark_mark *mark)
 {
-	pm_span_set_arg(spans, span, &(struct pm_span_arg){
-		.key = mark->name, .key_size = mark->name_size, .value = mark->value,
-		.text = mark->text, .text_size = mark->text_size });
+	for (const struct perfmark_field *field = mark->fields; field; field = field->next)
+		for (size_t i = 0; i < (field->text ? 1 : pm_min(field->count, PM_SPAN_MAX_ELEMENTS));
+		     i++)
+			set_field(spans, span, field, i);
+	if (mark->kind != PERFMARK_KIND_RECORD)
+		pm_span_set_arg(spans, span, &(struct pm_span_arg){
+			.key = mark->name, .key_size = mark->name_size, .value = mark->value,
+			.text = mark->text, .text_size = mark->text_size });
 }
 
 void pm_span_add_child(struct pm_spans *spans, struct pm_span *span, const struct pm_span *child,

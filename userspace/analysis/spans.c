@@ -74,7 +74,7 @@ static struct pm_span *described_by(const struct pm_span_thread *thread,
 {
 	struct pm_span *span = thread->top && !thread->top->has_gap ? thread->top : NULL;
 
-	if (mark->id != PERFMARK_INNERMOST_ID)
+	if (mark->id != PERFMARK_INNERMOST_ID && mark->kind != PERFMARK_KIND_RECORD)
 		span = pm_nested_find(thread, mark->id);
 	if ((span && mark->source == PERFMARK_SOURCE_SENT) ||
 	    pm_key_is_count(mark->name, mark->name_size))
@@ -92,13 +92,15 @@ static struct pm_span *apply(struct pm_spans *spans, struct pm_span_thread *thre
 {
 	struct pm_span *span;
 
-	if (mark->kind == PERFMARK_KIND_ARG_INT || mark->kind == PERFMARK_KIND_ARG_STR) {
+	if (mark->kind == PERFMARK_KIND_ARG_INT || mark->kind == PERFMARK_KIND_ARG_STR ||
+	    mark->kind == PERFMARK_KIND_RECORD) {
 		span = described_by(thread, mark);
 		if (span)
 			pm_span_describe(spans, span, mark);
 		return span;
 	}
-	thread->begun = NULL;
+	if (mark->kind != PERFMARK_KIND_LAYOUT)
+		thread->begun = NULL;
 	switch (mark->kind) {
 	case PERFMARK_KIND_BEGIN:
 		return pm_nested_begin(spans, thread, mark);

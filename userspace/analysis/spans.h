@@ -17,6 +17,8 @@
 #define PM_SPANS_MAX_DEPTH 4096
 #define PM_SPANS_BUDGET (96 << 20)
 #define PM_SPAN_MAX_ARGS 256
+/* So many of an array in a record become arguments, as NAME[0] and so on. */
+#define PM_SPAN_MAX_ELEMENTS 16
 #define PM_SPAN_MAX_COUNTERS 16
 #define PM_SPAN_MAX_ANSWERS 4
 
@@ -254,6 +256,26 @@ const struct pm_span_arg *pm_span_find_arg(const struct pm_span *span, const cha
 /* Its text, or else its number, which is written to @room. */
 const char *pm_arg_text(const struct pm_span_arg *arg, char room[PM_NUMBER_SIZE], size_t *size);
 const char *pm_number_text(long double number, char room[PM_NUMBER_SIZE]);
+/* The double that is printed as this float is: 0.1, and not 0.100000001490116. */
+double pm_widen_float(double single);
+
+static inline long double pm_field_number(const struct perfmark_field *field, size_t i)
+{
+	if (field->kind == PERFMARK_FIELD_FLOAT)
+		return field->values[i].f;
+	return field->kind == PERFMARK_FIELD_INT ? (long double)field->values[i].i :
+						   (long double)field->values[i].u;
+}
+
+static inline bool pm_field_is_float(const struct perfmark_field *field)
+{
+	return field->kind == PERFMARK_FIELD_FLOAT && field->size == sizeof(float);
+}
+
+static inline long double pm_counter_value(const struct perfmark_mark *mark)
+{
+	return mark->flags & PERFMARK_IS_FRACTION ? mark->real : (long double)mark->value;
+}
 
 /* The innermost span of any kind that was around it from its begin until now; or NULL. */
 struct pm_span *pm_span_outer(const struct pm_span *span);
@@ -293,7 +315,8 @@ static inline bool pm_span_has_id(const struct pm_span *span)
 static inline const char *pm_mark_label(const struct perfmark_mark *mark, size_t *size)
 {
 	*size = mark->name_size;
-	if (mark->kind == PERFMARK_KIND_INSTANT || mark->kind == PERFMARK_KIND_COUNTER)
+	if (mark->kind == PERFMARK_KIND_INSTANT || mark->kind == PERFMARK_KIND_COUNTER ||
+	    mark->kind == PERFMARK_KIND_RECORD)
 		return mark->name;
 	if (mark->kind != PERFMARK_KIND_TEXT)
 		return NULL;

@@ -20,6 +20,7 @@ static const char help[] =
 	"      --format FMT       folded, pprof, chrome (Trace Event JSON) or csv\n"
 	"      --stacks WHICH     cpu, sleep, both or none (default: folded cpu, else both)\n"
 	"      --event NAME       the stacks of that event in place of the CPU's\n"
+	"      --type LAYOUT      " RECORDING_TYPE_HELP
 	"      --by-thread        folded: put each stack under its thread\n"
 	"      --log FILE         chrome: add the lines of a log; may be repeated\n"
 	"\n"
@@ -91,6 +92,7 @@ static void parse_options(int argc, char **argv, struct job *job)
 		{ "format", .text = &job->format },
 		{ "stacks", .text = &job->stacks },
 		{ "event", .text = &job->export.samples.name },
+		RECORDING_TYPE_OPTION,
 		{ "by-thread", .flag = &job->export.by_thread },
 		{ "log", .take = take_log, .context = &job->logs },
 		SELECTOR_OPTIONS(&job->export.selector),

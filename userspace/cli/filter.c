@@ -11,6 +11,7 @@ static const char help[] =
 	"\n"
 	"  -i, --input FILE       the recording (default perf.data; - is standard input)\n"
 	"  -o, --output FILE      the result, for any command of perfmark or perf\n"
+	"      --type LAYOUT      " RECORDING_TYPE_HELP
 	"\n"
 	SELECTOR_HELP
 	"\n"
@@ -30,6 +31,7 @@ static void parse_options(int argc, char **argv, struct filter *filter)
 	const struct cli_option options[] = {
 		{ "input", 'i', .text = &filter->recording.path },
 		{ "output", 'o', .text = &filter->output },
+		RECORDING_TYPE_OPTION,
 		SELECTOR_OPTIONS(&filter->selector),
 		{}
 	};

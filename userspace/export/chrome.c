@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Trace Event JSON. */
+#include "decode/marks/layout.h"
 #include "export.h"
 #include "json.h"
+
+#define MAX_DATA 256
 
 static void put_micros(struct out *out, const char *key, int64_t ns)
 {
@@ -62,14 +65,27 @@ static void open_event(struct out *out, char phase, const struct pm_moment *mome
 
 static void put_field(struct out *out, const struct pm_moment_field *field)
 {
-	if (field->type == PM_UNSIGNED)
-		json_u64(out, field->key, field->value);
-	else if (field->type == PM_SIGNED)
-		json_i64(out, field->key, (int64_t)field->value);
-	else if (field->type == PM_STRING)
-		json_str(out, field->key, field->data);
+	char room[PM_NUMBER_SIZE];
+
+	if (field->text)
+		json_str(out, field->key, field->text);
 	else
-		json_hex(out, field->key, field->data, field->value);
+		json_number(out, field->key, pm_number_text(field->value, room));
+}
+
+static void put_record(struct out *out, const struct perfmark_mark *mark)
+{
+	for (const struct perfmark_field *field = mark->fields; field; field = field->next) {
+		struct perfmark_field renamed = *field;
+
+		renamed.name = strcmp(field->name, "data") ? field->name : "data ";
+		pm_field_json(out, &renamed);
+	}
+	if (mark->kind == PERFMARK_KIND_RECORD)
+		return;
+	json_u64(out, "type", mark->type);
+	json_u64(out, "size", mark->size);
+	json_hex(out, "bytes", mark->data, pm_min(mark->size, MAX_DATA));
 }
 
 static void put_args(struct out *out, char phase, const struct pm_moment *moment)
@@ -85,6 +101,8 @@ static void put_args(struct out *out, char phase, const struct pm_moment *moment
 	for (size_t i = 0; i < ARRAY_SIZE(moment->fields); i++)
 		if (moment->fields[i].key)
 			put_field(out, &moment->fields[i]);
+	if (moment->record)
+		put_record(out, moment->record);
 	if (moment->converted)
 		json_doubts(out, moment->converted);
 	json_close(out, '}');

@@ -42,13 +42,12 @@ struct pm_moment {
 	const struct pm_span *span;
 	/* NULL unless its time was converted from another clock. */
 	const struct perfmark_instant *converted;
-	/* What else is known. Those without a key are unused. */
+	/* NULL unless it is a typed record, with a layout or without. */
+	const struct perfmark_mark *record;
+	/* What else is known: a text, or else a number. Those without a key are unused. */
 	struct pm_moment_field {
-		const char *key;
-		enum { PM_UNSIGNED, PM_SIGNED, PM_STRING, PM_BYTES } type;
-		/* Of PM_BYTES, their number. */
-		uint64_t value;
-		const void *data;
+		const char *key, *text;
+		long double value;
 	} fields[5];
 };
 

@@ -16,12 +16,10 @@ void json_span_args(struct out *out, const struct pm_span_arg *args, const char 
 				      snprintf(spaced, sizeof(spaced), "%s ", reserved));
 		else
 			json_text_key(out, arg->key, arg->key_size);
-		if (arg->text || arg->value < -MAX_EXACT_IN_JSON || arg->value > MAX_EXACT_IN_JSON) {
+		if (arg->text || arg->value < -MAX_EXACT_IN_JSON || arg->value > MAX_EXACT_IN_JSON)
 			json_text(out, NULL, text, size);
-		} else {
-			json_key(out, NULL);
-			out_str(out, text);
-		}
+		else
+			json_number(out, NULL, text);
 	}
 }
 

@@ -13,6 +13,13 @@
  * @reserved, which is short or NULL, is written with a space behind it.
  */
 void json_span_args(struct out *out, const struct pm_span_arg *args, const char *reserved);
+
+static inline void json_number(struct out *out, const char *key, const char *digits)
+{
+	json_key(out, key);
+	out_str(out, digits);
+}
+
 /* What was not measured is null, never 0. */
 void json_known(struct out *out, const char *key, bool is_known, uint64_t value);
 /* "error_ns", and the keys for its flags. */

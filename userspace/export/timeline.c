@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* A timeline. Viewers sort it, so a span is handed over when it ends, and what must wait last. */
-#include "rows.h"
+#include <math.h>
 
-#define MAX_DATA 256
+#include "rows.h"
 
 struct pm_timeline {
 	struct pm_export *export;
@@ -18,19 +18,14 @@ static struct pm_moment moment_at(enum pm_moment_kind kind, const char *category
 	};
 }
 
-static struct pm_moment_field number(const char *key, uint64_t value)
+static struct pm_moment_field number(const char *key, long double value)
 {
-	return (struct pm_moment_field){ .key = key, .type = PM_UNSIGNED, .value = value };
-}
-
-static struct pm_moment_field signed_number(const char *key, int64_t value)
-{
-	return (struct pm_moment_field){ .key = key, .type = PM_SIGNED, .value = value };
+	return (struct pm_moment_field){ .key = key, .value = value };
 }
 
 static struct pm_moment_field string(const char *key, const char *text)
 {
-	return (struct pm_moment_field){ .key = key, .type = PM_STRING, .data = text };
+	return (struct pm_moment_field){ .key = key, .text = text };
 }
 
 static struct pm_moment_field cut_off(bool lacks_begin)
@@ -120,7 +115,7 @@ static int put_wait(struct pm_timeline *timeline, const struct perfmark_wait *wa
 	if (wait->state && wait->state < ARRAY_SIZE(states))
 		moment.fields[2] = string("state", states[wait->state]);
 	if (wait->waker_tid)
-		moment.fields[3] = signed_number("waker_tid", wait->waker_tid);
+		moment.fields[3] = number("waker_tid", wait->waker_tid);
 	if (wait->flags & (PERFMARK_WAIT_NO_END | PERFMARK_WAIT_AT_MOST | PERFMARK_WAIT_NO_BEGIN))
 		moment.fields[4] = cut_off(wait->flags & PERFMARK_WAIT_NO_BEGIN);
 	return pm_rows_put_on_thread(&timeline->rows, &moment);
@@ -164,23 +159,22 @@ static int take_mark(struct pm_timeline *timeline, const struct perfmark_mark *m
 	if (mark->kind == PERFMARK_KIND_COUNTER) {
 		moment.kind = PM_MOMENT_COUNTER;
 		moment.category = "counter";
-		moment.fields[0] = signed_number("value", mark->value);
-		return pm_rows_put_on_thread(&timeline->rows, &moment);
+		moment.fields[0] = number("value", pm_counter_value(mark));
+		return isfinite(moment.fields[0].value) ?
+		       pm_rows_put_on_thread(&timeline->rows, &moment) : 0;
 	}
 	if (mark->kind == PERFMARK_KIND_DATA) {
 		moment.name = "data";
 		moment.name_size = strlen(moment.name);
-		moment.fields[0] = number("type", mark->type);
-		moment.fields[1] = number("size", mark->size);
-		moment.fields[2] = (struct pm_moment_field){
-			"bytes", PM_BYTES, pm_min(mark->size, MAX_DATA), mark->data };
-	} else if (mark->kind != PERFMARK_KIND_TEXT && mark->kind != PERFMARK_KIND_INSTANT) {
-		return 0;
 	}
+	if (mark->kind == PERFMARK_KIND_DATA || mark->kind == PERFMARK_KIND_RECORD)
+		moment.record = mark;
+	else if (mark->kind != PERFMARK_KIND_TEXT && mark->kind != PERFMARK_KIND_INSTANT)
+		return 0;
 	if (mark->weight != 1)
 		moment.fields[3] = number("weight", mark->weight);
 	if (mark->sender_tid)
-		moment.fields[4] = signed_number("sender_tid", mark->sender_tid);
+		moment.fields[4] = number("sender_tid", mark->sender_tid);
 	return is_wanted ? pm_rows_put_on_thread(&timeline->rows, &moment) : 0;
 }
 
@@ -202,7 +196,7 @@ static int take_record(struct pm_timeline *timeline, const struct pm_record *rec
 		return 0;
 	moment = moment_at(PM_MOMENT_INSTANT, "tracepoint", record->event->name, record->pid,
 			   record->tid, record->time);
-	moment.fields[0] = signed_number("cpu", record->cpu);
+	moment.fields[0] = number("cpu", record->cpu);
 	return pm_rows_put_on_thread(&timeline->rows, &moment);
 }
 

@@ -16,6 +16,8 @@ struct pm_numbers {
 	__int128 whole_sum;
 	long double other_sum;
 	bool has_fractions;
+	/* For the printer: they were floats. */
+	bool are_single;
 };
 
 struct pm_ranges {

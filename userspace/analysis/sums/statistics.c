@@ -240,8 +240,47 @@ static int add_counter(struct pm_stats *stats, const struct perfmark_mark *mark)
 
 	if (!row)
 		return -ENOMEM;
-	pm_numbers_add(&row->numbers, mark->value);
+	pm_numbers_add(&row->numbers, pm_counter_value(mark));
 	return 0;
+}
+
+/* Counts it in the row of its type, or with a @field in that one's. */
+static struct pm_number_row *count_record(struct pm_stats *stats, const struct perfmark_mark *mark,
+					  const char *field)
+{
+	struct strbuf *key = &stats->key;
+	struct pm_number_row *row;
+
+	key->size = 0;
+	strbuf_add(key, mark->name ?: "", pm_min(mark->name_size, MAX_KEY));
+	if (mark->kind == PERFMARK_KIND_DATA)
+		strbuf_addf(key, mark->flags & PERFMARK_IS_MALFORMED ? "(malformed)" : "(bytes)");
+	if (field) {
+		strbuf_add(key, "", 1);
+		strbuf_add(key, field, strnlen(field, MAX_KEY));
+	}
+	row = key->error ? NULL :
+	      get_row(stats, &stats->records, mark->type, key->at, key->size, sizeof(*row));
+	if (row && !row->count++)
+		row->index = stats->records.count;
+	return row;
+}
+
+static int add_record(struct pm_stats *stats, const struct perfmark_mark *mark)
+{
+	struct pm_number_row *row = count_record(stats, mark, NULL);
+
+	for (const struct perfmark_field *field = mark->fields; row && row->entry.tag && field;
+	     field = field->next) {
+		if (field->text)
+			continue;
+		row = count_record(stats, mark, field->name);
+		for (size_t i = 0; row && row->entry.tag && i < field->count; i++)
+			pm_numbers_add(&row->numbers, pm_field_number(field, i));
+		if (row)
+			row->numbers.are_single = pm_field_is_float(field);
+	}
+	return row ? 0 : -ENOMEM;
 }
 
 /* Most texts are never repeated, and must not keep out those that are. */
@@ -298,6 +337,8 @@ static int take_item(void *context, const struct pm_item *item,
 	stats->pass.was_misled |= pm_spans_defer(&stats->pass.spans, item);
 	if (mark && mark->kind == PERFMARK_KIND_COUNTER)
 		return add_counter(stats, mark);
+	if (mark && (mark->kind == PERFMARK_KIND_RECORD || mark->kind == PERFMARK_KIND_DATA))
+		return add_record(stats, mark);
 	if (!mark || (mark->kind != PERFMARK_KIND_TEXT && mark->kind != PERFMARK_KIND_INSTANT))
 		return 0;
 	text = pm_mark_label(mark, &size);

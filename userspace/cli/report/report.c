@@ -23,6 +23,7 @@ static const char help[] =
 	"      --group-by KEY     a row for each value of an argument, or for each thread,\n"
 	"                         pid, host or file; may be repeated\n"
 	"      --no-ranges        also for numbers that have over 32 values\n"
+	"      --type LAYOUT      " RECORDING_TYPE_HELP
 	"      --show WHAT        spans, counters, records, marks, threads or all\n"
 	"      --slowest N        how many instances of each row to list (default 5)\n"
 	"\n"
@@ -62,6 +63,7 @@ static void parse_options(int argc, char **argv, struct job *job)
 		{ "tree", .flag = &stats->is_tree },
 		{ "group-by", .take = take_group, .context = stats },
 		{ "no-ranges", .flag = &stats->keeps_values },
+		RECORDING_TYPE_OPTION,
 		{ "show", .text = &show },
 		{ "slowest", .number = &nr_slowest, .min = 1, .max = PM_STATS_MAX_SLOWEST },
 		SELECTOR_MATCH_OPTIONS(&job->selector),

@@ -33,12 +33,10 @@ static void put_text(struct report *report, const char *key, const char *heading
 static void put_figure(struct report *report, const char *key, const char *heading,
 		       const char *figure)
 {
-	if (report->json && key) {
-		json_key(&out_stdout, key);
-		out_str(&out_stdout, figure ?: "null");
-	} else if (has_cell(report, heading)) {
+	if (report->json && key)
+		json_number(&out_stdout, key, figure ?: "null");
+	else if (has_cell(report, heading))
 		grid_add(&report->grid, figure ?: "-");
-	}
 }
 
 static void put_number(struct report *report, const char *key, const char *heading, bool is_known,
@@ -169,18 +167,23 @@ static void put_span(struct report *report, const void *value)
 		report_put_detail(&out_stdout, &report->stats, row->detail);
 }
 
+static long double as_given(const struct pm_numbers *numbers, long double one)
+{
+	return numbers->are_single ? pm_widen_float((double)one) : one;
+}
+
 static void put_numbers(struct report *report, const struct pm_numbers *of)
 {
-	const char *format = of->has_fractions ? "%.6Lg" : "%.1Lf";
+	const char *format = of->has_fractions || of->are_single ? "%.6Lg" : "%.1Lf";
 	char mean[PM_NUMBER_SIZE];
 
-	if (report->json)
+	if (report->json && !of->are_single)
 		format = of->has_fractions ? "%.15Lg" : "%.20Lg";
 	snprintf(mean, sizeof(mean), format, pm_numbers_mean(of));
-	put_number(report, "min", "MIN", of->count, of->min);
+	put_number(report, "min", "MIN", of->count, as_given(of, of->min));
 	put_figure(report, "mean", "MEAN", of->count ? mean : NULL);
-	put_number(report, "max", "MAX", of->count, of->max);
-	put_number(report, "last", "LAST", of->count, of->last);
+	put_number(report, "max", "MAX", of->count, as_given(of, of->max));
+	put_number(report, "last", "LAST", of->count, as_given(of, of->last));
 }
 
 static void put_counter(struct report *report, const void *value)
