@@ -33,6 +33,7 @@ $(call $(1),644,$(wildcard userspace/python/perfmark/*.*),$(PYTHONDIR)/perfmark)
 $(call $(1),644,userspace/package/completions/perfmark,$(DATADIR)/bash-completion/completions)
 $(call $(1),644,README.md,$(DATADIR)/doc/perfmark)
 $(call $(1),644,$(wildcard Documentation/*.md Documentation/*.png),$(DATADIR)/doc/perfmark/Documentation)
+$(call $(1),link,$(wildcard Documentation/man/*),$(DATADIR)/doc/perfmark/Documentation/man)
 $(call $(1),644,$(wildcard examples/*.c* examples/*.txt),$(DATADIR)/doc/perfmark/examples)
 $(call $(1),755,$(wildcard examples/*.sh examples/*.py),$(DATADIR)/doc/perfmark/examples)
 $(foreach section,1 3 4 5 7,
@@ -69,7 +70,7 @@ drop = $(if $(strip $(2)),@dir="$(DESTDIR)$(3)"; \
 	[ ! -d "$$dir" ] || (cd "$$dir" && rm -f $(notdir $(2))) && \
 	while echo "$$dir" | grep -Eq '$(own_dir)' && \
 		rmdir "$$dir" 2>/dev/null; do dir=$${dir%/*}; done)
-own_dir = /perfmark(-[0-9.]+)?(/Documentation|/examples|/module|/uapi|/uapi/linux)?$$
+own_dir = /perfmark(-[0-9.]+)?(/Documentation|/Documentation/man|/examples|/module|/uapi|/uapi/linux)?$$
 
 on_this_system = $(if $(DESTDIR),,$(1))
 refresh_libraries = $(call on_this_system,$(if $(system_prefix), \

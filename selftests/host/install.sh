@@ -43,6 +43,32 @@ test_destdir_gets_everything_and_uninstall_leaves_nothing()
 	assert_eq "$(cd "$root" && find . ! -type d -o -name '*perfmark*')" ./usr/lib/libother.so
 }
 
+# headings FILE: the names by which links lead to them.
+headings()
+{
+	sed -n 's/^##* //p' "$1" | tr 'A-Z ' 'a-z-' | tr -cd 'a-z0-9_\n-'
+}
+
+test_links_resolve_in_the_installed_manual()
+{
+	local page link target broken=() count=0
+
+	install_in_prefix
+	for page in prefix/share/doc/perfmark/{README.md,Documentation/*.md}; do
+		while read -r link; do
+			target=${page%/*}/${link%%#*}
+			[[ $link != '#'* ]] || target=$page
+			if [[ ! -e $target || ($link == *'#'* &&
+				$'\n'$(headings "$target")$'\n' != *$'\n'"${link#*#}"$'\n'*) ]]; then
+				broken+=("${page##*/}:$link")
+			fi
+			count=$((count + 1))
+		done < <(matching -oP '\]\(\K(?!https?:)[^)]+' "$page")
+	done
+	assert_eq "${broken[*]}" ''
+	assert_between $count 50 10000
+}
+
 # dkms_verdict RELEASE: what dkms.conf tells DKMS to do with the mock headers.
 dkms_verdict()
 {
