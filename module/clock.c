@@ -11,28 +11,21 @@
 #include "mark.h"
 #include "tick.h"
 
-static void snapshot_once(struct perfmark_snapshot *now)
-{
-	u64 raw_ns = ktime_get_raw_fast_ns();
-
-	now->sched_ns = local_clock();
-	now->mono_ns = ktime_get_ns();
-	now->width_ns = perfmark_width_since(raw_ns);
-	now->raw_ns = raw_ns + now->width_ns / 2;
-}
-
 /* With interrupts off, but not from an NMI. */
 static void snapshot(struct perfmark_snapshot *best)
 {
 	struct perfmark_snapshot now;
 	unsigned int i;
 
-	snapshot_once(best);
-	for (i = 1; i < PERFMARK_STAMP_TRIES; i++) {
-		snapshot_once(&now);
-		if (now.width_ns < best->width_ns)
+	for (i = 0; i < PERFMARK_STAMP_TRIES; i++) {
+		now.raw_ns = ktime_get_raw_fast_ns();
+		now.sched_ns = local_clock();
+		now.mono_ns = ktime_get_ns();
+		now.width_ns = perfmark_width_since(now.raw_ns);
+		if (!i || now.width_ns < best->width_ns)
 			*best = now;
 	}
+	best->raw_ns += best->width_ns / 2;
 	/* These differ from CLOCK_MONOTONIC by known offsets: reading them would add error. */
 	best->boot_ns = ktime_mono_to_any(best->mono_ns, TK_OFFS_BOOT);
 	best->real_ns = ktime_mono_to_any(best->mono_ns, TK_OFFS_REAL);

@@ -4,8 +4,6 @@
 
 #include "listener.h"
 
-extern const struct perfmark_kind perfmark_clock_kind, perfmark_raw_time_kind;
-
 /* Reads all clocks as the caller sees them. With @record, the marks' listeners get them too. */
 int perfmark_clock_read(struct perfmark_snapshot *now, bool record);
 

@@ -167,7 +167,7 @@ static int ioctl_query(const struct request *request)
 		.features = PERFMARK_FEATURE_TRACEPOINT | PERFMARK_FEATURE_CLOCK |
 			    PERFMARK_FEATURE_BUFFER | PERFMARK_FEATURE_GATE |
 			    PERFMARK_FEATURE_SLEEP | PERFMARK_FEATURE_SEND |
-			    PERFMARK_FEATURE_MAILBOX,
+			    PERFMARK_FEATURE_MAILBOX | PERFMARK_FEATURE_WAKE,
 		.pmu_type = perfmark_pmu_type(),
 		.max_payload = PERFMARK_MAX_PAYLOAD,
 		.max_tracepoint_payload = PERFMARK_MAX_TRACEPOINT_PAYLOAD,

@@ -58,7 +58,8 @@ atomic_t perfmark_era;
  * @now: the batches' raw_ns, as the thread would read it
  * @ticks: the cycle counter a moment later, with PERFMARK_SLOT_TICKS
  * @lag_ns: that moment
- * @scale: the nanoseconds in a tick, with SCALE_BITS of fraction
+ * @scale: the nanoseconds in a tick, with SCALE_BITS of fraction. That leaves room for a
+ *	minute between two drains, and a running thread has several in a second.
  */
 struct drain {
 	const void *slots;

@@ -4,8 +4,6 @@
 
 #include "listener.h"
 
-extern const struct perfmark_kind perfmark_gate_kind;
-
 /* Opens or closes a gate of the caller, and switches the groups behind it. */
 int perfmark_gate_switch(unsigned int id, bool whole_process, bool open);
 

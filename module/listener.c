@@ -64,8 +64,9 @@ static bool competes(const struct perfmark_listener *other, const struct perfmar
 }
 
 /* Each active event costs time with interrupts off, and perf's throttling does not see it. */
-static bool is_one_too_many(const struct perfmark_listener *fresh, const struct list_head *list)
+static bool is_one_too_many(const struct perfmark_listener *fresh)
 {
+	struct list_head *list = fresh->task ? &fresh->task->listeners : &perfmark_cpu_listeners;
 	unsigned int everywhere = 0, most = 0;
 	const struct perfmark_listener *other;
 	int cpu;
@@ -88,13 +89,17 @@ static bool is_one_too_many(const struct perfmark_listener *fresh, const struct 
 int perfmark_listener_link(struct perfmark_listener *listener)
 {
 	struct perf_event *event = listener->event;
-	struct perfmark_task *task = listener->task;
-	struct list_head *list = task ? &task->listeners : &perfmark_cpu_listeners;
+	struct perfmark_task *task = NULL;
 	int err = 0;
 
 	/* perf looks only at the upper bound. */
 	if (event->cpu >= 0 && !cpu_possible(event->cpu))
 		return -ENODEV;
+	if (event->attach_state & PERF_ATTACH_TASK)
+		task = perfmark_task_get(event->hw.target, event->parent);
+	if (IS_ERR(task))
+		return PTR_ERR(task);
+	listener->task = task;
 	if (event->parent) {
 		listener->pinned = perfmark_inheriting_context(event);
 		context_pin(listener->pinned, 1);
@@ -102,14 +107,16 @@ int perfmark_listener_link(struct perfmark_listener *listener)
 
 	raw_spin_lock(&perfmark_lock);
 	/* A new thread inherits no more than its parent was allowed. */
-	if (!event->parent && is_one_too_many(listener, list)) {
+	if (!event->parent && is_one_too_many(listener)) {
 		err = -EBUSY;
+		if (task)
+			perfmark_task_put_locked(task);
 	} else if (task) {
 		raw_spin_lock_irq(&task->lock);
-		list_add_tail_rcu(&listener->node, list);
+		list_add_tail_rcu(&listener->node, &task->listeners);
 		raw_spin_unlock_irq(&task->lock);
 	} else {
-		list_add_tail(&listener->node, list);
+		list_add_tail(&listener->node, &perfmark_cpu_listeners);
 	}
 	raw_spin_unlock(&perfmark_lock);
 	return err;
@@ -124,6 +131,7 @@ void perfmark_listener_unlink(struct perfmark_listener *listener)
 		raw_spin_lock_irq(&task->lock);
 		list_del_rcu(&listener->node);
 		raw_spin_unlock_irq(&task->lock);
+		perfmark_task_put_locked(task);
 	} else {
 		list_del(&listener->node);
 	}
@@ -183,20 +191,15 @@ static int disable_probe(struct kprobe *kprobe, struct pt_regs *regs)
 /* The probes are kept: on some machines each change of a kprobe stops all CPUs. */
 int perfmark_listener_follow(struct perfmark_listener *root)
 {
-	int err;
+	int err = perfmark_probe_keep(PERFMARK_PROBE_PERF_IOCTL, ioctl_probe);
 
-	err = perfmark_probe_keep(PERFMARK_PROBE_PERF_IOCTL, ioctl_probe);
-	if (err)
-		return err;
 	/* The compiler may have put a copy of the first into this one. */
-	if (IS_ENABLED(CONFIG_COMPAT))
+	if (!err && IS_ENABLED(CONFIG_COMPAT))
 		err = perfmark_probe_keep(PERFMARK_PROBE_PERF_COMPAT_IOCTL, ioctl_probe);
-	if (err)
-		return err;
-	err = perfmark_probe_keep(PERFMARK_PROBE_PERF_ENABLE, enable_probe);
-	if (err)
-		return err;
-	err = perfmark_probe_keep(PERFMARK_PROBE_PERF_DISABLE, disable_probe);
+	if (!err)
+		err = perfmark_probe_keep(PERFMARK_PROBE_PERF_ENABLE, enable_probe);
+	if (!err)
+		err = perfmark_probe_keep(PERFMARK_PROBE_PERF_DISABLE, disable_probe);
 	if (err)
 		return err;
 

@@ -7,7 +7,7 @@
 
 #include "task.h"
 
-#define PERFMARK_NR_EVENTS	(PERFMARK_EVENT_SLEEP + 1)
+#define PERFMARK_NR_EVENTS	(PERFMARK_EVENT_WAKE + 1)
 
 /*
  * The most events of one kind that can be active together for a thread, and as many
@@ -36,7 +36,7 @@
  * @mark: for a mark event
  * @clock: for a clock event
  * @gate: for a gate
- * @sleep: for a sleep event
+ * @sleep: for a sleep or wake event
  * @rcu: frees it
  */
 struct perfmark_listener {
@@ -80,7 +80,7 @@ struct perfmark_listener {
 		} gate;
 		struct {
 			u64 since_ns;		/* in the root: when it was opened */
-			pid_t opener;		/* in the root */
+			u64 opener;		/* in the root: its process, for all time */
 			u64 reported_ns;
 			u64 skipped_ns;
 			u64 nr_skipped;
@@ -118,6 +118,9 @@ struct perfmark_kind {
 	void (*read)(struct perfmark_listener *listener);
 	u64 (*tick)(struct perfmark_listener *listener);
 };
+
+extern const struct perfmark_kind perfmark_mark_kind, perfmark_gate_kind, perfmark_clock_kind,
+	perfmark_raw_time_kind, perfmark_sleep_kind, perfmark_wake_kind;
 
 /* All that watch a CPU or a cgroup; under perfmark_lock. */
 extern struct list_head perfmark_cpu_listeners;
@@ -158,7 +161,7 @@ static inline struct perf_cgroup *perfmark_cgroup_of(const struct perfmark_liste
 void perfmark_listener_activate(struct perfmark_listener *listener);
 void perfmark_listener_deactivate(struct perfmark_listener *listener);
 
-/* These two may sleep. Linking fails with -EBUSY if there would be too many listeners. */
+/* These two may sleep, and hold ->task in between. -EBUSY means too many listeners. */
 int perfmark_listener_link(struct perfmark_listener *listener);
 void perfmark_listener_unlink(struct perfmark_listener *listener);
 

@@ -33,7 +33,6 @@ static int __init perfmark_init(void)
 {
 	int err;
 
-	perfmark_probe_init();
 	perfmark_emit_init();
 	perfmark_tracepoint_init();
 	perfmark_send_init();

@@ -4,8 +4,6 @@
 
 #include "deliver.h"
 
-extern const struct perfmark_kind perfmark_mark_kind;
-
 /* Stamps, numbers and delivers a mark of the calling thread. It may sleep. */
 int perfmark_mark_direct(struct perfmark_record *record);
 

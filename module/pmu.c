@@ -10,12 +10,8 @@
 #include <linux/slab.h>
 #include <linux/user_namespace.h>
 
-#include "clock.h"
 #include "emit.h"
-#include "gate.h"
-#include "mark.h"
 #include "pmu.h"
-#include "sleep.h"
 
 static const struct perfmark_kind *const kinds[PERFMARK_NR_EVENTS] = {
 	[PERFMARK_EVENT_MARK] = &perfmark_mark_kind,
@@ -23,6 +19,7 @@ static const struct perfmark_kind *const kinds[PERFMARK_NR_EVENTS] = {
 	[PERFMARK_EVENT_CLOCK] = &perfmark_clock_kind,
 	[PERFMARK_EVENT_RAW_TIME] = &perfmark_raw_time_kind,
 	[PERFMARK_EVENT_SLEEP] = &perfmark_sleep_kind,
+	[PERFMARK_EVENT_WAKE] = &perfmark_wake_kind,
 };
 
 static int event_check(struct perf_event *event)
@@ -69,8 +66,6 @@ static void pmu_event_destroy(struct perf_event *event)
 	if (listener->task && !event->parent)
 		perfmark_check_context(event->hw.target, false);
 	perfmark_listener_unlink(listener);
-	if (listener->task)
-		perfmark_task_put(listener->task);
 	kfree_rcu(listener, rcu);
 }
 
@@ -118,15 +113,9 @@ static int pmu_event_init(struct perf_event *event)
 	if (!listener)
 		return -ENOMEM;
 
-	if (event->attach_state & PERF_ATTACH_TASK) {
-		listener->task = perfmark_task_get(event->hw.target, event->parent);
-		err = PTR_ERR_OR_ZERO(listener->task);
-		if (err)
-			goto err_free;
-	}
 	err = perfmark_listener_link(listener);
 	if (err)
-		goto err_task;
+		goto err_free;
 	err = listener->task && !event->parent ? listener_prepare(listener) : 0;
 	if (err)
 		goto err_unlink;
@@ -142,9 +131,6 @@ static int pmu_event_init(struct perf_event *event)
 
 err_unlink:
 	perfmark_listener_unlink(listener);
-err_task:
-	if (listener->task)
-		perfmark_task_put(listener->task);
 err_free:
 	kfree_rcu(listener, rcu);
 	return err;
@@ -213,6 +199,7 @@ static struct attribute *format_attrs[] = {
 	STRING_ATTR(id, "config:16-21"),
 	STRING_ATTR(interval_ms, "config1:0-31"),
 	STRING_ATTR(threshold_us, "config1:0-31"),
+	STRING_ATTR(below_us, "config2:0-31"),
 	NULL
 };
 
@@ -222,6 +209,7 @@ static struct attribute *event_attrs[] = {
 	STRING_ATTR(raw_time, "event=3"),
 	STRING_ATTR(sleep, "event=4"),
 	STRING_ATTR(sleep.unit, "ns"),
+	STRING_ATTR(wake, "event=5"),
 	NULL
 };
 

@@ -18,7 +18,7 @@ static struct probe {
 	struct tracepoint *tracepoint;
 	void *function;
 	unsigned int users;
-	bool kept;
+	atomic_t kept;
 } probes[] = {
 	[PERFMARK_PROBE_NEWTASK] = { "task_newtask" },
 	[PERFMARK_PROBE_EXEC] = { "sched_process_exec" },
@@ -33,8 +33,16 @@ static struct probe {
 	[PERFMARK_PROBE_PERF_DISABLE] = { "perf_event_task_disable", true },
 };
 
-/* Guards all that changes in a probe. */
+/* Guards all that changes in a probe, but ->kept. */
 static DEFINE_MUTEX(probes_mutex);
+
+static void probe_match(struct tracepoint *tracepoint, void *data)
+{
+	struct probe *probe = data;
+
+	if (!strcmp(probe->name, tracepoint->name))
+		probe->tracepoint = tracepoint;
+}
 
 static int probe_attach(struct probe *probe, void *function)
 {
@@ -43,43 +51,23 @@ static int probe_attach(struct probe *probe, void *function)
 		probe->kprobe = (struct kprobe) { .symbol_name = probe->name, .pre_handler = function };
 		return register_kprobe(&probe->kprobe);
 	}
+	for_each_kernel_tracepoint(probe_match, probe);
 	if (!probe->tracepoint)
 		return -EOPNOTSUPP;
 	return tracepoint_probe_register(probe->tracepoint, function, NULL);
 }
 
-static int probe_get_locked(struct probe *probe, void *function)
+int perfmark_probe_get(enum perfmark_probe which, void *function)
 {
-	int err = probe->users ? 0 : probe_attach(probe, function);
+	struct probe *probe = &probes[which];
+	int err;
 
+	mutex_lock(&probes_mutex);
+	err = probe->users ? 0 : probe_attach(probe, function);
 	if (!err)
 		probe->users++;
 	else if (err != -ENOMEM)
 		pr_err_ratelimited("cannot probe this kernel's %s: %pe\n", probe->name, ERR_PTR(err));
-	return err;
-}
-
-int perfmark_probe_get(enum perfmark_probe which, void *function)
-{
-	int err;
-
-	mutex_lock(&probes_mutex);
-	err = probe_get_locked(&probes[which], function);
-	mutex_unlock(&probes_mutex);
-	return err;
-}
-
-int perfmark_probe_keep(enum perfmark_probe which, void *function)
-{
-	struct probe *probe = &probes[which];
-	int err = 0;
-
-	if (READ_ONCE(probe->kept))
-		return 0;
-	mutex_lock(&probes_mutex);
-	if (!probe->kept)
-		err = probe_get_locked(probe, function);
-	WRITE_ONCE(probe->kept, !err);
 	mutex_unlock(&probes_mutex);
 	return err;
 }
@@ -98,18 +86,17 @@ void perfmark_probe_put(enum perfmark_probe which)
 	mutex_unlock(&probes_mutex);
 }
 
-static void __init probe_match(struct tracepoint *tracepoint, void *unused)
+int perfmark_probe_keep(enum perfmark_probe which, void *function)
 {
-	struct probe *probe;
+	int err;
 
-	for (probe = probes; probe < probes + ARRAY_SIZE(probes); probe++)
-		if (!strcmp(probe->name, tracepoint->name))
-			probe->tracepoint = tracepoint;
-}
-
-void __init perfmark_probe_init(void)
-{
-	for_each_kernel_tracepoint(probe_match, NULL);
+	if (atomic_read(&probes[which].kept))
+		return 0;
+	err = perfmark_probe_get(which, function);
+	/* Of two callers at once, one gives its use back. */
+	if (!err && atomic_xchg(&probes[which].kept, 1))
+		perfmark_probe_put(which);
+	return err;
 }
 
 void perfmark_probe_exit(void)
@@ -117,7 +104,7 @@ void perfmark_probe_exit(void)
 	unsigned int which;
 
 	for (which = 0; which < ARRAY_SIZE(probes); which++)
-		if (probes[which].kept)
+		if (atomic_read(&probes[which].kept))
 			perfmark_probe_put(which);
 	tracepoint_synchronize_unregister();
 }

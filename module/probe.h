@@ -26,7 +26,6 @@ int perfmark_probe_get(enum perfmark_probe which, void *function);
 void perfmark_probe_put(enum perfmark_probe which);
 int perfmark_probe_keep(enum perfmark_probe which, void *function);
 
-void perfmark_probe_init(void);
 /* Detaches the probes that were kept, and waits until none is running. */
 void perfmark_probe_exit(void);
 

@@ -336,38 +336,20 @@ static int post(struct perfmark_task *task, const struct perfmark_record *record
 	return 0;
 }
 
-static bool may_send_to(struct task_struct *thread)
+static struct perfmark_task *get_target(struct task_struct *thread)
 {
-	const struct cred *cred;
-	bool same_user;
+	const struct cred *cred = get_task_cred(thread);
+	bool same_user = uid_eq(cred->uid, current_euid()) && uid_eq(cred->euid, current_euid());
 
-	rcu_read_lock();
-	cred = __task_cred(thread);
-	same_user = uid_eq(cred->uid, current_euid()) && uid_eq(cred->euid, current_euid());
-	rcu_read_unlock();
-	return same_user || perfmon_capable();
-}
-
-static int send_to(struct task_struct *thread, const struct perfmark_record *record)
-{
-	struct perfmark_task *task;
-	int err;
-
+	put_cred(cred);
 	if (READ_ONCE(thread->flags) & (PF_KTHREAD | PF_EXITING))
-		return -ESRCH;
-	if (!may_send_to(thread))
-		return -EPERM;
-
-	task = perfmark_task_get(thread, false);
-	if (IS_ERR(task))
-		return PTR_ERR(task);
-	err = post(task, record);
-	perfmark_task_put(task);
-	return err;
+		return ERR_PTR(-ESRCH);
+	return same_user || perfmon_capable() ? perfmark_task_get(thread, false) : ERR_PTR(-EPERM);
 }
 
 int perfmark_send(pid_t tid, struct perfmark_record *record)
 {
+	struct perfmark_task *task;
 	struct task_struct *thread;
 	int err;
 
@@ -380,7 +362,10 @@ int perfmark_send(pid_t tid, struct perfmark_record *record)
 	rcu_read_unlock();
 	if (!thread)
 		return -ESRCH;
-	err = send_to(thread, record);
+	task = get_target(thread);
+	err = IS_ERR(task) ? PTR_ERR(task) : post(task, record);
+	if (!IS_ERR(task))
+		perfmark_task_put(task);
 	put_task_struct(thread);
 	return err;
 }

@@ -186,16 +186,15 @@ void perfmark_task_put(struct perfmark_task *task)
 	raw_spin_unlock(&perfmark_lock);
 }
 
-/* Takes a reference to @thread's entry, which becomes @fresh if there is none. */
-static struct perfmark_task *task_get_or_insert(struct task_struct *thread,
-						struct perfmark_task *fresh, bool forking)
+/* While it is @forking, nothing tells yet which process @thread will belong to. */
+struct perfmark_task *perfmark_task_get(struct task_struct *thread, bool forking)
 {
-	struct perfmark_task *task;
+	struct perfmark_task *task, *fresh = kzalloc(sizeof(*fresh), GFP_KERNEL_ACCOUNT);
 
 	raw_spin_lock(&perfmark_lock);
 	task = perfmark_task_find(thread);
 	if (!task && fresh) {
-		task = fresh;
+		swap(task, fresh);
 		task->thread = thread;
 		raw_spin_lock_init(&task->lock);
 		INIT_LIST_HEAD(&task->listeners);
@@ -206,25 +205,8 @@ static struct perfmark_task *task_get_or_insert(struct task_struct *thread,
 	if (task)
 		task->refs++;
 	raw_spin_unlock(&perfmark_lock);
-	return task;
-}
-
-/* While it is @forking, nothing tells yet which process @thread will belong to. */
-struct perfmark_task *perfmark_task_get(struct task_struct *thread, bool forking)
-{
-	struct perfmark_task *task, *fresh;
-
-	task = task_get_or_insert(thread, NULL, forking);
-	if (task)
-		return task;
-
-	fresh = kzalloc(sizeof(*fresh), GFP_KERNEL_ACCOUNT);
-	if (!fresh)
-		return ERR_PTR(-ENOMEM);
-	task = task_get_or_insert(thread, fresh, forking);
-	if (task != fresh)
-		kfree(fresh);
-	return task;
+	kfree(fresh);
+	return task ?: ERR_PTR(-ENOMEM);
 }
 
 /* Keeps @task until its thread exits; -ESRCH if it is too late for that. */

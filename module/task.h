@@ -57,11 +57,12 @@ struct perfmark_gates {
  * @left: the next four describe that switch
  * @left_ns: when it left the CPU
  * @runtime_ns: its CPU time then
- * @flags: PERFMARK_SLEEP_*
+ * @flags: PERFMARK_SLEEP_FLAG_IOWAIT, or 0
  * @preempted: the switch was not voluntary
+ * @asleep_ns: @left_ns if it was, until the thread is back; else 0. Wakers read it.
  * @woken_ns: when it was last woken
  * @state: from what
- * @by_sibling: by a thread of its own process
+ * @waker_flags: by what, as PERFMARK_SLEEP_FLAG_*; 0 for a thread of its own process
  * @waker: by whom
  *
  * It is the thread's, not an event's: perf opens an event for each CPU, and the
@@ -77,9 +78,10 @@ struct perfmark_sleeper {
 	u32 flags;
 	u64 left_ns;
 	u64 runtime_ns;
+	u64 asleep_ns;
 	u64 woken_ns;
 	u32 state;
-	bool by_sibling;
+	u32 waker_flags;
 	struct perfmark_ids waker;
 };
 

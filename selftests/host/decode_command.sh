@@ -204,10 +204,11 @@ test_events_are_spelled_for_the_installed_perf()
 	assert_eq "$(spelled 6.12.122 gate)" '28781:1/name=gate/'
 	assert_eq "$(spelled 7.3 perfmark/gate,id=3/)" "28781:$((3 << 16 | 1))/name=gate/"
 	assert_eq "$(spelled unknown clock,interval_ms=10)" '28781:2/config1=10,name=clock/'
+	assert_eq "$(spelled 7.3 wake,threshold_us=5,below_us=9)" '28781:5/config1=5,config2=9,name=wake/'
 	assert_eq "$(spelled 7.3 '{perfmark/gate,id=1/,faults,perfmark/mark/}:u,cs')" \
 		"{28781:$((1 << 16 | 1))/name=gate/,faults,28781:0/name=mark/}:u,cs"
 	assert_eq "$(spelled 7.3 --format json | jq -r .event | xargs)" \
-		'perfmark/mark/ perfmark/mark,buffered=1/ perfmark/clock/ perfmark/raw_time/ perfmark/sleep/ perfmark/gate/ perfmark:mark'
+		'perfmark/mark/ perfmark/mark,buffered=1/ perfmark/clock/ perfmark/raw_time/ perfmark/sleep/ perfmark/wake/ perfmark/gate/ perfmark:mark'
 }
 
 test_filter_keeps_every_span_of_real_recordings()

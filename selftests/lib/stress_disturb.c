@@ -20,6 +20,7 @@ static const struct watch recorders[] = {
 	{ .config = PERFMARK_EVENT_SLEEP, .leader = GATE(0) },
 	{ .config = PERFMARK_EVENT_SLEEP | PERFMARK_CONFIG_PREEMPT, .config1 = 500 },
 	{ .config = PERFMARK_EVENT_SLEEP | PERFMARK_CONFIG_KSTACK, .kernel = true },
+	{ .config = PERFMARK_EVENT_WAKE },
 	{ .config = PERFMARK_EVENT_CLOCK, .config1 = 10 },
 	{ .config = PERFMARK_EVENT_MARK, .pid = EVERYONE },
 	{ .config = PERFMARK_EVENT_CLOCK, .pid = EVERYONE, .leader = GATE(0), .kernel = true },
@@ -201,6 +202,8 @@ void stress_check_records(const struct watch *watch)
 		else if (from_module && seen->type == PERFMARK_TYPE_SLEEP)
 			MUST(sleep->blocked_ns + sleep->runnable_ns == seen->period &&
 			     seen->period < seen->raw_ns);
+		else if (from_module && seen->type == PERFMARK_TYPE_WAKE)
+			MUST(((const struct perfmark_wake *)seen->data)->blocked_ns == seen->period);
 		else if (from_module)
 			MUST(((const struct perfmark_snapshot *)seen->data)->raw_ns <=
 			     seen->raw_ns);

@@ -46,7 +46,7 @@ TEST_F(device, query_states_features_and_limits)
 	ASSERT_EQ(1, fscanf(sysfs, "%u", &type));
 	ASSERT_EQ(0, device_ioctl(self->fd, PERFMARK_IOC_QUERY, &query));
 	EXPECT_EQ(PERFMARK_ABI_VERSION, query.abi_version);
-	EXPECT_EQ(0x7f, query.features);
+	EXPECT_EQ(0xff, query.features);
 	EXPECT_EQ(type, query.pmu_type);
 	EXPECT_EQ(32768, query.max_payload);
 	EXPECT_EQ(64, query.nr_gates);

@@ -76,7 +76,7 @@ test_dry_run_shows_a_line_for_this_user_and_runs_nothing()
 {
 	run as_user perfmark record --dry-run --min-sleep 2ms -F 99 --call-graph dwarf -- touch 'a b'
 	assert_status 0
-	assert_match "$out" "^perf record .*--call-graph dwarf .*--user-callchains .*-e cpu-clock -e perfmark/sleep,threshold_us=2000/ -e perfmark/mark,buffered=1,call-graph=no/ -e perfmark/clock,call-graph=no/ -F 99 -- touch 'a b'$"
+	assert_match "$out" "^perf record .*--call-graph dwarf .*--user-callchains .*-e cpu-clock -e perfmark/sleep,threshold_us=2000/ -e perfmark/wake,threshold_us=2000/ -e perfmark/mark,buffered=1,call-graph=no/ -e perfmark/clock,call-graph=no/ -F 99 -- touch 'a b'$"
 	run perfmark record -- no-such-command
 	assert_status 127
 	assert_eq "$(ls)" ""

@@ -123,6 +123,14 @@ test_a_sleep_across_the_whole_recording_counts_for_its_length()
 	assert_match "$(perfmark export --format folded --stacks sleep)" '^sleep;\[asleep\] [0-9]+$'
 }
 
+test_by_default_a_long_sleeps_stack_reaches_the_programs_function()
+{
+	as_user "${perfmark_record[@]}" --sleep -- "$sleeper" two >took
+	perfmark export --format folded --stacks sleep -o folded
+	assert_between "$(weight_of folded ';long_sleep;.*nanosleep')" $((270 * ms)) \
+		"$(awk '/long/ { print $2 }' took)"
+}
+
 test_a_mark_for_a_thread_that_outsleeps_the_recording_is_lost()
 {
 	sleep 600 &

@@ -34,7 +34,8 @@ enum perfmark_event {
 	PERFMARK_EVENT_GATE	= 1,
 	PERFMARK_EVENT_CLOCK	= 2,	/* attr.config1: interval_ms, or 0 */
 	PERFMARK_EVENT_RAW_TIME	= 3,
-	PERFMARK_EVENT_SLEEP	= 4,	/* attr.config1: threshold_us */
+	PERFMARK_EVENT_SLEEP	= 4,	/* attr.config1: threshold_us; config2: below_us, or 0 */
+	PERFMARK_EVENT_WAKE	= 5,	/* likewise */
 };
 
 #define PERFMARK_CONFIG_EVENT		0xffULL
@@ -56,6 +57,7 @@ enum perfmark_event {
 #define PERFMARK_FEATURE_SLEEP		(1ULL << 4)
 #define PERFMARK_FEATURE_SEND		(1ULL << 5)
 #define PERFMARK_FEATURE_MAILBOX	(1ULL << 6)
+#define PERFMARK_FEATURE_WAKE		(1ULL << 7)
 
 /**
  * struct perfmark_query - what this module can do

@@ -36,7 +36,7 @@ enum perfmark_source {
 	PERFMARK_SOURCE_BUFFER	= 1,	/* the thread, through its buffer */
 	PERFMARK_SOURCE_SENT	= 2,	/* another thread: see perfmark_sender */
 	PERFMARK_SOURCE_KERNEL	= 3,	/* kernel code, on or over this thread */
-	PERFMARK_SOURCE_MODULE	= 4,	/* perfmark: a snapshot or a sleep */
+	PERFMARK_SOURCE_MODULE	= 4,	/* perfmark: a snapshot, a sleep or a wake-up */
 };
 
 /* Each flag adds an extension. Unknown ones come last; header_size skips them. */
@@ -155,12 +155,13 @@ struct perfmark_entry {
 #define PERFMARK_REPEAT_NS		0x7fffU
 
 /*
- * Types below 256 are well known. The module knows these three; the last two are
+ * Types below 256 are well known. The module knows these four; the last three are
  * genuine only in a batch from PERFMARK_SOURCE_MODULE, and may grow at their end.
  */
 #define PERFMARK_TYPE_TEXT	0	/* a string and its NUL */
 #define PERFMARK_TYPE_SNAPSHOT	128	/* struct perfmark_snapshot */
 #define PERFMARK_TYPE_SLEEP	129	/* struct perfmark_sleep */
+#define PERFMARK_TYPE_WAKE	130	/* struct perfmark_wake */
 
 /**
  * struct perfmark_snapshot - all clocks, read together
@@ -195,6 +196,15 @@ enum perfmark_sleep_state {
 };
 
 #define PERFMARK_SLEEP_FLAG_IOWAIT	(1U << 0)
+/*
+ * What woke it, unless that was a program's thread: a timer's or a device's interrupt; a
+ * software interrupt, as for the network; or one of the kernel's own threads.
+ */
+#define PERFMARK_SLEEP_FLAG_HARDIRQ	(1U << 1)
+#define PERFMARK_SLEEP_FLAG_SOFTIRQ	(1U << 2)
+#define PERFMARK_SLEEP_FLAG_KTHREAD	(1U << 3)
+/* A thread of another process woke it. */
+#define PERFMARK_SLEEP_FLAG_PROCESS	(1U << 4)
 
 /**
  * struct perfmark_sleep - a sleep that ended at the batch's time
@@ -217,6 +227,24 @@ struct perfmark_sleep {
 	__u32 flags;
 	__u32 waker_pid;
 	__u32 waker_tid;
+};
+
+/**
+ * struct perfmark_wake - the batch's thread ends the sleep of another that its recorder watches
+ * @blocked_ns: how long that one has slept; also the weight
+ * @pid: its process, as the listener sees it
+ * @tid: the thread
+ * @flags: 0, or PERFMARK_SLEEP_FLAG_SOFTIRQ if the wake-up came from a software interrupt
+ *	inside a system call that sends. That is how loopback sockets wake their readers,
+ *	but now and then such an interrupt has another cause.
+ * @reserved: 0
+ */
+struct perfmark_wake {
+	__u64 blocked_ns;
+	__u32 pid;
+	__u32 tid;
+	__u32 flags;
+	__u32 reserved;
 };
 
 /*

@@ -29,6 +29,7 @@ static const struct {
 	{ "perfmark/clock/", "periodic snapshots of all clocks" },
 	{ "perfmark/raw_time/", "CLOCK_MONOTONIC_RAW, for a :S group" },
 	{ "perfmark/sleep/", "a sample for each sleep" },
+	{ "perfmark/wake/", "a sample of each thread that ends a sleep" },
 	{ "perfmark/gate/", "leads a group that runs in a gate" },
 	{ TRACEPOINT, "the marks, as a tracepoint" },
 };

@@ -113,7 +113,7 @@ enum cause diagnose_transport(void)
 	enum cause cause = diagnose_module();
 	struct perfmark_query query;
 
-	if (!cause && !query_module(&query) && !(query.features & PERFMARK_FEATURE_MAILBOX))
+	if (!cause && !query_module(&query) && !(query.features & PERFMARK_FEATURE_WAKE))
 		return CAUSE_VERSIONS;
 	return cause;
 }

@@ -9,6 +9,8 @@
 #define STRING(text) #text
 #define EXPANDED(macro) STRING(macro)
 
+#define LONG_SLEEP_US 1000
+
 const char *record_value(const struct record_request *request, char letter, const char *name)
 {
 	size_t length = strlen(name);
@@ -132,19 +134,39 @@ static void add_event(struct argv *line, const char *event)
 	argv_add(line, "-e", event);
 }
 
+/*
+ * The C library has no frame pointers, so only a copy of the stack's top leads back to the
+ * program's own function. That is worth its size for the long sleeps, of which there are few.
+ */
+static void add_by_length(const struct record_request *request, const char *event,
+			  struct argv *line)
+{
+	uint64_t least_us = request->min_sleep_ns / NSEC_PER_USEC;
+	bool copies_stacks = !request->has_chosen_call_graph;
+	char threshold[40] = "";
+
+	if (least_us)
+		snprintf(threshold, sizeof(threshold), ",threshold_us=%" PRIu64, least_us);
+	if (!copies_stacks || least_us < LONG_SLEEP_US) {
+		argv_add(line, "-e");
+		argv_addf(line, "perfmark/%s%s%s/", event, threshold,
+			  copies_stacks ? ",below_us=" EXPANDED(LONG_SLEEP_US) : stack_term(request));
+	}
+	if (copies_stacks) {
+		argv_add(line, "-e");
+		argv_addf(line, "perfmark/%s,threshold_us=%" PRIu64 ",call-graph=dwarf,stack-size=2048/",
+			  event, pm_max(least_us, LONG_SLEEP_US));
+	}
+}
+
 static void add_sleep_events(const struct record_request *request,
 			     const struct record_machine *machine, struct argv *line)
 {
 	bool is_cpu_wide = record_is_cpu_wide(request);
 
 	if (machine->has_module && !is_cpu_wide) {
-		argv_add(line, "-e");
-		if (request->min_sleep_ns)
-			argv_addf(line, "perfmark/sleep,threshold_us=%" PRIu64 "%s/",
-				  request->min_sleep_ns / (uint64_t)NSEC_PER_USEC,
-				  stack_term(request));
-		else
-			argv_addf(line, "perfmark/sleep%s/", stack_term(request));
+		add_by_length(request, "sleep", line);
+		add_by_length(request, "wake", line);
 	} else if (machine->may_see_kernel && has_stacks(request)) {
 		argv_add(line, "-e");
 		argv_addf(line, "context-switches/period=1%s/", stack_term(request));

@@ -25,6 +25,7 @@ struct record_request {
 	bool has_triggers;
 	/* perf's --call-graph, or "none". */
 	const char *call_graph;
+	bool has_chosen_call_graph;
 	/* The event that samples the CPU, "none", or NULL to choose. */
 	const char *sample_event;
 	/* For perf, as typed. */

@@ -144,7 +144,7 @@ static void parse_options(int argc, char **argv, struct record_request *request)
 		{ "counters", .flag = &counts, .take = counters_take_option },
 		{ "direct", .flag = &request->direct },
 		{ "no-module", .flag = &request->no_module },
-		{ "call-graph", .text = &request->call_graph },
+		{ "call-graph", .flag = &request->has_chosen_call_graph, .text = &request->call_graph },
 		{ "sample", .text = &request->sample_event },
 		{ "dry-run", .flag = &request->dry_run },
 		{}

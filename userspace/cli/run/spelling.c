@@ -14,25 +14,31 @@ static const char *const event_names[] = {
 	[PERFMARK_EVENT_CLOCK] = "clock",
 	[PERFMARK_EVENT_RAW_TIME] = "raw_time",
 	[PERFMARK_EVENT_SLEEP] = "sleep",
+	[PERFMARK_EVENT_WAKE] = "wake",
 };
 
+#define OF_SLEEPS (1U << PERFMARK_EVENT_SLEEP | 1U << PERFMARK_EVENT_WAKE)
+
 static const struct term {
-	enum perfmark_event event;
+	/* A bit for each event that takes it. */
+	unsigned int events;
 	const char *name;
-	/* Its bits of attr.config; 0 if it is attr.config1. */
+	/* Its bits of attr.config, config1 or config2. */
+	unsigned int word;
 	uint64_t mask;
 } terms[] = {
-	{ PERFMARK_EVENT_MARK, "buffered", PERFMARK_CONFIG_BUFFERED },
-	{ PERFMARK_EVENT_GATE, "id", PERFMARK_CONFIG_ID },
-	{ PERFMARK_EVENT_GATE, "any_user", PERFMARK_CONFIG_ANY_USER },
-	{ PERFMARK_EVENT_CLOCK, "interval_ms", 0 },
-	{ PERFMARK_EVENT_SLEEP, "threshold_us", 0 },
-	{ PERFMARK_EVENT_SLEEP, "preempt", PERFMARK_CONFIG_PREEMPT },
-	{ PERFMARK_EVENT_SLEEP, "kstack", PERFMARK_CONFIG_KSTACK },
+	{ 1U << PERFMARK_EVENT_MARK, "buffered", 0, PERFMARK_CONFIG_BUFFERED },
+	{ 1U << PERFMARK_EVENT_GATE, "id", 0, PERFMARK_CONFIG_ID },
+	{ 1U << PERFMARK_EVENT_GATE, "any_user", 0, PERFMARK_CONFIG_ANY_USER },
+	{ 1U << PERFMARK_EVENT_CLOCK, "interval_ms", 1, UINT32_MAX },
+	{ 1U << PERFMARK_EVENT_SLEEP, "preempt", 0, PERFMARK_CONFIG_PREEMPT },
+	{ OF_SLEEPS, "kstack", 0, PERFMARK_CONFIG_KSTACK },
+	{ OF_SLEEPS, "threshold_us", 1, UINT32_MAX },
+	{ OF_SLEEPS, "below_us", 2, UINT32_MAX },
 };
 
 /* @text is "NAME=VALUE", or "NAME" for 1. */
-static bool apply_term(char *text, uint64_t config[2])
+static bool apply_term(char *text, uint64_t config[3])
 {
 	const char *name = strsep(&text, "=");
 	uint64_t value = 1;
@@ -45,18 +51,18 @@ static bool apply_term(char *text, uint64_t config[2])
 			return false;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(terms); i++) {
-		uint64_t mask = terms[i].mask ?: UINT32_MAX;
+		uint64_t mask = terms[i].mask;
 
-		if (terms[i].event != (config[0] & PERFMARK_CONFIG_EVENT) ||
+		if (!(terms[i].events >> (config[0] & PERFMARK_CONFIG_EVENT) & 1) ||
 		    strcmp(name, terms[i].name))
 			continue;
-		config[!terms[i].mask] |= value << __builtin_ctzll(mask);
+		config[terms[i].word] |= value << __builtin_ctzll(mask);
 		return value <= mask >> __builtin_ctzll(mask);
 	}
 	return false;
 }
 
-static bool parse_event(char *text, uint64_t config[2])
+static bool parse_event(char *text, uint64_t config[3])
 {
 	const char *name = strsep(&text, ",");
 
@@ -71,8 +77,8 @@ static bool parse_event(char *text, uint64_t config[2])
 
 char *spell_for_group(const char *event, int version)
 {
-	char text[128], config1[32] = "", *spelling;
-	uint64_t config[2] = {};
+	char text[128], more[64] = "", *spelling;
+	uint64_t config[3] = {};
 	int length;
 
 	if (!strncmp(event, "perfmark/", strlen("perfmark/")))
@@ -85,10 +91,12 @@ char *spell_for_group(const char *event, int version)
 		return NULL;
 	if (version && version < FIRST_REGROUPING_PERF)
 		return asprintf(&spelling, "perfmark/%.*s/", length, event) < 0 ? NULL : spelling;
-	if (config[1])
-		snprintf(config1, sizeof(config1), "config1=%" PRIu64 ",", config[1]);
+	for (int i = 1; i <= 2; i++)
+		if (config[i])
+			snprintf(more + strlen(more), sizeof(more) / 2, "config%d=%" PRIu64 ",", i,
+				 config[i]);
 	return asprintf(&spelling, "%d:%" PRIu64 "/%sname=%s/", PERFMARK_PERF_TYPE,
-			config[0], config1, text) < 0 ? NULL : spelling;
+			config[0], more, text) < 0 ? NULL : spelling;
 }
 
 bool cpu_is_hybrid(void)

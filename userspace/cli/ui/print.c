@@ -42,6 +42,13 @@ static const struct detail sleep_details[] = {
 	{}
 };
 
+static const struct detail wake_details[] = {
+	DETAIL(perfmark_wake, "blocked_ns", blocked_ns),
+	DETAIL(perfmark_wake, "woken_pid", pid),
+	DETAIL(perfmark_wake, "woken_tid", tid),
+	{}
+};
+
 static const struct detail reading_details[] = {
 	DETAIL(perfmark_clock_reading, "hz", hz),
 	DETAIL(perfmark_clock_reading, "before_ns", before_ns),
@@ -64,6 +71,7 @@ static const struct layout {
 	[PERFMARK_KIND_COUNTER] = { HAS_VALUE, NULL },
 	[PERFMARK_KIND_SNAPSHOT] = { 0, snapshot_details },
 	[PERFMARK_KIND_SLEEP] = { 0, sleep_details },
+	[PERFMARK_KIND_WAKE] = { 0, wake_details },
 	[PERFMARK_KIND_CLOCK_READING] = { 0, reading_details },
 };
 
@@ -237,7 +245,7 @@ static bool has_duration(const struct perfmark_mark *mark)
 
 static void put_remarks(struct out *out, const struct perfmark_mark *mark)
 {
-	if (mark->weight != 1 && mark->kind != PERFMARK_KIND_SLEEP) {
+	if (mark->weight != 1 && mark->source != PERFMARK_SOURCE_MODULE) {
 		out_str(out, " [weight ");
 		out_u64(out, mark->weight);
 		out_char(out, ']');

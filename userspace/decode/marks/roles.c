@@ -19,6 +19,7 @@ static struct pm_event_role role_of_tracepoint(const struct pm_tracepoint *trace
 		return (struct pm_event_role){
 			.role = PM_ROLE_SCHED_WAKING,
 			.tid = pm_tracepoint_field(tracepoint, "pid"),
+			.is_in_waker = !strcmp(name, "sched:sched_waking"),
 		};
 	return (struct pm_event_role){ .role = PM_ROLE_OTHER };
 }

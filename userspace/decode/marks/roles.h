@@ -22,6 +22,7 @@ struct pm_event_role {
 	const struct pm_field *tid;
 	const struct pm_field *state;
 	const struct pm_field *next_tid;
+	bool is_in_waker;
 };
 
 /* All zero is empty. Free ->of_event with free(). */

@@ -15,6 +15,13 @@
 #define STATE_DEAD 0x30
 #define STATE_ASLEEP 0xff
 
+/* A tracepoint's common_flags. */
+#define TRACE_FLAGS_OFFSET 2
+#define TRACE_IN_INTERRUPT 0x18
+
+/* The PERFMARK_SLEEP_FLAG_* that are known, which PERFMARK_WAIT_* has in the same order. */
+#define SLEEP_FLAGS (2 * PERFMARK_SLEEP_FLAG_PROCESS - 1)
+
 #define MAX_EXITED 65536
 
 enum whereabouts {
@@ -35,6 +42,9 @@ struct sleeper {
 	bool is_listed;
 	struct perfmark_wait wait;
 	uint64_t woken_time;
+	/* The last thread that a record of its own shows to have woken this one. */
+	uint64_t waker_time;
+	int32_t waker_pid, waker_tid;
 	/* The end of the last wait that was given out. */
 	uint64_t covered_until;
 	/* What sched_switch said just before a switch record. */
@@ -108,6 +118,10 @@ static int deliver(struct pm_sleeps *sleeps, struct sleeper *sleeper, struct per
 
 	if (overlap >= pm_wait_ns(&wait))
 		return 0;
+	if (!wait.waker_tid && wait.blocked_ns && sleeper->waker_time >= wait.begin_ns) {
+		wait.waker_pid = sleeper->waker_pid;
+		wait.waker_tid = sleeper->waker_tid;
+	}
 	wait.begin_ns += overlap;
 	wait.runnable_ns -= pm_sub(overlap, wait.blocked_ns);
 	wait.blocked_ns = pm_sub(wait.blocked_ns, overlap);
@@ -257,20 +271,38 @@ static int take_module_sleep(struct pm_sleeps *sleeps, struct sleeper *sleeper,
 	wait.waker_pid = (int32_t)sleep->waker_pid;
 	wait.waker_tid = (int32_t)sleep->waker_tid;
 	wait.state = sleep->state;
-	wait.flags = sleep->flags & PERFMARK_SLEEP_FLAG_IOWAIT ? PERFMARK_WAIT_IO : 0;
+	wait.flags = (sleep->flags & SLEEP_FLAGS) * PERFMARK_WAIT_IO;
 	return deliver(sleeps, sleeper, wait, record);
+}
+
+/* @tid is 0 for an interrupt. */
+static void wakes(struct sleeper *sleeper, uint64_t time, int32_t pid, int32_t tid)
+{
+	if (sleeper->where == OFF_CPU && !sleeper->woken_time)
+		sleeper->woken_time = time;
+	sleeper->waker_time = time;
+	sleeper->waker_pid = tid ? pid : 0;
+	sleeper->waker_tid = tid;
 }
 
 static int take_mark(struct pm_sleeps *sleeps, const struct pm_item *item)
 {
 	const struct perfmark_mark *mark = item->mark;
 	struct perfmark_sleep sleep;
+	struct perfmark_wake wake;
 	struct sleeper *sleeper;
 	int found;
 
-	/* The others are written as the thread is switched in, before perf says so. */
-	if (mark->kind != PERFMARK_KIND_SLEEP && mark->source > PERFMARK_SOURCE_BUFFER)
+	if (mark->kind == PERFMARK_KIND_WAKE) {
+		memcpy(&wake, mark->data, sizeof(wake));
+		found = find(sleeps, (int32_t)wake.pid, (int32_t)wake.tid, &sleeper);
+		if (found <= 0)
+			return found;
+		wakes(sleeper, mark->time_ns, mark->pid, mark->tid);
+	} else if (mark->kind != PERFMARK_KIND_SLEEP && mark->source > PERFMARK_SOURCE_BUFFER) {
+		/* These are written as the thread is switched in, before perf says so. */
 		return 0;
+	}
 	found = find(sleeps, mark->pid, mark->tid, &sleeper);
 	if (found <= 0)
 		return found;
@@ -339,12 +371,15 @@ static int take_waking(struct pm_sleeps *sleeps, const struct pm_record *record,
 {
 	struct sleeper *sleeper;
 	int found = find_field(sleeps, record, role->tid, &sleeper);
+	const uint8_t *raw = record->sample.raw;
+	bool is_thread = record->sample.raw_size > TRACE_FLAGS_OFFSET &&
+			 !(raw[TRACE_FLAGS_OFFSET] & TRACE_IN_INTERRUPT);
 
-	if (found <= 0)
-		return found;
-	if (sleeper->where == OFF_CPU && !sleeper->woken_time)
-		sleeper->woken_time = record->time;
-	return 0;
+	/* sched_wakeup may run on the sleeper's CPU, over whatever thread is there. */
+	if (found > 0)
+		wakes(sleeper, record->time, record->pid,
+		      is_thread && role->is_in_waker ? record->tid : 0);
+	return found < 0 ? found : 0;
 }
 
 static int take_sample(struct pm_sleeps *sleeps, const struct pm_record *record)

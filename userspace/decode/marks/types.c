@@ -157,6 +157,11 @@ static void parse_sleep(struct perfmark_mark *mark, struct pm_bytes *payload)
 	take_from_module(mark, payload, sizeof(struct perfmark_sleep));
 }
 
+static void parse_wake(struct perfmark_mark *mark, struct pm_bytes *payload)
+{
+	take_from_module(mark, payload, sizeof(struct perfmark_wake));
+}
+
 /* A parser refuses a payload by leaving it overrun. */
 static const struct {
 	enum perfmark_kind kind;
@@ -179,6 +184,7 @@ static const struct {
 	[PERFMARK_TYPE_LAYOUT] = { PERFMARK_KIND_LAYOUT, parse_layout },
 	[PERFMARK_TYPE_SNAPSHOT] = { PERFMARK_KIND_SNAPSHOT, parse_snapshot },
 	[PERFMARK_TYPE_SLEEP] = { PERFMARK_KIND_SLEEP, parse_sleep },
+	[PERFMARK_TYPE_WAKE] = { PERFMARK_KIND_WAKE, parse_wake },
 };
 
 const char *perfmark_kind_name(uint32_t kind)
@@ -200,6 +206,7 @@ const char *perfmark_kind_name(uint32_t kind)
 		[PERFMARK_KIND_INSTANT] = "instant",
 		[PERFMARK_KIND_SNAPSHOT] = "snapshot",
 		[PERFMARK_KIND_SLEEP] = "sleep",
+		[PERFMARK_KIND_WAKE] = "wake",
 		[PERFMARK_KIND_CLOCK_READING] = "clock_reading",
 		[PERFMARK_KIND_TRACK_SPAN] = "track_span",
 	};

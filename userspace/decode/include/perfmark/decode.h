@@ -49,6 +49,7 @@ enum perfmark_kind {
 	PERFMARK_KIND_TRACK_SPAN,	/* name, track, clock, begin, end */
 	PERFMARK_KIND_RECORD,		/* name, fields: a program's own type, with a layout */
 	PERFMARK_KIND_LAYOUT,		/* text; counted as a mark only if malformed */
+	PERFMARK_KIND_WAKE,		/* data begins with a struct perfmark_wake */
 };
 
 /* sched_ns was read with the mark. A buffered mark has none. */

@@ -24,6 +24,11 @@ extern "C" {
 /* The sum of @count sleeps below the module's threshold, some time before @end_ns. */
 #define PERFMARK_WAIT_SKIPPED		(1U << 4)
 #define PERFMARK_WAIT_IO		(1U << 5)
+/* What ended it, as the module's PERFMARK_SLEEP_FLAG_* of the same names say. */
+#define PERFMARK_WAIT_HARDIRQ		(1U << 6)
+#define PERFMARK_WAIT_SOFTIRQ		(1U << 7)
+#define PERFMARK_WAIT_KTHREAD		(1U << 8)
+#define PERFMARK_WAIT_PROCESS		(1U << 9)
 
 /**
  * struct perfmark_wait - a time that a thread spent off the CPU
