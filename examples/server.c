@@ -5,8 +5,7 @@
  * in a profile of the whole run.
  *
  *	perfmark record --sleep -- ./server [REQUESTS]
- *	perfmark report --span request
- *	perfmark export --format folded --stacks both --span request --slowest 20
+ *	perfmark explain --span request --slowest 20
  */
 /* build-flags: -fno-optimize-sibling-calls */
 #include <perfmark.h>

@@ -117,8 +117,8 @@ static int name_stacks(struct pm_stacks *stacks, int fd)
 		if (record.type != PERF_RECORD_SAMPLE)
 			continue;
 		err = pm_stacks_take_sample(stacks, record.time);
-		pm_stacks_take_frame(stacks, "in;ner", strlen("in;ner"));
-		pm_stacks_take_frame(stacks, "main", strlen("main"));
+		pm_stacks_take_frame(stacks, "in;ner", strlen("in;ner"), false);
+		pm_stacks_take_frame(stacks, "main", strlen("main"), false);
 	}
 	pm_file_close(file);
 	return err;

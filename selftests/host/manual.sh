@@ -67,7 +67,7 @@ test_every_help_has_an_example()
 test_completion_offers_commands_options_and_values()
 {
 	assert_eq "$(completed '')" "$(commands | xargs)"
-	assert_eq "$(completed d)" 'decode doctor'
+	assert_eq "$(completed d)" 'diff decode doctor'
 	assert_eq "$(completed doctor --)" '--help --format'
 	assert_eq "$(completed watch --a)" '--all-cpus'
 	assert_eq "$(completed time c)" 'convert'

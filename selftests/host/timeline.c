@@ -35,6 +35,15 @@ TEST_F(timeline, threads_and_processes_have_only_their_last_names)
 		     QUERY("select(.ph == \"M\") | .name, .tid, .args.name"));
 }
 
+TEST_F(timeline, a_wake_up_is_an_arrow_from_a_slice_of_the_waker_into_the_sleep)
+{
+	EXPECT_STREQ("", export_story("100 1 begin 1 1 a\n500 15 wake 1\n600 1 sleep 300 100\n"
+				      "700 1 end 1\n"));
+	EXPECT_STREQ("X 15 500 s 15 500.001 f 1 500.001",
+		     QUERY("select(.cat == \"wake\") | .ph, .tid, .ts"));
+	EXPECT_STREQ("200 400 15", QUERY("select(.cat == \"sleep\") | .ts, .dur, .args.waker_tid"));
+}
+
 TEST_F(timeline, a_tracks_slices_nest_or_go_to_a_spare_row)
 {
 	EXPECT_STREQ("", export_story("900 1 track 200000 300000 3 1 rawqb\n"

@@ -16,7 +16,7 @@
 
 struct story {
 	struct synth *synth;
-	int marks, samples, sleeps, switches;
+	int marks, samples, sleeps, wakes, switches;
 	uint64_t seq[MAX_TID];
 	uint64_t lost;
 	/* The line, and what is left of it. */
@@ -24,6 +24,7 @@ struct story {
 	char *rest;
 	uint8_t payload[4096];
 	size_t size;
+	uint64_t chain[16];
 };
 
 static const char switch_format[] =
@@ -77,7 +78,8 @@ static void put_batch(struct story *story, int event, uint32_t type, struct perf
 	head.tid = story->at.tid;
 	head.sched_ns = story->at.time;
 	synth_batch(story->synth, (struct synth_batch){
-		.event = event, .head = head, .marks = &mark, .nr_marks = 1 });
+		.event = event, .head = head, .marks = &mark, .nr_marks = 1,
+		.callchain = story->at.callchain, .nr_callchain = story->at.nr_callchain });
 }
 
 static bool tell_mark(struct story *story, const char *what)
@@ -127,10 +129,38 @@ static void tell_sleep(struct story *story)
 	sleep.runnable_ns = number(story) * NSEC_PER_USEC;
 	sleep.skipped_ns = number(story) * NSEC_PER_USEC;
 	sleep.nr_skipped = !!sleep.skipped_ns;
+	sleep.flags = number(story);
+	sleep.waker_tid = number(story);
+	sleep.waker_pid = !!sleep.waker_tid;
 	story->size = 0;
 	put(story, &sleep, sizeof(sleep));
 	put_batch(story, story->sleeps, PERFMARK_TYPE_SLEEP,
 		  (struct perfmark_batch){ .source = PERFMARK_SOURCE_MODULE });
+}
+
+static void tell_wake(struct story *story)
+{
+	struct perfmark_wake wake = { .tid = number(story) };
+
+	wake.pid = wake.tid == STORY_OTHER_PROCESS ? wake.tid : 1;
+	story->size = 0;
+	put(story, &wake, sizeof(wake));
+	put_batch(story, story->wakes, PERFMARK_TYPE_WAKE,
+		  (struct perfmark_batch){ .source = PERFMARK_SOURCE_MODULE });
+}
+
+static void take_stack(struct story *story, char *line)
+{
+	char *stack = strstr(line, " @"), *frame;
+
+	if (!stack)
+		return;
+	*stack++ = '\0';
+	for (*stack = '>'; (frame = strrchr(stack, '>')); *frame = '\0') {
+		story->chain[story->at.nr_callchain] = 0;
+		memcpy(&story->chain[story->at.nr_callchain++], frame + 1, strnlen(frame + 1, 8));
+	}
+	story->at.callchain = story->chain;
 }
 
 static void tell_sched_switch(struct story *story)
@@ -191,6 +221,7 @@ static void tell(struct story *story, char *line)
 	story->at.tid = (int32_t)(number(story) % MAX_TID);
 	if (story->at.tid == STORY_OTHER_PROCESS)
 		story->at.pid = story->at.tid;
+	take_stack(story, story->rest);
 	what = word(story);
 	if (!strcmp(what, "lose"))
 		tell_loss(story, number(story));
@@ -198,6 +229,8 @@ static void tell(struct story *story, char *line)
 		synth_sample(story->synth, story->at);
 	else if (!strcmp(what, "sleep"))
 		tell_sleep(story);
+	else if (!strcmp(what, "wake"))
+		tell_wake(story);
 	else if (!strcmp(what, "switch"))
 		tell_sched_switch(story);
 	else if (!tell_mark(story, what))
@@ -208,14 +241,20 @@ void story_write(const char *lines)
 {
 	struct story story = { .synth = synth_new((struct synth_options){ .path = "perf.data" }) };
 	char *copy = strdup(lines), *rest = copy;
+	uint64_t fields = SYNTH_SAMPLE_TYPE | (strstr(lines, " @") ? PERF_SAMPLE_CALLCHAIN : 0);
 
 	story.samples = synth_event(story.synth, "cpu-clock", (struct perf_event_attr){
-		.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK,
+		.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK, .sample_type = fields,
 		.context_switch = strstr(lines, " out\n") || strstr(lines, " in\n") });
 	story.marks = synth_mark_event(story.synth, true);
 	if (strstr(lines, " sleep "))
 		story.sleeps = synth_event(story.synth, "perfmark/sleep/", (struct perf_event_attr){
-			.type = PERFMARK_PERF_TYPE, .config = PERFMARK_EVENT_SLEEP });
+			.type = PERFMARK_PERF_TYPE, .config = PERFMARK_EVENT_SLEEP,
+			.sample_type = fields });
+	if (strstr(lines, " wake "))
+		story.wakes = synth_event(story.synth, "perfmark/wake/", (struct perf_event_attr){
+			.type = PERFMARK_PERF_TYPE, .config = PERFMARK_EVENT_WAKE,
+			.sample_type = fields });
 	if (strstr(lines, " switch ")) {
 		synth_tracepoint_format(story.synth, "sched", switch_format);
 		story.switches = synth_event(story.synth, "sched:sched_switch",

@@ -12,12 +12,14 @@
  *	lose N			the thread's next N marks are missing
  *	count			perf's final count of them
  *	sample			of cpu-clock, for 100 us
- *	sleep BLOCKED RUNNABLE [SKIPPED]	the module's record
+ *	sleep BLOCKED RUNNABLE [SKIPPED [FLAGS [WAKER]]]	the module's record
+ *	wake TID		the module's record of a wake-up
  *	out	preempt	in	switch records
  *	switch STATE NEXT	sched:sched_switch
  *	comm NAME	exit	overflow	throttle	unthrottle	perf's other records
  *
- * In a name or text, '~' is a newline.
+ * In a name or text, '~' is a newline. A sample, sleep or wake may end in a stack, such as
+ * "@main>_read". Its call chain then has each name, of up to 8 bytes, in place of an address.
  */
 #ifndef SELFTESTS_STORY_H
 #define SELFTESTS_STORY_H

@@ -120,6 +120,8 @@ static void put_sample(struct synth *synth, const struct synth_batch *batch, con
 	synth_sample(synth, (struct synth_sample){
 		.event = batch->event, .time = batch->time ?: batch->head.sched_ns,
 		.pid = batch->head.pid, .tid = batch->head.tid, .cpu = batch->head.cpu,
+		.callchain = batch->callchain,
+		.nr_callchain = batch->nr_callchain,
 		.raw = raw, .raw_size = size });
 }
 

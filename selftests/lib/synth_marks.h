@@ -32,6 +32,8 @@ struct synth_batch {
 	uint64_t weight;
 	const struct synth_mark *marks;
 	size_t nr_marks;
+	const uint64_t *callchain;
+	size_t nr_callchain;
 };
 
 /* These add an event and return its index. */

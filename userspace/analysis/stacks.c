@@ -28,6 +28,7 @@ struct pm_naming {
 	struct strbuf named;
 	/* How many of them lie outside the last that may be a thread's start. */
 	size_t nr_outside_start;
+	size_t nr_frames, nr_system;
 };
 
 void pm_frames_add(struct strbuf *frames, const char *name, size_t size)
@@ -218,6 +219,7 @@ static int deliver(struct pm_stacks *stacks)
 							   note->cut == PM_IS_CUT;
 
 		stacks->nr_cut += is_named && is_cut;
+		naming->note.nr_system = is_named ? naming->nr_system : 0;
 		if (is_named && is_cut)
 			pm_frames_add(&naming->frames, "[truncated]", strlen("[truncated]"));
 		if (is_named)
@@ -231,6 +233,8 @@ static int deliver(struct pm_stacks *stacks)
 				      (int)(100 * naming->nr_done++ / stacks->nr_notes));
 	}
 	naming->named.size = 0;
+	naming->nr_frames = 0;
+	naming->nr_system = 0;
 	naming->nr_outside_start = NO_START;
 	return err;
 }
@@ -243,10 +247,11 @@ int pm_stacks_take_sample(struct pm_stacks *stacks, uint64_t time)
 	return err;
 }
 
-void pm_stacks_take_frame(struct pm_stacks *stacks, const char *name, size_t size)
+void pm_stacks_take_frame(struct pm_stacks *stacks, const char *name, size_t size, bool is_system)
 {
 	struct pm_naming *naming = stacks->naming;
 
+	naming->nr_system += naming->nr_system == naming->nr_frames++ && is_system;
 	naming->nr_outside_start++;
 	if (pm_frame_begins_thread(name, size))
 		naming->nr_outside_start = 0;

@@ -23,8 +23,10 @@ struct pm_stack_note {
 	int32_t tid;
 	/* A last frame of ours, or NULL. */
 	const char *leaf;
-	/* These three are set for the caller. The frames begin with that many bytes of its root. */
+	/* The rest is set for the caller. The frames begin with that many bytes of its root. */
 	size_t root_size;
+	/* So many of the innermost frames are the kernel's or the C library's. */
+	size_t nr_system;
 	uint64_t tag;
 	enum pm_cut cut;
 };
@@ -76,7 +78,7 @@ int pm_stacks_resolve(struct pm_stacks *stacks, pm_stack_handler *handler, void 
 void pm_stacks_clear(struct pm_stacks *stacks);
 
 int pm_stacks_take_sample(struct pm_stacks *stacks, uint64_t time);
-void pm_stacks_take_frame(struct pm_stacks *stacks, const char *name, size_t size);
+void pm_stacks_take_frame(struct pm_stacks *stacks, const char *name, size_t size, bool is_system);
 
 /* Appends one frame, which is untrusted. */
 void pm_frames_add(struct strbuf *frames, const char *name, size_t size);

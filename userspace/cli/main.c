@@ -8,6 +8,8 @@ static const struct command {
 } commands[] = {
 	{ "record", cmd_record, "run perf record with the right events and options" },
 	{ "report", cmd_report, "add up spans: how often, how long, running or waiting" },
+	{ "explain", cmd_explain, "say why the slowest spans took longer than the rest" },
+	{ "diff", cmd_diff, "say which spans changed between two recordings, and why" },
 	{ "filter", cmd_filter, "write a perf.data with only the samples inside chosen spans" },
 	{ "export", cmd_export, "write folded stacks or a timeline" },
 	{ "decode", cmd_decode, "print the marks of a recording in time order" },

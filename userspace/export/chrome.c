@@ -108,6 +108,19 @@ static void put_args(struct out *out, char phase, const struct pm_moment *moment
 	json_close(out, '}');
 }
 
+/* Each end belongs to the slice around it. */
+static void put_arrow(struct out *out, struct pm_moment moment)
+{
+	for (const char *phase = "sf"; *phase; phase++) {
+		open_event(out, *phase, &moment);
+		json_u64(out, "id", moment.fields[0].value);
+		json_str(out, "bp", "e");
+		json_close(out, '}');
+		moment.pid = (int32_t)moment.fields[1].value;
+		moment.tid = (int32_t)moment.fields[2].value;
+	}
+}
+
 static void put_moment(struct out *out, const struct pm_moment *moment)
 {
 	static const char phases[] = {
@@ -117,6 +130,10 @@ static void put_moment(struct out *out, const struct pm_moment *moment)
 	};
 	char phase = phases[moment->kind];
 
+	if (moment->kind == PM_MOMENT_ARROW) {
+		put_arrow(out, *moment);
+		return;
+	}
 	open_event(out, phase, moment);
 	/* The slices of stacks are many, and have nothing more to say. */
 	if (phase != 'X' || strcmp(moment->category, "stack"))

@@ -16,6 +16,8 @@ enum pm_moment_kind {
 	PM_MOMENT_INSTANT,
 	/* An instant of all threads. */
 	PM_MOMENT_GLOBAL,
+	/* From a slice on its thread to one on another. Its fields are an id, a pid and a tid. */
+	PM_MOMENT_ARROW,
 	/* Its one field is the value. */
 	PM_MOMENT_COUNTER,
 	PM_MOMENT_THREAD_NAME,

@@ -7,6 +7,7 @@
 struct pm_timeline {
 	struct pm_export *export;
 	struct pm_rows rows;
+	uint64_t nr_arrows;
 };
 
 static struct pm_moment moment_at(enum pm_moment_kind kind, const char *category, const char *name,
@@ -146,6 +147,29 @@ static int take_wait(void *context, const struct perfmark_wait *wait,
 	return err ?: put_wait(timeline, wait, &note, thread ? thread->top : NULL);
 }
 
+/* An arrow must begin in a slice, so the waker gets a tiny one. It ends in the other's sleep. */
+static int take_wake(struct pm_timeline *timeline, const struct perfmark_mark *mark)
+{
+	struct pm_moment moment = moment_at(PM_MOMENT_SLICE, "wake", "[wakes]", mark->pid, mark->tid,
+					    mark->time_ns);
+	const struct pm_spans *spans = &timeline->export->pass.spans;
+	struct perfmark_wake wake;
+	int err;
+
+	memcpy(&wake, mark->data, sizeof(wake));
+	if (!pm_selector_wants(&timeline->export->selector, spans,
+			       pm_table_get(&spans->threads, wake.tid)))
+		return 0;
+	moment.duration_ns = 2 * PM_EDGE_NS;
+	moment.fields[1] = number("woken_pid", wake.pid);
+	moment.fields[2] = number("woken_tid", wake.tid);
+	err = pm_rows_put_on_thread(&timeline->rows, &moment);
+	moment.kind = PM_MOMENT_ARROW;
+	moment.begin_ns++;
+	moment.fields[0] = number("id", ++timeline->nr_arrows);
+	return err ?: pm_export_put(timeline->export, &moment);
+}
+
 static int take_mark(struct pm_timeline *timeline, const struct perfmark_mark *mark, bool is_wanted)
 {
 	struct pm_moment moment = moment_at(PM_MOMENT_INSTANT, "loss", "marks lost before this",
@@ -226,6 +250,8 @@ static int take_item(void *context, const struct pm_item *item, const struct pm_
 		err = take_sample(timeline, item->record);
 	if (err)
 		return err;
+	if (item->mark && item->mark->kind == PERFMARK_KIND_WAKE)
+		return take_wake(timeline, item->mark);
 	return item->mark ? take_mark(timeline, item->mark, is_wanted) :
 			    take_record(timeline, item->record, is_wanted);
 }

@@ -3,6 +3,7 @@
 
 #include <sys/ioctl.h>
 
+#include "cli/ui/argv.h"
 #include "cli/ui/cli.h"
 #include "cli/ui/recording.h"
 #include "cli/ui/selector.h"
@@ -144,6 +145,36 @@ static void explain_figures(const struct pm_stats *stats)
 			 format_duration(stats->skipped_ns).text);
 }
 
+/* For the spans whose slowest lies furthest above their median. */
+static void suggest_explain(const struct pm_stats *stats)
+{
+	static struct out err = { .fd = STDERR_FILENO };
+	const struct pm_recording *recording = stats->pass.recording;
+	const struct pm_span_row *worst = NULL;
+	uint64_t worst_ns = 0;
+
+	for (struct pm_span_row **row = stats->order; *row && !recording->next; row++) {
+		uint64_t ns = pm_sub((*row)->durations.max, histogram_percentile(&(*row)->durations, 500));
+
+		if (ns > worst_ns && !(*row)->is_others && strlen((*row)->entry.key) == (*row)->name_size) {
+			worst = *row;
+			worst_ns = ns;
+		}
+	}
+	if (!worst)
+		return;
+	out_str(&err, "perfmark report: for why the slowest took longer: perfmark explain ");
+	if (strcmp(recording->path, DEFAULT_RECORDING)) {
+		out_str(&err, "-i ");
+		out_shell_word(&err, recording->path);
+		out_char(&err, ' ');
+	}
+	out_str(&err, recording->between ? "--between " : "--span ");
+	out_shell_word(&err, recording->between ?: worst->entry.key);
+	out_char(&err, '\n');
+	out_flush(&err);
+}
+
 static int conclude(const struct report *report)
 {
 	const struct pm_stats *stats = &report->stats;
@@ -156,6 +187,8 @@ static int conclude(const struct report *report)
 	explain_figures(stats);
 	pm_for_each_recording(each, recording)
 		status |= spans_report(each);
+	if (!status && !report->json && report_shows(report, PM_STATS_SPANS))
+		suggest_explain(stats);
 	if (status || stats->span_rows.count || stats->only_chosen ||
 	    !report_shows(report, PM_STATS_SPANS) ||
 	    (stats->records.count && report_shows(report, PM_STATS_RECORDS)))

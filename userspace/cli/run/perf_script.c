@@ -9,10 +9,24 @@
 
 #define HEX_DIGITS "0123456789abcdef"
 
+/* The kernel, what has no file, and the libraries that every program has. */
+static bool is_system(const char *file, const char *base)
+{
+	static const char *const starts[] = {
+		"libc.so", "libc-", "libpthread", "ld-", "libstdc++", "libc++", "vmlinux",
+	};
+
+	for (size_t i = 0; base && i < ARRAY_SIZE(starts); i++)
+		if (!strncmp(base + 1, starts[i], strlen(starts[i])))
+			return true;
+	return file && (!base || strstr(file, "/lib/modules/"));
+}
+
 /* "ADDRESS SYMBOL (FILE)". Without a symbol, the file's name is better than nothing. */
 static void parse_frame(struct pm_stacks *stacks, char *text)
 {
 	char *file, *base;
+	bool in_system;
 
 	text += strspn(text, " \t");
 	text += strspn(text, HEX_DIGITS);
@@ -20,13 +34,15 @@ static void parse_frame(struct pm_stacks *stacks, char *text)
 		return;
 	file = strstr(text, " (/") ?: strstr(text, " ([") ?: strrchr(text, '(');
 	base = file ? strrchr(file, '/') : NULL;
+	in_system = is_system(file, base);
 	if (base && !strncmp(text, "[unknown] ", strlen("[unknown] "))) {
 		base[0] = '[';
 		base[strlen(base) - 1] = ']';
-		pm_stacks_take_frame(stacks, base, strlen(base));
+		pm_stacks_take_frame(stacks, base, strlen(base), in_system);
 		return;
 	}
-	pm_stacks_take_frame(stacks, text, file ? pm_sub(file - text, *file == '(') : strlen(text));
+	pm_stacks_take_frame(stacks, text, file ? pm_sub(file - text, *file == '(') : strlen(text),
+			     in_system);
 }
 
 /* A sample is "SECONDS.NANOSECONDS:", with its one frame or followed by a line for each. */
