@@ -11,7 +11,11 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source bench/table.sh
 
+<<<<<<< HEAD
 all=(native instructions idle marks tail gate counted sleep triggers decode)
+=======
+all=(idle marks tail threads gate counted sleep triggers decode flight)
+>>>>>>> 536c389 (wip)
 place=$1
 shift
 (($#)) || set -- "${all[@]}"
@@ -22,7 +26,11 @@ for group; do
 		echo "bench: no group is called $group; there are: ${all[*]}" >&2
 		exit 2
 	fi
+<<<<<<< HEAD
 	[[ $group =~ ^(native|instructions|decode)$ ]] || with_module+=("$group")
+=======
+	[[ $group == @(decode|flight) ]] || with_module+=("$group")
+>>>>>>> 536c389 (wip)
 done
 
 measure_here()
@@ -55,3 +63,4 @@ if ((${#with_module[@]})); then
 	fi
 fi
 [[ " $* " != *" decode "* ]] || bench/decode.sh
+[[ " $* " != *" flight "* ]] || bench/flight.sh

@@ -38,6 +38,34 @@ test_perfconfig_changes_no_stack()
 	HOME=$PWD perfmark export --format folded | diff folded -
 }
 
+test_a_packed_recording_has_its_names_without_the_programs_or_the_cache()
+{
+	local recorder
+
+	make_other_build
+	for recorder in record 'perfmark record --no-module' 'perfmark record --no-module --call-graph dwarf'; do
+		mkdir server
+		cp "$burner" server/app
+		HOME=$PWD/server $recorder -- server/app
+		# A deploy comes between the recording and the packing.
+		rm server/app
+		cp other server/app
+		HOME=$PWD/server perfmark pack -o night
+		tar cf night.tar night
+		rm -rf night server perf.data
+		tar xf night.tar
+		assert_contains "$(perfmark export -i night --format folded)" 'main;down;hot '
+		assert_contains "$(perf --buildid-dir night/.debug report -i night --stdio)" hot
+		mv night/data perf.data
+		assert_lacks "$(perfmark export --format folded)" hot
+		rm -r night
+	done
+	run perfmark pack -o night
+	assert_match "$err" 'server/app is left out.*could not be found'
+	run perfmark pack -o night
+	assert_status 1
+}
+
 test_two_builds_at_one_path_each_have_their_own_names()
 {
 	make_other_build

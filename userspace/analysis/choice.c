@@ -6,6 +6,7 @@
 #include "base/match.h"
 #include "selector.h"
 #include "spool.h"
+#include "sums/statistics.h"
 
 #define MILLION 1000000
 #define DIGIT_BITS 16
@@ -22,6 +23,9 @@ struct choice {
 	FILE *candidates;
 	uint64_t nr_candidates;
 	uint64_t nr_complete;
+	/* If some recording has kept only some spans: the durations of all, in every recording. */
+	bool has_totals;
+	struct pm_span_row all;
 	struct pm_pass pass;
 	struct pm_error *error;
 };
@@ -102,7 +106,16 @@ static int consider(void *context, struct pm_span *span)
 	fwrite_unlocked(&candidate, sizeof(candidate), 1, choice->candidates);
 	choice->nr_candidates++;
 	choice->nr_complete += !candidate.is_cut_off;
-	return 0;
+	if (!choice->has_totals || candidate.is_cut_off || choice->pass.recording->kept.totals)
+		return 0;
+	return histogram_add(&choice->all.durations, span->duration_ns);
+}
+
+static struct pm_span_row *row_for_total(void *context, const char *name, size_t size)
+{
+	struct choice *choice = context;
+
+	return has_name(choice, name, size) ? &choice->all : NULL;
 }
 
 static bool next_candidate(const struct choice *choice, struct candidate *candidate)
@@ -147,6 +160,8 @@ static int choose_by_rank(const struct choice *choice)
 	struct candidate candidate;
 	int err = selector->percentile ? find_rank(choice, false, &above, &percentile_ns) : 0;
 
+	if (selector->percentile && choice->all.durations.count)
+		percentile_ns = histogram_quantile(&choice->all.durations, selector->percentile);
 	/* The first that is left out; as many of its length get in as came before it. */
 	if (!err && selector->slowest && selector->slowest < choice->nr_candidates) {
 		ties = selector->slowest;
@@ -186,13 +201,20 @@ static int choose_in_pass(struct pm_selector *selector, struct pm_recording *rec
 		selector->names[i].has_matched_loosely = false;
 	if (selector->percentile || selector->slowest)
 		err = pm_spool_open(&choice.candidates, choice.error);
+	pm_for_each_recording(each, recording) {
+		choice.has_totals |= !!each->kept.totals;
+		if (!err)
+			err = pm_kept_add_totals(&each->kept, row_for_total, &choice);
+	}
 	if (!err)
 		err = pm_pass_run_all(&choice.pass, "choosing spans");
+	selector->nr_named = pm_max(selector->nr_named, choice.all.durations.count);
 	if (!err && choice.nr_candidates)
 		err = choose_by_rank(&choice);
 	if (choice.candidates)
 		fclose(choice.candidates);
 	pm_spans_clear(&choice.pass.spans);
+	histogram_clear(&choice.all.durations);
 	*was_misled = choice.pass.was_misled;
 	return err;
 }

@@ -25,19 +25,35 @@ int histogram_add(struct histogram *histogram, uint64_t value)
 	return 0;
 }
 
-uint64_t histogram_percentile(const struct histogram *histogram, unsigned int per_mille)
+static uint64_t middle_of(const struct histogram *histogram, size_t octave, uint64_t step)
 {
-	uint64_t rank = (histogram->count * per_mille + 999) / 1000, seen = 0;
+	uint64_t width = 1ULL << step_shift(octave);
+	uint64_t middle = ((octave ? STEPS : 0) + step) * width + width / 2;
+
+	return pm_max(histogram->min, pm_min(middle, histogram->max));
+}
+
+uint64_t histogram_count_from(const struct histogram *histogram, uint64_t value)
+{
+	uint64_t count = 0;
+
+	for (size_t octave = 0; octave < ARRAY_SIZE(histogram->octaves); octave++)
+		for (uint64_t step = 0; histogram->octaves[octave] && step < STEPS; step++)
+			if (middle_of(histogram, octave, step) >= value)
+				count += histogram->octaves[octave][step];
+	return count;
+}
+
+uint64_t histogram_quantile(const struct histogram *histogram, uint64_t millionths)
+{
+	uint64_t rank = ((unsigned __int128)histogram->count * millionths + 999999) / 1000000, seen = 0;
 
 	for (size_t octave = 0; rank < histogram->count && octave < ARRAY_SIZE(histogram->octaves);
 	     octave++) {
 		for (uint64_t step = 0; histogram->octaves[octave] && step < STEPS; step++) {
-			uint64_t width = 1ULL << step_shift(octave);
-			uint64_t middle = ((octave ? STEPS : 0) + step) * width + width / 2;
-
 			seen += histogram->octaves[octave][step];
 			if (seen >= rank)
-				return pm_max(histogram->min, pm_min(middle, histogram->max));
+				return middle_of(histogram, octave, step);
 		}
 	}
 	return histogram->max;

@@ -18,9 +18,16 @@ struct histogram {
 
 /* Returns 0 or -ENOMEM. */
 int histogram_add(struct histogram *histogram, uint64_t value);
-/* The least value that @per_mille of all are no greater than. */
-uint64_t histogram_percentile(const struct histogram *histogram, unsigned int per_mille);
+/* The least value that so many of all are no greater than. */
+uint64_t histogram_quantile(const struct histogram *histogram, uint64_t millionths);
+/* How many are @value or more. */
+uint64_t histogram_count_from(const struct histogram *histogram, uint64_t value);
 void histogram_clear(struct histogram *histogram);
+
+static inline uint64_t histogram_percentile(const struct histogram *histogram, unsigned int per_mille)
+{
+	return histogram_quantile(histogram, 1000ULL * per_mille);
+}
 
 static inline uint64_t histogram_mean(const struct histogram *histogram)
 {

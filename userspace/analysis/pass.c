@@ -43,6 +43,7 @@ int pm_pass_run(struct pm_pass *pass, const char *activity)
 	recording->activity = activity;
 	recording->hindsight.has_misled = false;
 	spans->between = recording->between;
+	spans->kept = &recording->kept;
 	spans->correlator = recording->correlator;
 	spans->nr_spans = recording->first_serial;
 	pm_spans_start(spans, recording->reader, &recording->hindsight);

@@ -3,14 +3,18 @@
 
 int pm_recording_open(struct pm_recording *recording, unsigned int flags)
 {
+	int err;
+
 	recording->reader = perfmark_reader_new();
-	return perfmark_reader_open(recording->reader, recording->path, flags);
+	err = perfmark_reader_open(recording->reader, recording->path, flags);
+	return err ?: pm_kept_read(&recording->kept, recording->reader->file);
 }
 
 void pm_recording_close(struct pm_recording *recording)
 {
 	for (struct pm_recording *each = recording, *next; each; each = next) {
 		next = each->next;
+		pm_kept_clear(&each->kept);
 		pm_hindsight_clear(&each->hindsight);
 		perfmark_correlator_free(each->correlator);
 		perfmark_reader_free(each->reader);

@@ -33,6 +33,7 @@ struct pm_recording {
 	size_t index;
 
 	struct perfmark_reader *reader;
+	struct pm_kept kept;
 	/* NULL until a pass has begun to fit the clocks. */
 	struct perfmark_correlator *correlator;
 	/* If the first pm_pass_run() sets its ->has_misled, what that found must be found again. */

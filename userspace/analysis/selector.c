@@ -142,6 +142,15 @@ static uint64_t time_of(const struct pm_selector_time *time, const struct pm_rec
 	return pm_add(time->ns, time->is_relative ? recording->reader->first_time : 0);
 }
 
+bool pm_selector_has_name(const struct pm_selector *selector, const char *name, size_t size)
+{
+	for (size_t i = 0; i < selector->nr_names; i++)
+		if (pm_name_match(selector->names[i].text, name, size) >=
+		    (selector->names[i].is_literal ? PM_MATCH_EXACT : PM_MATCH_LOOSE))
+			return true;
+	return !selector->nr_names;
+}
+
 bool pm_selector_matches(const struct pm_selector *selector, const struct pm_recording *recording,
 			 const struct pm_span *span)
 {

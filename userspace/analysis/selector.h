@@ -73,6 +73,15 @@ static inline bool pm_selector_is_set(const struct pm_selector *selector)
 	       selector->until.is_set;
 }
 
+/* It asks for nothing but names, as the totals of a recording that keeps only some spans can answer. */
+static inline bool pm_selector_is_by_name(const struct pm_selector *selector)
+{
+	return !selector->nr_conditions && !selector->has_time && !selector->percentile &&
+	       !selector->since.ns && !selector->until.is_set && !selector->between &&
+	       !selector->names_tracks;
+}
+
+bool pm_selector_has_name(const struct pm_selector *selector, const char *name, size_t size);
 /* All but its name and its duration. */
 bool pm_selector_matches(const struct pm_selector *selector, const struct pm_recording *recording,
 			 const struct pm_span *span);

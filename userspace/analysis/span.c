@@ -12,6 +12,12 @@ static bool makes_stretch(const struct pm_span *span)
 	return (span->flags & (PM_SPAN_CHOSEN | PM_SPAN_TRACK)) == PM_SPAN_CHOSEN;
 }
 
+static void add_number(struct pm_spans *spans, struct pm_span *span, const char *key, uint64_t value)
+{
+	pm_span_set_arg(spans, span,
+			&(struct pm_span_arg){ .key = key, .key_size = strlen(key), .value = value });
+}
+
 struct pm_span *pm_span_new(struct pm_spans *spans, const struct perfmark_mark *mark,
 			    uint32_t flags)
 {
@@ -48,6 +54,12 @@ struct pm_span *pm_span_new(struct pm_spans *spans, const struct perfmark_mark *
 	*(spans->newest ? &spans->newest->newer : &spans->oldest) = span;
 	spans->newest = span;
 	spans->bytes += bytes;
+	if (spans->kept && spans->kept->counts)
+		span->kept = pm_kept_find(spans->kept, span->tid, span->begin_time);
+	if (span->kept && pm_kept_is_in_part(span->kept)) {
+		add_number(spans, span, "kept_first_ns", span->kept->first_ns);
+		add_number(spans, span, "kept_last_ns", span->kept->last_ns);
+	}
 	return span;
 }
 

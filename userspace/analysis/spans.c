@@ -268,14 +268,35 @@ static int take_wait(const struct perfmark_wait *wait, void *context)
 	return spans->failure;
 }
 
-static void cut_off(struct pm_spans *spans, struct pm_span *span)
+static void cut_off(struct pm_spans *spans, struct pm_span *span, uint64_t time)
 {
 	if (span->flags & PM_SPAN_ASYNC)
-		pm_async_end(spans, span, NULL, spans->sleeps.last_time);
+		pm_async_end(spans, span, NULL, time);
 	else if (span->flags & PM_SPAN_BETWEEN)
 		pm_between_end(spans, span->thread, NULL, PM_SPAN_TAIL);
 	else
-		pm_nested_cut_off(spans, span, spans->sleeps.last_time);
+		pm_nested_cut_off(spans, span, time);
+}
+
+/* Only a nested span's id can tell that an end after a pause is its own. */
+static bool outlasts(const struct pm_span *span, uint64_t time)
+{
+	return span->kept && span->kept->last_ns && span->id &&
+	       !(span->flags & (PM_SPAN_ASYNC | PM_SPAN_BETWEEN)) &&
+	       pm_sub(time, span->begin_time) <= span->kept->duration_ns;
+}
+
+static void take_cut(struct pm_spans *spans, enum pm_pause cut, uint64_t time)
+{
+	if (cut == PM_PAUSE_BEGINS)
+		spans->pause_time = time;
+	else
+		pm_spans_note(spans, pm_hindsight_add_gap(spans->hindsight, spans->pause_time, time));
+	for (struct pm_span *span = spans->newest, *older; span; span = older) {
+		older = span->older;
+		if (!outlasts(span, time))
+			cut_off(spans, span, spans->pause_time);
+	}
 }
 
 void pm_spans_start(struct pm_spans *spans, struct perfmark_reader *reader,
@@ -298,9 +319,11 @@ int pm_spans_take(struct pm_spans *spans, const struct pm_item *item)
 		return spans->failure;
 	spans->nr_items++;
 	(item->mark ? take_mark : take_record)(spans, item);
+	if (pm_record_pause(item->record))
+		take_cut(spans, pm_record_pause(item->record), item->record->time);
 	for (; spans->bytes + spans->asyncs.bytes + spans->parents.bytes > PM_SPANS_BUDGET &&
 	       spans->oldest; spans->left_out.evicted++)
-		cut_off(spans, spans->oldest);
+		cut_off(spans, spans->oldest, spans->sleeps.last_time);
 	return spans->failure;
 }
 
@@ -310,7 +333,7 @@ int pm_spans_finish(struct pm_spans *spans)
 		pm_spans_note(spans, pm_sleeps_finish(&spans->sleeps));
 	pm_spans_note(spans, pm_hindsight_finish(spans->hindsight, spans->reader));
 	while (spans->newest)
-		cut_off(spans, spans->newest);
+		cut_off(spans, spans->newest, spans->sleeps.last_time);
 	spans->hindsight->is_complete = true;
 	return spans->failure;
 }

@@ -11,6 +11,7 @@
 
 #include "base/dict.h"
 #include "decode/marks/sleeps.h"
+#include "flight/kept.h"
 #include "hindsight.h"
 
 /* Beyond these two the oldest open span is cut off. */
@@ -81,6 +82,8 @@ struct pm_span {
 	char comm[PM_COMM_SIZE];
 	uint64_t begin_time;
 	struct pm_span *parent;
+	/* In a recording that keeps only some spans: why it has this one, if for its own sake. */
+	const struct pm_kept_span *kept;
 	struct pm_span_arg *args;
 	/* With ->wants_children, if it is chosen: the time in the spans directly inside, by name. */
 	struct pm_span_arg *children;
@@ -198,6 +201,7 @@ struct pm_spans {
 	const char *between;
 	/* The recording's clocks, once they are fitted. Spans on tracks need them. */
 	struct perfmark_correlator *correlator;
+	const struct pm_kept *kept;
 
 	struct perfmark_reader *reader;
 	struct pm_hindsight *hindsight;
@@ -224,6 +228,7 @@ struct pm_spans {
 	uint64_t nr_items;
 	/* The first span after perf last lost records. */
 	uint64_t overflow_serial;
+	uint64_t pause_time;
 	struct pm_span *oldest, *newest;
 	size_t bytes;
 	int failure;
@@ -325,10 +330,11 @@ static inline const char *pm_mark_label(const struct perfmark_mark *mark, size_t
 	return mark->text;
 }
 
-/* No thread's time can be split for an async span that none has entered. */
+/* No thread's time can be split for an async span that none has entered, or for one with a hole. */
 static inline bool pm_span_has_split(const struct pm_span *span)
 {
-	return (span->flags & (PM_SPAN_ASYNC | PM_SPAN_ENTERED)) != PM_SPAN_ASYNC;
+	return (span->flags & (PM_SPAN_ASYNC | PM_SPAN_ENTERED)) != PM_SPAN_ASYNC &&
+	       !(span->kept && pm_kept_is_in_part(span->kept));
 }
 
 /* Of the spans that @thread is in, the one after @span: nested ones outwards, then the other two. */

@@ -12,6 +12,7 @@ static const struct command {
 	{ "diff", cmd_diff, "say which spans changed between two recordings, and why" },
 	{ "filter", cmd_filter, "write a perf.data with only the samples inside chosen spans" },
 	{ "export", cmd_export, "write folded stacks or a timeline" },
+	{ "pack", cmd_pack, "copy a recording and its programs, for another machine" },
 	{ "decode", cmd_decode, "print the marks of a recording in time order" },
 	{ "info", cmd_info, "say what a recording holds: events, samples, marks, losses" },
 	{ "watch", cmd_watch, "print marks as they are made" },

@@ -133,7 +133,7 @@ static int watch(const struct options *options, struct child *child)
 	pm_proc_allow_many_files();
 	cli_catch_signals();
 	if (child && options->arena.memory)
-		err = pm_reader_watch_arena(reader, &options->arena, child->pid);
+		err = pm_reader_watch_feeds(reader, -1, &options->arena, child->pid, 0);
 	else
 		err = perfmark_reader_watch(reader, child ? options->pid ?: child->pid : options->pid,
 					    options->flags);

@@ -169,6 +169,15 @@ int pm_stats_add_detail(struct pm_stats *stats, struct pm_span_row *row, struct 
 	return keep_if_slow(stats, row->detail, span);
 }
 
+void pm_stats_redraw_bars(struct pm_span_row *row)
+{
+	uint64_t longer = 0;
+
+	for (size_t bar = PM_STATS_NR_BARS; row->detail && bar--; longer += row->detail->bars[bar])
+		row->detail->bars[bar] =
+			histogram_count_from(&row->durations, pm_stats_bar_start(bar)) - longer;
+}
+
 static uint64_t longest_ns(const struct pm_span_row *row)
 {
 	return row->detail->nr_slowest ? row->detail->slowest[0]->span.duration_ns : 0;

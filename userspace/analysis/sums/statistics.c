@@ -135,7 +135,7 @@ static int add_share(struct pm_stats *stats, struct pm_span_row *row, int32_t ti
 	uint64_t key = row->index << 48 | stats->pass.recording->index << 32 | (uint32_t)tid;
 	uint64_t *share = pm_table_get(&stats->shares, key);
 
-	row->has_too_many_threads |= !share && stats->shares.count == MAX_SHARES;
+	row->has_too_many_threads |= stats->is_live || (!share && stats->shares.count == MAX_SHARES);
 	if (row->has_too_many_threads)
 		return 0;
 	row->nr_threads += !share;
@@ -219,7 +219,10 @@ static int end_span(void *context, struct pm_span *span)
 	struct pm_span_row *row = span->row;
 	int err = 0;
 
-	if (row || (!stats->is_tree && (is_chosen || !stats->only_chosen))) {
+	if (stats->pass.recording->kept.totals && !stats->is_kept_only) {
+		row = is_chosen ? row_of(stats, span, NULL) : NULL;
+		err = is_chosen && !row ? -ENOMEM : 0;
+	} else if (row || (!stats->is_tree && (is_chosen || !stats->only_chosen))) {
 		row = row ?: row_of(stats, span, NULL);
 		err = row ? add_span(stats, row, span) : -ENOMEM;
 	} else if (span->counted) {
@@ -479,19 +482,59 @@ void pm_stats_clear(struct pm_stats *stats)
 	memset(&stats->span_rows, 0, sizeof(*stats) - offsetof(struct pm_stats, span_rows));
 }
 
+struct pm_consumer pm_stats_live(struct pm_stats *stats)
+{
+	stats->is_live = true;
+	return (struct pm_consumer){ .end = end_span, .context = stats };
+}
+
+int pm_stats_put_totals(const struct pm_stats *stats, struct strbuf *section)
+{
+	struct pm_span_row **rows PM_FREE = (void *)pm_dict_sorted(&stats->span_rows, pm_dict_by_key);
+
+	for (size_t i = 0; rows && rows[i]; i++)
+		pm_kept_put_total(section, rows[i]->entry.key, rows[i]->name_size, rows[i]);
+	return rows ? section->error : -ENOMEM;
+}
+
+static struct pm_span_row *row_for_total(void *context, const char *name, size_t size)
+{
+	struct pm_stats *stats = context;
+	struct pm_span_row *row = NULL;
+
+	if (!stats->selector || pm_selector_has_name(stats->selector, name, size))
+		row = row_of(stats, &(struct pm_span){ .name = name, .name_size = size }, NULL);
+	if (row)
+		row->has_too_many_threads = true;
+	return row;
+}
+
+/* The totals know a span by its name alone. */
+static bool lacks_spans(const struct pm_stats *stats)
+{
+	bool needs_spans = stats->is_tree || stats->nr_groups ||
+			   (stats->selector && !pm_selector_is_by_name(stats->selector));
+
+	pm_for_each_recording(each, stats->pass.recording)
+		if (each->kept.counts && (needs_spans || !each->kept.totals))
+			return true;
+	return false;
+}
+
 int pm_stats_run(struct pm_stats *stats)
 {
 	struct pm_consumer consumer = {
 		.begin = begin_span, .end = end_span, .wait = take_wait, .item = take_item,
 		.context = stats,
 	};
-	bool must_read = true;
+	bool must_read = true, has_totals = false;
 	int err = 0;
 
 	stats->pass.spans.consumers = &consumer;
 	stats->pass.spans.wants_children = true;
 	while (!err && must_read) {
 		pm_stats_clear(stats);
+		stats->is_kept_only = lacks_spans(stats);
 		err = pm_pass_run_all(&stats->pass, "reading");
 		must_read = stats->pass.was_misled;
 		for (size_t i = 0; i < stats->nr_groups && !stats->keeps_values; i++)
@@ -499,7 +542,16 @@ int pm_stats_run(struct pm_stats *stats)
 	}
 	stats->pass.spans.consumers = NULL;
 	stats->has_sleeps = true;
-	pm_for_each_recording(each, stats->pass.recording)
+	pm_for_each_recording(each, stats->pass.recording) {
 		stats->has_sleeps &= each->has_sleeps;
-	return err ?: order_rows(stats);
+		if (err || !each->kept.totals || stats->is_kept_only)
+			continue;
+		has_totals = true;
+		err = pm_kept_add_totals(&each->kept, row_for_total, stats);
+	}
+	if (!err)
+		err = order_rows(stats);
+	for (struct pm_span_row **row = stats->detailed; has_totals && *row; row++)
+		pm_stats_redraw_bars(*row);
+	return err;
 }

@@ -120,6 +120,8 @@ struct pm_stats {
 	bool is_tree;
 	/* The rows are of the chosen spans alone; in a tree, also of those inside. */
 	bool only_chosen;
+	/* What chose them, if anything did. */
+	const struct pm_selector *selector;
 	struct pm_ranges ranges[PM_STATS_MAX_GROUPS];
 	struct pm_pass pass;
 
@@ -140,6 +142,9 @@ struct pm_stats {
 	bool has_value[PM_STATS_MAX_GROUPS];
 	/* All recordings have. */
 	bool has_sleeps;
+	/* The rows of spans lack those that a recording has not kept. */
+	bool is_kept_only;
+	bool is_live;
 	bool has_too_many_names;
 	bool has_too_many_details;
 	bool has_too_many_marks;
@@ -150,12 +155,17 @@ struct pm_stats {
 
 /* Reads the recordings, and reads them again if it must. */
 int pm_stats_run(struct pm_stats *stats);
+/* For a live pass: a consumer that adds up only spans, and the section that pm_kept reads of them. */
+struct pm_consumer pm_stats_live(struct pm_stats *stats);
+int pm_stats_put_totals(const struct pm_stats *stats, struct strbuf *section);
 void pm_stats_clear(struct pm_stats *stats);
 
 /* For statistics.c: detail.c keeps the chosen spans. These return 0 or -ENOMEM. */
 int pm_stats_note_text(struct pm_stats *stats, const struct perfmark_mark *mark,
 		       const struct pm_span_thread *thread);
 int pm_stats_add_detail(struct pm_stats *stats, struct pm_span_row *row, struct pm_span *span);
+/* Makes the bars of all the row's spans, chosen or not. */
+void pm_stats_redraw_bars(struct pm_span_row *row);
 void pm_stats_order_details(struct pm_stats *stats);
 void pm_stats_forget_notes(struct pm_stats *stats, struct pm_span *span);
 void pm_stats_free_detail(struct pm_span_row *row);

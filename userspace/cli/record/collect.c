@@ -1,25 +1,51 @@
 // SPDX-License-Identifier: MIT
 #include <poll.h>
+#include <sys/socket.h>
 
 #include "cli/ui/cli.h"
 #include "decode/arena/collector.h"
 #include "decode/arena/join.h"
 #include "decode/perfdata/writer.h"
-#include "collect.h"
+#include "flight.h"
 
-int collect_prepare(struct collect *collect, const struct destination *to, bool has_perf)
+#define PIPE_SIZE (1 << 20)
+
+int collect_prepare(struct collect *collect, const struct record_request *request,
+		    const struct record_machine *machine, const struct destination *to)
 {
-	struct pm_error error;
 	int err;
 
-	*collect = (struct collect){ .perfs_fd = -1, .to = to, .has_perf = has_perf };
-	err = pm_handover_offer(&collect->arena, &PM_ARENA_HANDOVER);
-	if (err)
-		return cli_error("cannot make room for the marks: %s", strerror(-err));
-	if (!has_perf || to->stream_fd < 0)
+	*collect = (struct collect){
+		.perfs_fd = to->stream_fd, .perfs_pipe = -1,
+		.request = request, .to = to, .has_perf = machine->has_perf,
+	};
+	err = machine->has_arena ? pm_handover_offer(&collect->arena, &PM_ARENA_HANDOVER) : 0;
+	return err ? cli_error("cannot make room for the marks: %s", strerror(-err)) : 0;
+}
+
+int collect_open_output(struct collect *collect)
+{
+	struct pm_outfile trial;
+	struct pm_error error;
+	int ends[2];
+
+	if (collect->has_perf && collect->arena.memory && collect->to->stream_fd >= 0) {
+		collect->perfs_fd = pm_temporary_file(&error);
+		return collect->perfs_fd < 0 ? cli_error("%s", error.text) : 0;
+	}
+	if (!record_is_flight(collect->request))
 		return 0;
-	collect->perfs_fd = pm_temporary_file(&error);
-	return collect->perfs_fd < 0 ? cli_error("%s", error.text) : 0;
+	if (pm_outfile_open(&trial, collect->to->path, PM_OUTFILE_PRIVATE, &error))
+		return cli_error("%s", error.text);
+	pm_outfile_drop(&trial);
+	if (!collect->has_perf)
+		return 0;
+	if (pipe2(ends, O_CLOEXEC))
+		return cli_error("cannot start perf: %s", strerror(errno));
+	fcntl(ends[0], F_SETPIPE_SZ, PIPE_SIZE);
+	collect->perfs_pipe = ends[0];
+	collect->perfs_fd = ends[1];
+	return 0;
 }
 
 static int open_marks(struct collect *collect)
@@ -93,50 +119,70 @@ static int join(struct collect *collect)
 			 collect->marks_path);
 }
 
-static _Noreturn void collect_and_exit(struct collect *collect, struct pm_collector *collector,
-				       int perf_pipe)
+static int collect_marks(struct collect *collect, pid_t command, int perf_pipe)
 {
-	static const int ignored[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGXFSZ };
+	struct pm_collector *collector;
 	int status;
 
-	setsid();
-	for (size_t i = 0; i < ARRAY_SIZE(ignored); i++)
-		signal(ignored[i], SIG_IGN);
+	if (pm_collector_open(&collect->arena, command, &collector))
+		return cli_error("out of memory");
+	collector->follows_threads = !collect->has_perf;
 	pm_collector_tie_to_thread(collector);
+	send(collect->lifeline, "", 1, MSG_NOSIGNAL);
 	status = write_marks(collect, collector);
 	if (collect->has_perf) {
 		poll(&(struct pollfd){ .fd = perf_pipe }, 1, -1);
 		status |= join(collect);
 	}
-	_exit(status);
+	return status;
+}
+
+static _Noreturn void collect_and_exit(struct collect *collect, const struct child *command,
+				       int perf_pipe)
+{
+	static const int ignored[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGXFSZ, SIGUSR2 };
+	pid_t pid = command ? command->pid : 0;
+
+	setsid();
+	for (size_t i = 0; i < ARRAY_SIZE(ignored); i++)
+		signal(ignored[i], SIG_IGN);
+	/* The command exits unrun if we end first, and tells that by its socket. */
+	if (command)
+		close(command->socket);
+	_exit(record_is_flight(collect->request) ? flight_run(collect, pid) :
+						   collect_marks(collect, pid, perf_pipe));
 }
 
 int collect_start(struct collect *collect, const struct child *command, int perf_pipe)
 {
-	struct pm_collector *collector;
+	bool is_flight = record_is_flight(collect->request);
 	int ends[2];
+	char ready;
 
-	if (!collect->arena.memory)
+	if (!is_flight && !collect->arena.memory)
 		return 0;
-	if (open_marks(collect))
+	if (!is_flight && open_marks(collect))
 		return EXIT_FAILURE;
-	if (pipe2(ends, O_CLOEXEC) ||
-	    pm_collector_open(&collect->arena, command->pid, &collector))
+	if (collect->perfs_pipe >= 0)
+		close(collect->perfs_fd);
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
 		return cli_error("cannot collect the marks: %s", strerror(errno));
-	collector->follows_threads = !collect->has_perf;
-
 	collect->process = (struct child){ .pid = fork(), .socket = -1 };
 	collect->lifeline = ends[!!collect->process.pid];
 	close(ends[!collect->process.pid]);
-	if (!collect->process.pid) {
-		/* The command exits unrun if we end first, and tells that by its socket. */
-		close(command->socket);
-		collect_and_exit(collect, collector, perf_pipe);
-	}
-	pm_collector_close(collector);
+	if (!collect->process.pid)
+		collect_and_exit(collect, command, perf_pipe);
 	if (collect->process.pid < 0)
 		return cli_error("cannot collect the marks: %s", strerror(errno));
+	pm_close_at(&collect->perfs_pipe);
+	/* If it ends instead, collect_has_failed() says so. */
+	TEMP_FAILURE_RETRY(recv(collect->lifeline, &ready, 1, 0));
 	return 0;
+}
+
+void collect_tell(const struct collect *collect, const struct pm_flight_news *news)
+{
+	send(collect->lifeline, news, sizeof(*news), MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
 uint64_t collect_room(const struct collect *collect)

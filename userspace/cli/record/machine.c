@@ -11,6 +11,8 @@
 #define FIRST_PERF_WITH_PING PERF_VERSION(5, 12)
 /* More than any machine would lock. */
 #define MAX_RING_KB (1U << 30)
+/* A recorder that stays on should be small, and writes to no disk that could hold it up. */
+#define FLIGHT_RING_KB 2048
 
 /* A perf that has capabilities of its own may succeed where we cannot, so it gets its try. */
 static void warn_of_limits(const struct record_request *request)
@@ -50,7 +52,7 @@ static unsigned int count_rings(const struct record_request *request)
 /* perf rounds a size up to a power of two. */
 static unsigned int asked_ring_kb(const struct record_request *request)
 {
-	uint64_t asked = record_asked_ring_kb(request);
+	uint64_t asked = record_asked_ring_kb(request) ?: record_is_flight(request) ? FLIGHT_RING_KB : 0;
 	unsigned int kb = !!asked;
 
 	while (kb < pm_min(asked, MAX_RING_KB))
@@ -99,7 +101,8 @@ static int choose_transport(const struct record_request *request, struct record_
 		return cli_error("%s", cause_advice(no_perf));
 	if (machine->has_module)
 		return 0;
-	if (!request->sleeps || request->direct || (request->no_module && request->has_triggers))
+	if (!request->sleeps || request->direct || record_is_flight(request) ||
+	    (request->no_module && request->has_triggers))
 		return cause_needs_module(need, no_module);
 	cli_warn("no marks, and sleeps come from context switches alone: %s",
 		 no_module ? cause_advice(no_module) : "--no-module is given");

@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: MIT
+#include <ctype.h>
 #include <linux/perfmark.h>
 #include <sys/utsname.h>
 
 #include "cli/run/spelling.h"
 #include "decode/perfdata/meta.h"
 #include "plan.h"
+
+/* For a recorder that stays on. No timer of the program is likely to keep in step with it. */
+#define FLIGHT_HZ "499"
 
 #define STRING(text) #text
 #define EXPANDED(macro) STRING(macro)
@@ -27,15 +31,24 @@ const char *record_value(const struct record_request *request, char letter, cons
 	return value;
 }
 
+uint64_t record_parse_size(const char *text, uint64_t unit)
+{
+	static const char units[] = "BKMG";
+	char *end;
+	uint64_t size = strtoull(text, &end, 0);
+	const char *letter = *end ? strchr(units, toupper(*end)) : NULL;
+
+	if (letter) {
+		unit = 1ULL << 10 * (letter - units);
+		end += 1 + (end[1] == 'B');
+	}
+	/* perf's -m may go on with the size of a hardware trace. */
+	return (*end && *end != ',') || size > UINT64_MAX / unit ? 0 : size * unit;
+}
+
 uint64_t record_asked_ring_kb(const struct record_request *request)
 {
-	const char *value = record_value(request, 'm', "--mmap-pages") ?: "0", *units = "BKMG";
-	char *end;
-	uint64_t size = strtoull(value, &end, 0);
-
-	if (*end && strchr(units, *end))
-		return (size << 10 * (strchr(units, *end) - units)) >> 10;
-	return size * getpagesize() >> 10;
+	return record_parse_size(record_value(request, 'm', "--mmap-pages") ?: "", getpagesize()) >> 10;
 }
 
 static bool mentions(const struct record_request *request, const char *text)
@@ -85,7 +98,7 @@ bool record_caches_builds(const struct record_request *request)
 	return maps_build_ids(request) && !record_passes(request, 'N', "--no-buildid-cache");
 }
 
-const char *record_needs_module(const struct record_request *request)
+const char *record_hinders_joining(const struct record_request *request)
 {
 	/* These choose among perf's records, or make more than one file of them. */
 	static const struct {
@@ -98,6 +111,16 @@ const char *record_needs_module(const struct record_request *request)
 	};
 	const char *clock = record_value(request, 'k', "--clockid") ?: "raw";
 
+	if (!strcasestr(clock, "raw") && strtol(clock, NULL, 10) != CLOCK_MONOTONIC_RAW)
+		return "another clock than -k monotonic_raw";
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
+		if (record_passes(request, options[i].letter, options[i].name))
+			return options[i].name;
+	return NULL;
+}
+
+const char *record_needs_module(const struct record_request *request)
+{
 	if (record_attaches(request))
 		return record_is_cpu_wide(request) ? "recording whole CPUs or a cgroup" : "attaching";
 	if (request->direct)
@@ -110,12 +133,7 @@ const char *record_needs_module(const struct record_request *request)
 	    mentions(request, EXPANDED(PERFMARK_PERF_TYPE) ":") ||
 	    strstr(request->sample_event ?: "", "gate"))
 		return "a gate or another perfmark event";
-	if (!strcasestr(clock, "raw") && strtol(clock, NULL, 10) != CLOCK_MONOTONIC_RAW)
-		return "another clock than -k monotonic_raw";
-	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
-		if (record_passes(request, options[i].letter, options[i].name))
-			return options[i].name;
-	return NULL;
+	return record_hinders_joining(request);
 }
 
 static bool has_stacks(const struct record_request *request)
@@ -235,8 +253,12 @@ static void add_settings(const struct record_request *request, const struct reco
 		argv_addf(line, "%uK", machine->ring_kb);
 	}
 	/* Only the module can tell us perf's own time, for the recording's two ends. */
-	if (!machine->has_module && !record_passes(request, 'k', "--clockid"))
+	if ((!machine->has_module || record_is_flight(request)) &&
+	    !record_passes(request, 'k', "--clockid"))
 		argv_add(line, "-k", "monotonic_raw");
+	if (record_is_flight(request) && !record_passes(request, 'F', "--freq") &&
+	    !record_passes(request, 'c', "--count"))
+		argv_add(line, "-F", FLIGHT_HZ);
 }
 
 void record_plan(const struct record_request *request, const struct record_machine *machine,

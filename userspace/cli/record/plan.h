@@ -3,6 +3,7 @@
 #ifndef PERFMARK_RECORD_PLAN_H
 #define PERFMARK_RECORD_PLAN_H
 
+#include "analysis/selector.h"
 #include "cli/ui/argv.h"
 
 struct record_request {
@@ -28,6 +29,10 @@ struct record_request {
 	bool has_chosen_call_graph;
 	/* The event that samples the CPU, "none", or NULL to choose. */
 	const char *sample_event;
+	/* If it is set, only these spans are kept. */
+	struct pm_selector selector;
+	uint64_t around_ns;
+	uint64_t max_size;
 	/* For perf, as typed. */
 	struct argv perf_options;
 };
@@ -61,6 +66,8 @@ void record_plan(const struct record_request *request, const struct record_machi
  * @letter is 0 if it has no short form.
  */
 const char *record_value(const struct record_request *request, char letter, const char *name);
+/* A number that may have B, K, M or G after it, in bytes; else in @unit. 0 if it is none. */
+uint64_t record_parse_size(const char *text, uint64_t unit);
 /* The user's -m, or 0. */
 uint64_t record_asked_ring_kb(const struct record_request *request);
 /* No option picks among the marks of the watched threads, so one that is missing is lost. */
@@ -68,6 +75,8 @@ bool record_takes_all_marks(const struct record_request *request);
 /* Whether it is for us to fill the cache of builds; see cache.h. */
 bool record_caches_builds(const struct record_request *request);
 
+/* The option of perf's that keeps us from joining in with its records, or NULL. */
+const char *record_hinders_joining(const struct record_request *request);
 /* What in @request the arena cannot give, or NULL. */
 const char *record_needs_module(const struct record_request *request);
 
@@ -85,6 +94,11 @@ static inline bool record_passes(const struct record_request *request, char lett
 				 const char *name)
 {
 	return record_value(request, letter, name);
+}
+
+static inline bool record_is_flight(const struct record_request *request)
+{
+	return pm_selector_is_set(&request->selector);
 }
 
 static inline const char *record_sample_event(const struct record_request *request,

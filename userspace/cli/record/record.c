@@ -8,7 +8,9 @@
 #include "cli/run/child.h"
 #include "cli/ui/cli.h"
 #include "cli/ui/recording.h"
+#include "cli/ui/selector.h"
 #include "counters.h"
+#include "flight.h"
 #include "run.h"
 #include "triggers.h"
 
@@ -41,6 +43,17 @@ static const char help[] =
 	"                         this is perf's sampling period\n"
 	"      --trace-marker     take the command's trace_marker writes as marks\n"
 	"      --dry-run          print perf's command line and stop\n"
+	"\n"
+	"To run for days, and keep only some spans and what all threads did meanwhile:\n"
+	"      --span NAME        by name or glob; may be repeated\n"
+	"      --between NAME     from each mark of that name to its thread's next\n"
+	"      --where KEY=VALUE  by argument; also != < <= > >=; may be repeated\n"
+	"      --longer-than T    a time such as 50ms, or a percentile such as p99.9\n"
+	"      --slowest N        the N longest of those\n"
+	"      --around TIME      also keep this much before and after each (default 10ms)\n"
+	"      --max-size SIZE    of the file, in which the slowest stay (default 32M)\n"
+	"SIGUSR2 then keeps the last second too.\n"
+	"\n"
 	"Any other option, such as -F 10000 or -m 64M, goes to perf record.\n"
 	"\n"
 	"Example:\n"
@@ -94,9 +107,9 @@ static bool takes_value(char **argv)
 		"--clockid",	"--mmap-pages",
 		"--realtime",	"--tid",
 		"--uid",	"--control",
-		"--max-size",	"--affinity",
+		"--affinity",	"--vmlinux",
 		"--synth",	"--proc-map-timeout",
-		"--mmap-flush", "--vmlinux",
+		"--mmap-flush",
 	};
 
 	if (!argv[1])
@@ -131,6 +144,7 @@ static void take_min_sleep(const struct cli_option *option, const char *text)
 
 static void parse_options(int argc, char **argv, struct record_request *request)
 {
+	const char *around = NULL, *max_size = NULL;
 	bool counts = false;
 	const struct cli_option options[] = {
 		{ "output", 'o', .text = &request->output },
@@ -147,6 +161,9 @@ static void parse_options(int argc, char **argv, struct record_request *request)
 		{ "call-graph", .flag = &request->has_chosen_call_graph, .text = &request->call_graph },
 		{ "sample", .text = &request->sample_event },
 		{ "dry-run", .flag = &request->dry_run },
+		SELECTOR_OPTIONS(&request->selector),
+		{ "around", .text = &around },
+		{ "max-size", .text = &max_size },
 		{}
 	};
 
@@ -167,6 +184,7 @@ static void parse_options(int argc, char **argv, struct record_request *request)
 		cli_usage_error("-p does not go with -a or --cgroup");
 	if (counts && (!request->command || request->pids || request->dry_run))
 		cli_usage_error("--counters needs a command, whose libperfmark does the counting, and excludes -p and --dry-run");
+	flight_check(request, around, max_size);
 	record_triggers_check(request);
 }
 
@@ -206,7 +224,9 @@ static int record(struct record_request *request, const struct record_machine *m
 		status = record_triggers_start(request, machine);
 	if (status)
 		return status;
-	record_plan(request, machine, to.path, line);
+	if (record_is_flight(request) && to.stream_fd >= 0)
+		cli_usage_error("to keep only some spans, -o must name a file, which is replaced now and then");
+	record_plan(request, machine, record_is_flight(request) ? "-" : to.path, line);
 	return record_run(request, machine, &to, line);
 }
 
@@ -227,5 +247,6 @@ int cmd_record(int argc, char **argv)
 	}
 	argv_clear(&line);
 	argv_clear(&request.perf_options);
+	pm_selector_clear(&request.selector);
 	return status;
 }

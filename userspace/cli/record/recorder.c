@@ -35,6 +35,7 @@ static int send_ping(struct recorder *recorder, const char *control, struct argv
 	int fd = open_channel(control, false);
 
 	recorder->ack_fd = fd < 0 ? -1 : open_channel(control, true);
+	recorder->control_fd = fd;
 	recorder->shares_acks = control && strchr(control, ',');
 	if (recorder->ack_fd < 0 || pm_write_all(fd, "ping\n", strlen("ping\n")))
 		return cli_error("cannot open perf's control channel %s: %s", control ?: "",
@@ -112,7 +113,10 @@ static void take_answer(struct recorder *recorder)
 {
 	char ack[sizeof("ack\n")];
 
-	recorder->has_answered |= read(recorder->ack_fd, ack, sizeof(ack)) > 0;
+	if (read(recorder->ack_fd, ack, sizeof(ack)) > 0) {
+		recorder->has_answered = true;
+		recorder->is_pinged = false;
+	}
 	if (recorder->has_answered && recorder->shares_acks)
 		recorder->ack_fd = -1;
 }
@@ -144,6 +148,20 @@ bool recorder_await(struct recorder *recorder)
 	while (!recorder->has_answered && !cli_stop_signal && !child_has_ended(&recorder->perf))
 		listen_for(recorder, NAP_MS);
 	return recorder->has_answered;
+}
+
+/* Between answering one ping and the next, perf has emptied its rings. */
+uint64_t recorder_prod(struct recorder *recorder, uint64_t now)
+{
+	uint64_t written = recorder->ping_times[0];
+
+	if (recorder->ack_fd < 0 || recorder->is_pinged ||
+	    now - recorder->ping_times[1] < NAP_MS * NSEC_PER_MSEC / 2)
+		return 0;
+	recorder->ping_times[0] = recorder->ping_times[1];
+	recorder->ping_times[1] = now;
+	recorder->is_pinged = !pm_write_all(recorder->control_fd, "ping\n", strlen("ping\n"));
+	return written;
 }
 
 void recorder_stop(struct recorder *recorder)

@@ -15,6 +15,10 @@ struct recorder {
 
 	/* The rest is private. The descriptor is -1 once there is no more to read from it. */
 	int ack_fd;
+	int control_fd;
+	/* When the last two pings were sent, and whether the last waits for its answer. */
+	uint64_t ping_times[2];
+	bool is_pinged;
 	/* The user reads the later answers. */
 	bool shares_acks;
 	bool has_answered;
@@ -35,6 +39,11 @@ void recorder_skip(struct recorder *recorder);
 bool recorder_await(struct recorder *recorder);
 /* Passes on perf's messages for at most @ms, or until a signal comes or a child ends. */
 void recorder_nap(struct recorder *recorder, int ms);
+/*
+ * perf empties its rings only when one fills up or it is woken. This wakes it, a few times a
+ * second. It returns a time up to which perf has written all, in the clock of @now, or 0.
+ */
+uint64_t recorder_prod(struct recorder *recorder, uint64_t now);
 /* Has perf finish its file, and waits for that. */
 void recorder_stop(struct recorder *recorder);
 

@@ -11,12 +11,13 @@
 #include <unistd.h>
 
 #include "base/proc.h"
-#include "cache.h"
 #include "cli/doctor/cause.h"
+#include "cli/run/cache.h"
 #include "cli/run/descendants.h"
 #include "cli/ui/cli.h"
 #include "collect.h"
 #include "counters.h"
+#include "decode/arena/clocks.h"
 #include "meter.h"
 #include "recorder.h"
 #include "run.h"
@@ -25,6 +26,7 @@
 #include "witness.h"
 
 #define NAP_MS 100
+#define CACHING_NS (60 * NSEC_PER_SEC)
 /* For what perf adds at the end, such as build ids and the formats of tracepoints. */
 #define FINISHING_ROOM (8 << 20)
 
@@ -42,7 +44,30 @@ struct run {
 	/* The command is what is recorded, and does not merely say for how long. */
 	bool is_launched;
 	struct record_outcome outcome;
+	struct pm_own_clocks clocks;
+	/* How long after the start a flight recording's builds are next kept. */
+	uint64_t caching_ns;
 };
+
+static volatile sig_atomic_t wants_moment;
+
+static void want_moment(int signal)
+{
+	wants_moment = signal;
+}
+
+static void tell_flight(struct run *run)
+{
+	uint64_t now = pm_own_raw_ns(&run->clocks);
+	const struct pm_flight_news news = {
+		.promised = recorder_prod(&run->recorder, now),
+		.moment = __atomic_exchange_n(&wants_moment, 0, __ATOMIC_RELAXED) ? now : 0,
+		.extent_flags = run->witness.flags,
+	};
+
+	if (news.promised || news.moment)
+		collect_tell(&run->collect, &news);
+}
 
 static struct perfmark_snapshot take_snapshot(void)
 {
@@ -71,7 +96,7 @@ static enum ending await_end(struct run *run)
 {
 	uint64_t start = pm_now(CLOCK_MONOTONIC), limit = run->request->duration_ns ?: UINT64_MAX;
 	/* On a disk that is short from the start, we record what fits and salvage it. */
-	bool minds_disk = has_room(run);
+	bool minds_disk = !record_is_flight(run->request) && has_room(run);
 
 	for (;;) {
 		uint64_t elapsed = pm_now(CLOCK_MONOTONIC) - start;
@@ -89,6 +114,13 @@ static enum ending await_end(struct run *run)
 		if (minds_disk && !has_room(run))
 			return DISK_IS_FULL;
 		witness_look(&run->witness);
+		if (record_is_flight(run->request))
+			tell_flight(run);
+		/* A deploy may replace them long before the end. */
+		if (record_is_flight(run->request) && elapsed > run->caching_ns) {
+			record_keep_builds(run->request, run->to);
+			run->caching_ns = elapsed + pm_min(elapsed + NSEC_PER_SEC, CACHING_NS);
+		}
 		if (run->is_launched && record_caches_builds(run->request))
 			cache_keep_running(run->recorder.perf.pid);
 		meter_show(elapsed, run->to->stream_fd < 0 ? run->to->path : NULL);
@@ -136,6 +168,12 @@ static int record_and_conclude(struct run *run)
 	meter_clear();
 	if (ending != PERF_ENDED && !(ending == COMMAND_ENDED && run->is_launched))
 		run->outcome.ended = take_snapshot();
+	/* How a process that we did not start has ended is not ours to know. */
+	if (!cli_stop_signal && (run->is_launched ? child_has_ended(run->command) && run->command->status :
+						    ending == PERF_ENDED))
+		wants_moment = true;
+	if (record_is_flight(run->request))
+		tell_flight(run);
 	witness_stop(&run->witness, run->request, &run->outcome.extent);
 	collect_stop(&run->collect);
 	recorder_stop(&run->recorder);
@@ -182,31 +220,34 @@ static int explain_failed_start(const struct run *run)
 static int begin(struct run *run)
 {
 	const struct record_request *request = run->request;
-	int status;
+	bool is_flight = record_is_flight(request);
+	/* perf cannot answer while its pipe is full. */
+	int status = is_flight ? collect_start(&run->collect, run->command, -1) : 0;
+	bool is_on = !status && recorder_await(&run->recorder) && !run->recorder.has_dropped_event;
 
-	if (!recorder_await(&run->recorder) || run->recorder.has_dropped_event) {
-		recorder_stop(&run->recorder);
-		return explain_failed_start(run);
+	if (is_on) {
+		if (!run->is_launched)
+			run->outcome.began = take_snapshot();
+		if (run->machine->has_module)
+			witness_start(&run->witness, request, run->is_launched ? run->command->pid : 0);
+		status = is_flight ? 0 : collect_start(&run->collect, run->command,
+						       run->recorder.messages_fd);
 	}
-	if (!run->is_launched)
-		run->outcome.began = take_snapshot();
-	if (run->machine->has_module)
-		witness_start(&run->witness, request, run->is_launched ? run->command->pid : 0);
-	status = collect_start(&run->collect, run->command, run->recorder.messages_fd);
-	if (!status)
+	if (is_on && !status)
 		status = record_triggers_attach(request);
-	if (!status && run->command) {
+	if (is_on && !status && run->command) {
 		descendants_adopt(run->command);
 		status = child_start(run->command);
 	}
-	if (status) {
+	if (status || !is_on) {
 		collect_stop(&run->collect);
 		recorder_stop(&run->recorder);
 		collect_finish(&run->collect);
-	} else if (!request->command && !request->duration_ns) {
-		cli_note("recording; Ctrl-C ends it");
+		return status ?: explain_failed_start(run);
 	}
-	return status;
+	if (!request->command && !request->duration_ns)
+		cli_note("recording; Ctrl-C ends it");
+	return 0;
 }
 
 static int start(struct run *run, struct argv *line)
@@ -216,12 +257,10 @@ static int start(struct run *run, struct argv *line)
 	if (status)
 		return status;
 	witness_init(&run->witness);
-	if (run->machine->has_perf)
-		status = recorder_start(&run->recorder, run->request, line,
-					run->machine->has_arena ? run->collect.perfs_fd :
-								  run->to->stream_fd);
-	else
-		recorder_skip(&run->recorder);
+	recorder_skip(&run->recorder);
+	status = collect_open_output(&run->collect);
+	if (!status && run->machine->has_perf)
+		status = recorder_start(&run->recorder, run->request, line, run->collect.perfs_fd);
 	if (!status)
 		status = begin(run);
 	if (status)
@@ -238,7 +277,7 @@ int record_run(const struct record_request *request, const struct record_machine
 	struct child command = {};
 	int status;
 
-	if (machine->has_arena && collect_prepare(&run.collect, to, machine->has_perf))
+	if (collect_prepare(&run.collect, request, machine, to))
 		return EXIT_FAILURE;
 	if (request->command) {
 		status = child_prepare(&command, request->command);
@@ -253,6 +292,10 @@ int record_run(const struct record_request *request, const struct record_machine
 		argv_addf(line, "%d", command.pid);
 	}
 	cli_catch_signals();
+	if (record_is_flight(request)) {
+		pm_own_clocks_init(&run.clocks);
+		signal(SIGUSR2, want_moment);
+	}
 	status = start(&run, line);
 	if (!status)
 		return record_and_conclude(&run);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include <linux/perfmark_record.h>
 
-#include "cache.h"
 #include "cli/doctor/cause.h"
+#include "cli/run/cache.h"
 #include "cli/run/child.h"
 #include "cli/ui/cli.h"
 #include "cli/ui/progress.h"
@@ -95,7 +95,7 @@ int record_finish(const struct record_request *request, const struct destination
 
 	if (to->stream_fd >= 0 && outcome->is_whole)
 		finish_stream(to, &extent);
-	if (!can_read_back(request, to))
+	if (!can_read_back(request, to) || record_is_flight(request))
 		return 0;
 	err = pm_file_open(to->path, 0, &error, &file);
 	if (err)
@@ -125,23 +125,18 @@ static int count_sleep(const struct perfmark_wait *wait, void *context)
 }
 
 /* Another Ctrl-C gives up the counting. Returns 0, 1 if it did, or a negative errno. */
-static int count(struct pm_recording *recording, bool caches_builds, struct totals *totals)
+static int count(struct pm_recording *recording, struct totals *totals)
 {
 	const struct pm_meta *meta = pm_reader_facts(recording->reader).meta;
 	struct pm_sleeps sleeps = {
 		.reader = recording->reader, .handler = count_sleep, .context = totals,
 	};
-	struct cache cache = {};
 	struct pm_item item;
 	int result = 0;
 
 	cli_stop_signal = 0;
-	while (!result && pm_recording_next(recording, &item)) {
-		if (caches_builds)
-			cache_follow(&cache, item.record);
+	while (!result && pm_recording_next(recording, &item))
 		result = cli_stop_signal ? 1 : pm_sleeps_take(&sleeps, &item);
-	}
-	cache_finish(&cache);
 	progress_clear();
 	result = result ?: recording->damage ?: pm_sleeps_finish(&sleeps);
 	for (size_t i = 0; !result && i < meta->nr_events; i++)
@@ -217,6 +212,17 @@ static void tell(const struct record_request *request, const struct record_machi
 	print_line(request, &summary, totals);
 }
 
+void record_keep_builds(const struct record_request *request, const struct destination *to)
+{
+	struct pm_error error;
+	struct pm_file *file;
+
+	if (!record_caches_builds(request) || pm_file_open(to->path, 0, &error, &file))
+		return;
+	cache_keep_builds(file, NULL);
+	pm_file_close(file);
+}
+
 int record_sum_up(const struct record_request *request, const struct record_machine *machine,
 		  const struct destination *to)
 {
@@ -228,9 +234,10 @@ int record_sum_up(const struct record_request *request, const struct record_mach
 
 	if (!can_read_back(request, to))
 		return 0;
+	record_keep_builds(request, to);
 	result = pm_recording_open(&recording, PM_READ_RECORDS | PERFMARK_READ_ALL);
 	if (!result)
-		result = count(&recording, record_caches_builds(request), &totals);
+		result = count(&recording, &totals);
 	if (result < 0)
 		status = recording_failed(&recording, result);
 	else if (result)

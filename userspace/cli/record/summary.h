@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What is left to do once perf has ended. Both return 0, or an exit status after a message. */
+/* What is left to do once perf has ended. An int is 0, or an exit status after a message. */
 #ifndef PERFMARK_RECORD_SUMMARY_H
 #define PERFMARK_RECORD_SUMMARY_H
 
@@ -22,6 +22,8 @@ struct record_outcome {
 /* Adds the extent to the recording, and finishes one that perf could not. */
 int record_finish(const struct record_request *request, const struct destination *to,
 		  const struct record_outcome *outcome);
+/* Fills the cache of builds from the recording as it is now. The next does that too. */
+void record_keep_builds(const struct record_request *request, const struct destination *to);
 /* Reads it back, and prints the last line. */
 int record_sum_up(const struct record_request *request, const struct record_machine *machine,
 		  const struct destination *to);

@@ -43,9 +43,10 @@ void witness_start(struct witness *witness, const struct record_request *request
 	if (!record_takes_all_marks(request))
 		return;
 	/* Only with a command does the count begin and end exactly where perf's does. */
-	if (!command)
+	if (!command || record_is_flight(request))
 		witness->flags |= PM_EXTENT_GAPS_ARE_LOST;
-	if (record_passes(request, 'i', "--no-inherit") || record_passes(request, 0, "--max-size"))
+	if (record_passes(request, 'i', "--no-inherit") || record_passes(request, 0, "--max-size") ||
+	    record_is_flight(request))
 		return;
 	pm_proc_allow_many_files();
 	if (command)

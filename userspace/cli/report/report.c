@@ -75,6 +75,7 @@ static void parse_options(int argc, char **argv, struct job *job)
 	cli_no_operands(argc, argv);
 	if (stats->is_tree && stats->nr_groups)
 		cli_usage_error("--tree does not go with --group-by");
+	stats->selector = &job->selector;
 	stats->only_chosen = pm_selector_is_set(&job->selector);
 	/* That chooses every span. */
 	if (nr_slowest && !stats->only_chosen)

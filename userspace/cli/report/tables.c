@@ -149,7 +149,7 @@ static void put_span(struct report *report, const void *value)
 	bool has_total = report->json || row->durations.count;
 
 	put_span_name(report, row);
-	put_number(report, "calls", "CALLS", true, row->durations.count);
+	put_number(report, "calls", report->stats.is_kept_only ? "KEPT" : "CALLS", true, row->durations.count);
 	put_number(report, "cut_off", report->has_cut_off ? "CUT OFF" : NULL, true, row->nr_cut_off);
 	put_ns(report, "total_ns", "TOTAL", has_total, row->total.ns);
 	put_ns(report, "self_ns", "SELF", has_total, row->self_ns);
@@ -161,6 +161,7 @@ static void put_span(struct report *report, const void *value)
 	put_ns(report, "queued_ns", report->has_queues ? "QUEUED" : NULL, row->nr_split,
 	       split->queued_ns);
 	put_imbalance(report, row);
+	put_figure(report, "kept_only", NULL, report->stats.is_kept_only ? "true" : "false");
 	if (report->stats.pass.spans.nr_counters)
 		put_counts(report, row);
 	if (report->json && row->detail)

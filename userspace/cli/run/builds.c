@@ -40,8 +40,7 @@ size_t build_id_read(int fd, uint8_t id[PM_BUILD_ID_SIZE])
 	return size;
 }
 
-/* The id of the file that perf record found at @path when it ended, if it looked. */
-static bool find_noted_id(struct pm_file *file, const char *path, uint8_t id[PM_BUILD_ID_SIZE])
+bool build_find_noted_id(struct pm_file *file, const char *path, uint8_t id[PM_BUILD_ID_SIZE])
 {
 	char *list PM_FREE = NULL;
 	struct perf_event_header header;
@@ -109,7 +108,7 @@ static bool differs(const struct pm_reader_facts *facts, int fd, const struct pm
 	 * If the file is not what perf noted, perf takes that from its cache or gives no names.
 	 * One that was installed again since says nothing about the build that ran.
 	 */
-	if (find_noted_id(facts->file, mapping->path, noted) &&
+	if (build_find_noted_id(facts->file, mapping->path, noted) &&
 	    (!build_id_read(fd, now) || memcmp(noted, now, sizeof(now)) != 0 ||
 	     born_ns(fd, &status) > written_ns(&recording)))
 		return false;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "base/proc.h"
 #include "builds.h"
+#include "cache.h"
 #include "cli/doctor/cause.h"
 #include "cli/ui/cli.h"
 #include "cli/ui/progress.h"
@@ -90,14 +91,18 @@ static int read_perf(struct pm_stacks *stacks, FILE *output, struct child *perf)
 
 static int name_stacks(struct pm_stacks *stacks, int fd)
 {
-	static const char *const argv[] = {
-		"perf", "script", "--force", "-i", "/proc/self/fd/0", "-F", "time,ip,sym,dso",
-		"--ns", "--no-inline", "--max-stack", "8192", NULL
+	char cache[PATH_MAX];
+	const char *argv[] = {
+		"perf", "--buildid-dir", cache, "script", "--force", "-i", "/proc/self/fd/0",
+		"-F", "time,ip,sym,dso", "--ns", "--no-inline", "--max-stack", "8192", NULL
 	};
 	FILE *output = NULL;
 	struct child perf;
 	int ends[2], err;
 
+	snprintf(cache, sizeof(cache), "%s/" CACHE_NAME, stacks->recording->path);
+	if (access(cache, F_OK))
+		snprintf(cache, sizeof(cache), "%s/" CACHE_NAME, getenv("HOME") ?: ".");
 	if (!pipe2(ends, O_CLOEXEC))
 		output = fdopen(ends[0], "r");
 	if (!output)

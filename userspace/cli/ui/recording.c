@@ -87,14 +87,6 @@ int recording_failed(const struct pm_recording *recording, int err)
 			 pm_recording_error(recording, err));
 }
 
-static bool lacks_module(const struct pm_meta *meta)
-{
-	for (size_t i = 0; i < meta->nr_events; i++)
-		if (pm_event_stands_in(meta->events[i]))
-			return true;
-	return false;
-}
-
 static const char *why_lost(const struct pm_reader_facts *facts,
 			    const struct perfmark_summary *summary)
 {
@@ -115,7 +107,7 @@ static void report_losses(const struct pm_reader_facts *facts, const char *name,
 		cli_warn("%s: %s%" PRIu64 " mark%s lost%s", name,
 			 summary->flags & PERFMARK_SUMMARY_LOST_AT_LEAST ? "at least " : "",
 			 summary->lost, cli_plural(summary->lost),
-			 lacks_module(facts->meta) ? "; " WHY_ARENA_LOSES : advice);
+			 pm_meta_stand_in(facts->meta) ? "; " WHY_ARENA_LOSES : advice);
 	if (summary->lost_samples)
 		cli_warn("%s: %" PRIu64 " sample%s of other events lost%s", name,
 			 summary->lost_samples, cli_plural(summary->lost_samples), advice);
@@ -146,12 +138,20 @@ int recording_report(const struct pm_recording *recording)
 	const struct perfmark_summary *summary = perfmark_reader_summary(recording->reader);
 	const struct pm_reader_facts facts = pm_reader_facts(recording->reader);
 	const char *name = recording_name(recording->path);
+	const struct pm_kept *kept = &recording->kept;
 
 	if (summary->flags & PERFMARK_SUMMARY_CUT_OFF)
 		cli_warn("%s: cut off, as when perf is killed or still running; its whole records were read",
 			 name);
 	else if (facts.file && facts.file->has_damaged_feature)
 		cli_warn("%s: cut off or damaged in the part that describes its events", name);
+	if (kept->counts)
+		cli_note("%s has only %" PRIu64 " slow span%s and a sample of %" PRIu64 " others, out of %" PRIu64
+			 ", and what happened around them; %s", name, kept->nr_listed[PM_KEPT_SLOW],
+			 cli_plural(kept->nr_listed[PM_KEPT_SLOW]), kept->nr_listed[PM_KEPT_SAMPLE],
+			 kept->counts->nr_matching,
+			 kept->totals ? "of all that is shown, only a report's rows under CALLS are of the whole run" :
+					"filter has since left out more");
 	report_losses(&facts, name, summary);
 	recording_check_coverage(recording->reader, name);
 	if (summary->damaged)

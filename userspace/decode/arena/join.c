@@ -25,11 +25,7 @@ static void advance(struct join *join)
 /* From a pipe, the events are known only once its first record has been read. */
 static int find_stand_in(struct join *join, struct pm_error *error)
 {
-	const struct pm_meta *meta = pm_reader_facts(join->perfs).meta;
-
-	for (size_t i = 0; !join->stand_in && i < meta->nr_events; i++)
-		if (pm_event_stands_in(meta->events[i]) && meta->events[i]->nr_ids)
-			join->stand_in = meta->events[i];
+	join->stand_in = join->stand_in ?: pm_meta_stand_in(pm_reader_facts(join->perfs).meta);
 	return join->stand_in ? 0 : pm_fail(error, -EBADMSG, "perf has left out their event");
 }
 
@@ -40,12 +36,9 @@ static int add_marks_before(struct join *join, uint64_t time, struct pm_error *e
 	for (; !err && join->has_next > 0 && join->next.time < time; advance(join)) {
 		struct pm_record record = join->next;
 
-		record.event = join->stand_in;
-		record.id = join->stand_in->ids[0];
-		join->composed.size = 0;
-		pm_record_compose(&join->composed, &record);
-		record.header = (const void *)join->composed.at;
-		err = join->composed.error ?: pm_writer_add(&join->writer, &record, 0);
+		err = pm_record_move(&record, join->stand_in, &join->composed);
+		if (!err)
+			err = pm_writer_add(&join->writer, &record, 0);
 	}
 	return err ?: join->has_next < 0 ? join->has_next : 0;
 }

@@ -256,16 +256,24 @@ int pm_live_open(pid_t pid, unsigned int flags, struct pm_error *error, struct p
 	return 0;
 }
 
-int pm_live_open_arena(const struct pm_handover *arena, pid_t command, struct pm_live **result)
+int pm_live_open_feeds(int fd, const struct pm_handover *arena, pid_t command,
+		       struct pm_error *error, struct pm_live **result)
 {
 	struct pm_live *live = calloc(1, sizeof(*live));
+	int err = live ? 0 : -ENOMEM;
 
-	if (!live || pm_collector_open(arena, command, &live->collector)) {
-		free(live);
-		return -ENOMEM;
+	if (!err && fd >= 0)
+		err = pm_stream_open(&live->stream, fd, error);
+	if (!err && arena->memory)
+		err = pm_collector_open(arena, command, &live->collector);
+	if (err) {
+		pm_live_close(live);
+		return err;
 	}
-	live->collector->follows_threads = true;
-	pm_collector_tie_to_thread(live->collector);
+	if (live->collector) {
+		live->collector->follows_threads = fd < 0;
+		pm_collector_tie_to_thread(live->collector);
+	}
 	*result = live;
 	return 0;
 }
@@ -280,6 +288,8 @@ void pm_live_close(struct pm_live *live)
 	if (live->nr_cpus && live->polls[live->nr_cpus].fd >= 0)
 		close(live->polls[live->nr_cpus].fd);
 	pm_collector_close(live->collector);
+	pm_stream_close(&live->stream);
+	free(live->composed.at);
 	pm_meta_clear(&live->meta);
 	free(live->is_covered);
 	free(live->events);

@@ -33,10 +33,48 @@ static int wait_for_collector(struct pm_live *live)
 	return err;
 }
 
+/* perf's first records say which of its events stands in for the marks. */
+static int wait_for_stream(struct pm_live *live)
+{
+	struct pm_collector *collector = live->collector;
+	struct pm_stream *stream = &live->stream;
+
+	if (stream->has_ended)
+		pm_live_stop(live);
+	pm_stream_wait(stream, !collector ? 10 * POLL_MS :
+			       collector->is_behind || stream->has_ended ? 0 : PM_COLLECTOR_NAP_MS);
+	if (!collector || collector->has_ended || stream->failure)
+		return stream->failure;
+	live->stand_in = live->stand_in ?: pm_meta_stand_in(&stream->file->meta);
+	return live->stand_in ? pm_collector_round(collector) : 0;
+}
+
+static bool next_of_stream(struct pm_live *live, struct pm_record *record)
+{
+	struct pm_collector *collector = live->stand_in ? live->collector : NULL;
+	struct pm_stream *stream = &live->stream;
+
+	if (collector && pm_collector_next(collector, record)) {
+		if (pm_record_move(record, live->stand_in, &live->composed))
+			stream->failure = -ENOMEM;
+		return !stream->failure;
+	}
+	if (pm_stream_next(stream, record))
+		return true;
+	/* A batch is so much later than its marks at most. */
+	live->horizon = pm_sub(stream->horizon, stream->has_ended ? 0 : PERFMARK_BATCH_MAX_AGE_NS);
+	if (collector && !collector->has_ended)
+		live->horizon = pm_min(live->horizon, collector->time);
+	live->has_ended = stream->has_ended && !stream->failure && (!collector || collector->has_ended);
+	return false;
+}
+
 int pm_live_wait(struct pm_live *live)
 {
 	int nr_polls = live->nr_cpus + !(live->flags & PM_WATCH_UNTIL_STOPPED);
 
+	if (live->stream.file)
+		return wait_for_stream(live);
 	if (live->collector)
 		return wait_for_collector(live);
 	if (!live->is_stopped && poll(live->polls, nr_polls, POLL_MS) > 0 &&
@@ -95,6 +133,8 @@ static void end_round(struct pm_live *live)
 
 bool pm_live_next(struct pm_live *live, struct pm_record *record)
 {
+	if (live->stream.file)
+		return next_of_stream(live, record);
 	if (live->collector)
 		return pm_collector_next(live->collector, record);
 	for (; live->next_ring < live->nr_cpus; live->next_ring++)

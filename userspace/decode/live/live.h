@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Records as they are made, read in rounds: from the kernel's rings, one to a CPU, or
- * without the module from a collector.
+ * without the module from a collector, or from a running perf, with or without a collector.
  */
 #ifndef PERFMARK_LIVE_H
 #define PERFMARK_LIVE_H
@@ -10,8 +10,7 @@
 
 #include "base/perf.h"
 #include "decode/arena/collector.h"
-#include "decode/perfdata/extent.h"
-#include "decode/perfdata/record.h"
+#include "stream.h"
 
 /* One more flag for perfmark_reader_watch(): the end of the process does not end the watch. */
 #define PM_WATCH_UNTIL_STOPPED (1U << 29)
@@ -23,9 +22,13 @@ struct pm_live {
 	uint64_t horizon;
 	/* After a round: it was the last. */
 	bool has_ended;
+	struct pm_stream stream;
 
 	/* The rest is private. */
 	struct pm_collector *collector;
+	/* Beside a stream: the event to which the collector's records go, and the last of them. */
+	struct pm_event *stand_in;
+	struct strbuf composed;
 	struct pm_meta meta;
 	struct pm_error *error;
 	struct perf_event_attr attr;
@@ -53,11 +56,15 @@ struct pm_live {
 
 /* See perfmark_reader_watch(). @error must outlive it. */
 int pm_live_open(pid_t pid, unsigned int flags, struct pm_error *error, struct pm_live **result);
-int pm_live_open_arena(const struct pm_handover *arena, pid_t command, struct pm_live **result);
+/* From perf's pipe unless @fd is -1, and from the @arena if it has memory. */
+int pm_live_open_feeds(int fd, const struct pm_handover *arena, pid_t command,
+		       struct pm_error *error, struct pm_live **result);
 void pm_live_close(struct pm_live *live);
 
 static inline struct pm_meta *pm_live_meta(struct pm_live *live)
 {
+	if (live->stream.file)
+		return &live->stream.file->meta;
 	return live->collector ? &live->collector->meta : &live->meta;
 }
 

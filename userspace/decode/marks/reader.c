@@ -106,11 +106,11 @@ int perfmark_reader_watch(struct perfmark_reader *reader, pid_t pid, unsigned in
 	       opened(reader, pm_live_open(pid, flags, &reader->error, &reader->live));
 }
 
-int pm_reader_watch_arena(struct perfmark_reader *reader, const struct pm_handover *arena,
-			  pid_t command)
+int pm_reader_watch_feeds(struct perfmark_reader *reader, int fd, const struct pm_handover *arena,
+			  pid_t command, unsigned int flags)
 {
-	return prepare(reader, 0, 0) ?:
-	       opened(reader, pm_live_open_arena(arena, command, &reader->live));
+	return prepare(reader, flags, OPEN_FLAGS) ?:
+	       opened(reader, pm_live_open_feeds(fd, arena, command, &reader->error, &reader->live));
 }
 
 void perfmark_reader_stop(struct perfmark_reader *reader)
@@ -219,7 +219,7 @@ static int queue_batch(struct perfmark_reader *reader, const struct pm_record *r
 static int queue_record(struct perfmark_reader *reader, const struct pm_record *record)
 {
 	bool names_thread = record->type == PERF_RECORD_COMM || record->type == PERF_RECORD_FORK ||
-			    record->type == PERF_RECORD_EXIT;
+			    record->type == PERF_RECORD_EXIT || pm_record_pause(record);
 	uint64_t time = record->time == UINT64_MAX ? 0 : record->time;
 	uint64_t order = reader->nr_records++;
 

@@ -89,11 +89,11 @@ struct pm_reader_facts {
 
 struct pm_reader_facts pm_reader_facts(const struct perfmark_reader *reader);
 
-/* Needs an input. */
-/* As perfmark_reader_watch(), without the module. It goes on until perfmark_reader_stop(). */
-int pm_reader_watch_arena(struct perfmark_reader *reader, const struct pm_handover *arena,
-			  pid_t command);
+/* As perfmark_reader_watch(), from pm_live_open_feeds(). An arena lasts until perfmark_reader_stop(). */
+int pm_reader_watch_feeds(struct perfmark_reader *reader, int fd, const struct pm_handover *arena,
+			  pid_t command, unsigned int flags);
 
+/* Needs an input. */
 static inline const struct pm_extent *pm_reader_extent(const struct perfmark_reader *reader)
 {
 	return reader->file ? &reader->file->extent : &reader->live->extent;

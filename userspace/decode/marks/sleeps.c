@@ -23,6 +23,9 @@
 #define SLEEP_FLAGS (2 * PERFMARK_SLEEP_FLAG_PROCESS - 1)
 
 #define MAX_EXITED 65536
+/* The cuts in a recording, times its threads and the spans that may outlast one. */
+#define CUT_SPANS 4096
+#define MAX_CUT_THREADS (1 << 29)
 
 enum whereabouts {
 	/* Named, but not yet seen on a CPU. */
@@ -206,10 +209,10 @@ static int switch_out(struct pm_sleeps *sleeps, struct sleeper *sleeper, uint64_
 static void switch_in(struct pm_sleeps *sleeps, struct sleeper *sleeper, uint64_t time)
 {
 	/* Where CPUs' clocks differ, a new thread seems to run before its fork. */
-	if (sleeper->where < RUNNING && sleeps->has_list && !sleeper->is_listed)
+	if (sleeper->where < RUNNING && sleeps->has_list && !sleeper->is_listed && !sleeps->cut_time)
 		sleeper->where = RUNNING;
 	if (sleeper->where < RUNNING)
-		begin_wait(sleeper, sleeps->first_time, PERFMARK_SLEEP_NONE,
+		begin_wait(sleeper, sleeps->cut_time ?: sleeps->first_time, PERFMARK_SLEEP_NONE,
 			   PERFMARK_WAIT_NO_BEGIN);
 	if (sleeper->where == OFF_CPU)
 		end_wait(sleeper, time, 0);
@@ -463,6 +466,27 @@ static int take_return(struct pm_sleeps *sleeps, const struct pm_record *record)
 	return sleeper ? release(sleeps, sleeper) : 0;
 }
 
+/* Nothing is known of what any thread did during a pause. */
+static int take_cut(struct pm_sleeps *sleeps, uint64_t time)
+{
+	struct sleeper *sleeper;
+	size_t position = 0;
+	int err = 0;
+
+	sleeps->cut_time = time;
+	sleeps->nr_cut_threads += sleeps->threads.count + CUT_SPANS;
+	if (sleeps->nr_cut_threads > MAX_CUT_THREADS)
+		return pm_fail(&sleeps->reader->error, -E2BIG, "too many pauses for so many threads");
+	while (!err && (sleeper = pm_table_next(&sleeps->threads, &position))) {
+		if (sleeper->where == OFF_CPU)
+			end_wait(sleeper, time, PERFMARK_WAIT_NO_END);
+		err = release(sleeps, sleeper);
+		if (sleeper->where != EXITED)
+			sleeper->where = UNSEEN;
+	}
+	return err;
+}
+
 static int note_time(struct pm_sleeps *sleeps, uint64_t time)
 {
 	if (!sleeps->has_extent) {
@@ -506,7 +530,7 @@ int pm_sleeps_take(struct pm_sleeps *sleeps, const struct pm_item *item)
 		sleeps->last_loss_time = time;
 		return 0;
 	default:
-		return 0;
+		return pm_record_pause(record) ? take_cut(sleeps, record->time) : 0;
 	}
 }
 

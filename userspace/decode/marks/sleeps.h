@@ -35,6 +35,8 @@ struct pm_sleeps {
 	struct pm_table threads;
 	size_t nr_exited;
 	uint64_t last_loss_time;
+	uint64_t cut_time;
+	uint64_t nr_cut_threads;
 	bool has_list;
 	bool has_extent;
 	struct pm_extent extent;

@@ -170,7 +170,7 @@ struct perfmark_summary pm_tally_sum(const struct pm_tally *tally, const struct 
 		brought = pm_max(brought, account->marks);
 	}
 	/* ->marks lags behind while some wait to be sorted. */
-	sum.lost = pm_sub(made, pm_max(brought, sum.marks));
+	sum.lost = pm_max(pm_sub(made, pm_max(brought, sum.marks)), extent->lost);
 	/* A gap alone proves nothing: the event may have been switched off, as by a gate. */
 	is_sure = !is_cut_off && !meta->has_backward && (has_final_count || !sum.lost_records);
 	if (missing > sum.lost && !extent->marks && may_be_multiplexed(tally, meta))

@@ -10,6 +10,7 @@ struct sequence {
 	uint64_t next;
 	/* The size of the latest gap. */
 	uint64_t gap;
+	uint64_t nr_cuts;
 };
 
 struct pm_thread {
@@ -122,6 +123,10 @@ int pm_threads_take_record(struct pm_threads *threads, const struct pm_record *r
 			thread->has_exited = true;
 		return 0;
 	default:
+		if (pm_record_pause(record)) {
+			threads->nr_cuts++;
+			threads->is_paused = pm_record_pause(record) == PM_PAUSE_BEGINS;
+		}
 		return 0;
 	}
 }
@@ -129,6 +134,8 @@ int pm_threads_take_record(struct pm_threads *threads, const struct pm_record *r
 static void follow(struct pm_threads *threads, struct sequence *sequence,
 		   struct perfmark_mark *mark)
 {
+	if (sequence->nr_cuts != threads->nr_cuts || threads->is_paused)
+		*sequence = (struct sequence){ .nr_cuts = threads->nr_cuts };
 	if (sequence->next && mark->seq > sequence->next) {
 		sequence->gap = mark->seq - sequence->next;
 		threads->missing = pm_add(threads->missing, sequence->gap);

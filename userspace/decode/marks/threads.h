@@ -15,6 +15,9 @@ struct pm_threads {
 	bool are_live;
 	/* Marks that the gaps in all sequences stand for. */
 	uint64_t missing;
+	/* The pauses and resumptions so far. A sequence is not followed across one. */
+	uint64_t nr_cuts;
+	bool is_paused;
 
 	struct pm_table by_key;
 	struct pm_thread *recent;
@@ -26,7 +29,7 @@ static inline uint64_t pm_thread_key(const struct perfmark_mark *mark)
 	return (uint32_t)mark->tid ?: (uint64_t)mark->pidns << 32 | (uint32_t)mark->ns_tid;
 }
 
-/* Follows COMM, FORK and EXIT. Returns 0 or -ENOMEM. */
+/* Follows COMM, FORK, EXIT and cuts. Returns 0 or -ENOMEM. */
 int pm_threads_take_record(struct pm_threads *threads, const struct pm_record *record);
 
 enum pm_novelty {

@@ -28,7 +28,7 @@ static void add_ids_and_cpu(struct strbuf *out, uint64_t type, const struct pm_r
 	add_u64(out, type & PERF_SAMPLE_ID, record->id);
 	add_u64(out, type & PERF_SAMPLE_STREAM_ID, record->id);
 	/* Readers take it for an index. */
-	add_pair(out, type & PERF_SAMPLE_CPU, 0, 0);
+	add_pair(out, type & PERF_SAMPLE_CPU, record->cpu < 0 ? 0 : record->cpu, 0);
 }
 
 static void add_sample(struct strbuf *out, const struct pm_record *record)
@@ -94,4 +94,17 @@ void pm_record_compose(struct strbuf *out, const struct pm_record *record)
 	header.size = out->size - start;
 	if (!out->error)
 		memcpy(out->at + start, &header, sizeof(header));
+}
+
+int pm_record_move(struct pm_record *record, struct pm_event *event, struct strbuf *room)
+{
+	const struct pm_meta alone = { .events = &event, .nr_events = 1 };
+
+	record->event = event;
+	record->id = event->ids[0];
+	room->size = 0;
+	pm_record_compose(room, record);
+	if (!room->error)
+		pm_record_parse(&alone, (const void *)room->at, record);
+	return room->error;
 }

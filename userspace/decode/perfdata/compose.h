@@ -12,5 +12,7 @@
  * event asks for is empty. It must not read counters.
  */
 void pm_record_compose(struct strbuf *out, const struct pm_record *record);
+/* Makes such a @record one of @event, in @room. Returns 0 or -ENOMEM. */
+int pm_record_move(struct pm_record *record, struct pm_event *event, struct strbuf *room);
 
 #endif

@@ -33,13 +33,15 @@ struct pm_extent {
 	uint64_t flags;
 	/* At least this many were made while it was recorded. */
 	uint64_t marks;
+	/* At least this many were lost, where the file has only some of those that came. */
+	uint64_t lost;
 };
 
 struct pm_extent_record {
 	struct perf_event_header header;
 	uint64_t magic;
 	struct pm_extent extent;
-	uint64_t reserved[4];
+	uint64_t reserved[3];
 };
 
 static inline struct pm_extent_record pm_extent_record_of(const struct pm_extent *extent)

@@ -127,7 +127,7 @@ static void find_extent(struct pm_file *file)
 		return;
 	if (!pm_read_at(file->fd, old, sizeof(old), file->file_size - sizeof(old)) &&
 	    old[3] == PM_EXTENT_MAGIC)
-		file->extent = (struct pm_extent){ old[0], old[1], old[2], 0 };
+		file->extent = (struct pm_extent){ old[0], old[1], old[2], 0, 0 };
 }
 
 static int start(struct pm_file *file, unsigned int flags)

@@ -23,6 +23,9 @@ enum pm_feature {
 	PM_FEATURE_DIR_FORMAT = 24,
 	PM_FEATURE_COMPRESSED = 27,
 	PM_FEATURE_CLOCK_DATA = 29,
+	/* Our own, far from perf's, which skips them. See perfmark(5). */
+	PM_FEATURE_KEPT = 254,
+	PM_FEATURE_TOTALS = 255,
 	PM_FEATURE_COUNT = 256,
 };
 
@@ -97,6 +100,15 @@ int pm_meta_add_feature(struct pm_meta *meta, unsigned int feature, struct pm_by
 static inline struct pm_event *pm_meta_event_by_id(const struct pm_meta *meta, uint64_t id)
 {
 	return pm_table_get(&meta->by_id, id);
+}
+
+/* NULL if it has none. */
+static inline struct pm_event *pm_meta_stand_in(const struct pm_meta *meta)
+{
+	for (size_t i = 0; i < meta->nr_events; i++)
+		if (pm_event_stands_in(meta->events[i]) && meta->events[i]->nr_ids)
+			return meta->events[i];
+	return NULL;
 }
 
 /* Leaves it all zero, which is empty. */

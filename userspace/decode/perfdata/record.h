@@ -11,7 +11,9 @@ enum {
 	PM_RECORD_ATTR = 64,
 	PM_RECORD_TRACING_DATA = 66,
 	PM_RECORD_FINISHED_ROUND = 68,
+	PM_RECORD_AUXTRACE_INFO = 70,
 	PM_RECORD_AUXTRACE = 71,
+	PM_RECORD_AUXTRACE_ERROR = 72,
 	PM_RECORD_THREAD_MAP = 73,
 	PM_RECORD_EVENT_UPDATE = 78,
 	PM_RECORD_FEATURE = 80,
@@ -120,6 +122,19 @@ static inline uint64_t pm_record_live_time(const struct pm_record *record)
 
 	return record->type < 32 && live >> record->type & 1 && record->time < PM_MADE_UP_TIME ?
 		       record->time : 0;
+}
+
+/*
+ * A recording that keeps only slow spans has nothing between a pause and the next resumption.
+ * Each is a PERF_RECORD_LOST_SAMPLES of no samples, with this for its misc.
+ */
+enum pm_pause { PM_PAUSE_NONE, PM_PAUSE_BEGINS = 1 << 13, PM_PAUSE_ENDS = 1 << 14 };
+
+static inline enum pm_pause pm_record_pause(const struct pm_record *record)
+{
+	uint16_t misc = record->type == PERF_RECORD_LOST_SAMPLES ? record->header->misc : 0;
+
+	return misc == PM_PAUSE_BEGINS || misc == PM_PAUSE_ENDS ? misc : PM_PAUSE_NONE;
 }
 
 /* What follows the header. */

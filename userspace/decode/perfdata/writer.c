@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "writer.h"
 
-#define RECORD_AUXTRACE_INFO 70
-#define RECORD_AUXTRACE_ERROR 72
 /* perf sorts a round in memory. */
 #define ROUND_BYTES (1 << 20)
 
@@ -17,11 +15,12 @@ static void note(struct pm_writer *writer, int err)
 	writer->out.error = writer->out.error ?: err;
 }
 
-static void put(struct pm_writer *writer, const void *data, size_t size)
+uint64_t pm_writer_put(struct pm_writer *writer, const void *data, size_t size)
 {
 	writer->offset += size;
 	if (size)
 		out_bytes(&writer->out, data, size);
+	return writer->offset - size;
 }
 
 static void patch(struct pm_writer *writer, const void *data, size_t size, uint64_t offset)
@@ -34,7 +33,7 @@ static void put_round(struct pm_writer *writer)
 {
 	const struct perf_event_header round = { PM_RECORD_FINISHED_ROUND, 0, sizeof(round) };
 
-	put(writer, &round, sizeof(round));
+	pm_writer_put(writer, &round, sizeof(round));
 	writer->round_offset = writer->offset;
 }
 
@@ -44,13 +43,13 @@ static void put_events(struct pm_writer *writer)
 	struct pm_section ids = { .offset = writer->offset };
 
 	for (size_t i = 0; i < meta->nr_events; i++)
-		put(writer, meta->events[i]->ids, meta->events[i]->nr_ids * sizeof(uint64_t));
+		pm_writer_put(writer, meta->events[i]->ids, meta->events[i]->nr_ids * sizeof(uint64_t));
 	writer->header.attrs.offset = writer->offset;
 	for (size_t i = 0; i < meta->nr_events; i++) {
 		ids.offset += ids.size;
 		ids.size = meta->events[i]->nr_ids * sizeof(uint64_t);
-		put(writer, meta->events[i]->file_attr, meta->events[i]->file_attr_size);
-		put(writer, &ids, sizeof(ids));
+		pm_writer_put(writer, meta->events[i]->file_attr, meta->events[i]->file_attr_size);
+		pm_writer_put(writer, &ids, sizeof(ids));
 	}
 	writer->header.attrs.size = writer->offset - writer->header.attrs.offset;
 	writer->header.data.offset = writer->offset;
@@ -59,14 +58,14 @@ static void put_events(struct pm_writer *writer)
 static bool is_still_true(uint64_t feature)
 {
 	return feature != PM_FEATURE_AUXTRACE && feature != PM_FEATURE_DIR_FORMAT &&
-	       feature != PM_FEATURE_COMPRESSED;
+	       feature != PM_FEATURE_COMPRESSED && feature != PM_FEATURE_TOTALS;
 }
 
 static bool is_kept(struct pm_writer *writer, const struct pm_record *record)
 {
 	struct pm_bytes body = pm_record_body(record->header);
 
-	if (record->type >= RECORD_AUXTRACE_INFO && record->type <= RECORD_AUXTRACE_ERROR) {
+	if (record->type >= PM_RECORD_AUXTRACE_INFO && record->type <= PM_RECORD_AUXTRACE_ERROR) {
 		writer->dropped_trace = true;
 		return false;
 	}
@@ -84,9 +83,9 @@ static void put_perfs_record(void *context, const struct pm_record *record)
 
 	if (!is_kept(writer, record))
 		return;
-	put(writer, record->header, record->header->size);
+	pm_writer_put(writer, record->header, record->header->size);
 	while ((size = pm_file_next_tail(writer->source, &piece)) > 0)
-		put(writer, piece, size);
+		pm_writer_put(writer, piece, size);
 }
 
 int pm_writer_start(struct pm_writer *writer, struct pm_file *source, int fd)
@@ -97,7 +96,7 @@ int pm_writer_start(struct pm_writer *writer, struct pm_file *source, int fd)
 	writer->header.magic = PM_FILE_MAGIC;
 	writer->header.size = source->is_pipe_mode ? PM_PIPE_HEADER_SIZE : sizeof(writer->header);
 	writer->header.attr_size = source->header.attr_size;
-	put(writer, &writer->header, writer->header.size);
+	pm_writer_put(writer, &writer->header, writer->header.size);
 	if (!source->is_pipe_mode) {
 		put_events(writer);
 		/* With this header, a file that is never finished reads as a killed perf's. */
@@ -128,9 +127,9 @@ int pm_writer_start_anew(struct pm_writer *writer, const struct pm_meta *meta, i
 			PM_RECORD_ATTR, 0, sizeof(header) + event->file_attr_size + ids_size
 		};
 
-		put(writer, &header, sizeof(header));
-		put(writer, event->file_attr, event->file_attr_size);
-		put(writer, event->ids, ids_size);
+		pm_writer_put(writer, &header, sizeof(header));
+		pm_writer_put(writer, event->file_attr, event->file_attr_size);
+		pm_writer_put(writer, event->ids, ids_size);
 	}
 	return 0;
 }
@@ -195,7 +194,7 @@ static const void *edit_sample(struct pm_writer *writer, const struct pm_record 
 
 int pm_writer_add(struct pm_writer *writer, const struct pm_record *record, uint64_t time)
 {
-	put(writer, record->type == PERF_RECORD_SAMPLE ? edit_sample(writer, record, time) :
+	pm_writer_put(writer, record->type == PERF_RECORD_SAMPLE ? edit_sample(writer, record, time) :
 							 record->header, record->header->size);
 	if (writer->offset - writer->round_offset >= ROUND_BYTES)
 		put_round(writer);
@@ -207,19 +206,37 @@ int pm_writer_flush(struct pm_writer *writer)
 	return out_flush(&writer->out);
 }
 
+static size_t given_size(const struct pm_writer *writer, unsigned int feature)
+{
+	return writer->features ? writer->features[feature].size : 0;
+}
+
+uint64_t pm_writer_final_size(const struct pm_writer *writer)
+{
+	uint64_t size = writer->offset + sizeof(struct perf_event_header);
+
+	for (unsigned int i = 0; i < PM_FEATURE_COUNT; i++)
+		size += given_size(writer, i) ? given_size(writer, i) + sizeof(struct pm_section) : 0;
+	return size;
+}
+
 static void put_feature(struct pm_writer *writer, unsigned int feature)
 {
 	void *data = NULL;
 	size_t size = 0;
 	int err;
 
+	if (given_size(writer, feature)) {
+		pm_writer_put(writer, writer->features[feature].at, given_size(writer, feature));
+		return;
+	}
 	if (feature == PM_FEATURE_SAMPLE_TIME) {
-		put(writer, writer->sample_times, sizeof(writer->sample_times));
+		pm_writer_put(writer, writer->sample_times, sizeof(writer->sample_times));
 		return;
 	}
 	err = pm_file_read_feature(writer->source, feature, &data, &size);
 	if (!err)
-		put(writer, data, size);
+		pm_writer_put(writer, data, size);
 	note(writer, err);
 	free(data);
 }
@@ -232,9 +249,9 @@ static void put_features(struct pm_writer *writer)
 	size_t count = 0;
 
 	for (unsigned int i = 0; i < PM_FEATURE_COUNT; i++)
-		if (writer->source->features[i].offset && is_still_true(i))
+		if (given_size(writer, i) || (writer->source->features[i].offset && is_still_true(i)))
 			features[count++] = i;
-	put(writer, table, count * sizeof(*table));
+	pm_writer_put(writer, table, count * sizeof(*table));
 	for (size_t i = 0; i < count; i++) {
 		writer->header.features[features[i] / 64] |= 1ULL << features[i] % 64;
 		table[i].offset = writer->offset;

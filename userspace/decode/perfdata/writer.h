@@ -7,11 +7,14 @@
 #define PERFMARK_WRITER_H
 
 #include "base/out.h"
+#include "base/strbuf.h"
 #include "file.h"
 
 struct pm_writer {
 	/* The source had a hardware trace, which cannot be cut and was left out. */
 	bool dropped_trace;
+	/* May be set after the start: PM_FEATURE_COUNT sections, where the source has none. */
+	const struct strbuf *features;
 
 	/* The rest is private. */
 	struct pm_file *source;
@@ -38,6 +41,10 @@ int pm_writer_start_anew(struct pm_writer *writer, const struct pm_meta *meta, i
 int pm_writer_add(struct pm_writer *writer, const struct pm_record *record, uint64_t time);
 /* A sample that is left out. perf must not charge what its counters rose by to the next one. */
 int pm_writer_skip(struct pm_writer *writer, const struct pm_record *record);
+/* Whole records, as they are and in any order. Returns their offset in the file. */
+uint64_t pm_writer_put(struct pm_writer *writer, const void *data, size_t size);
+/* How large the file would be if it were finished now, but for the source's features. */
+uint64_t pm_writer_final_size(const struct pm_writer *writer);
 /* Writes out what it holds back. */
 int pm_writer_flush(struct pm_writer *writer);
 /* Also frees what it holds. */
