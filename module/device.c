@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * /dev/perfmark: where everything from user space is copied and checked. An open
- * file has no state, so a descriptor means the same in whichever thread uses it.
+ * file has only its flags, so a descriptor means the same in whichever thread uses it.
  */
 
 #include <linux/fs.h>
@@ -111,6 +111,20 @@ static int payload_submit(struct payload *payload, struct perfmark_mark_args *ar
 	return err;
 }
 
+/* As trace_marker_raw takes it: an id and the bytes. A small id is no well-known type. */
+static int write_record(const char __user *data, size_t count)
+{
+	struct perfmark_mark_args args = { .data = (uintptr_t)data + 4, .size = count - 4 };
+	struct payload payload;
+
+	if (count < 4)
+		return -EINVAL;
+	if (get_user(args.type, (const u32 __user *)data))
+		return -EFAULT;
+	args.type |= args.type < 256 ? BIT(31) : 0;
+	return payload_copy(&payload, &args) ?: payload_submit(&payload, &args);
+}
+
 static ssize_t device_write(struct file *file, const char __user *text, size_t count, loff_t *pos)
 {
 	struct perfmark_mark_args args = { .type = PERFMARK_TYPE_TEXT };
@@ -120,6 +134,8 @@ static ssize_t device_write(struct file *file, const char __user *text, size_t c
 
 	if (!count)
 		return 0;
+	if (file->f_flags & FASYNC)
+		return write_record(text, count) ?: count;
 	if (get_user(last, text + count - 1))
 		return -EFAULT;
 

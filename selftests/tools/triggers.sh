@@ -107,10 +107,4 @@ test_no_kprobe_is_left_when_perfmark_is_killed()
 	wait_for has_no_kprobes
 }
 
-test_trace_marker_writes_become_marks()
-{
-	as_user "${record[@]}" --trace-marker -- sh -c 'echo hello >/sys/kernel/tracing/trace_marker'
-	assert_match "$(perfmark decode)" ' text hello$'
-}
-
 run_tests

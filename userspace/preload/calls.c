@@ -4,12 +4,19 @@
  * which 64-bit Linux passes in registers, so one prototype serves them all.
  */
 #include <dlfcn.h>
-#include <linux/perfmark.h>
 #include <perfmark.h>
 
 #include "hooks.h"
 
 #define SIX_ARGUMENTS long a, long b, long c, long d, long e, long f
+
+/* With these a program tests whether it may write to trace_marker. */
+#define TESTS(X) \
+	X(access, access, INT) X(access, eaccess, INT) X(access, euidaccess, INT) \
+	X(stat, stat, INT) X(stat, stat64, INT) X(stat, lstat, INT) X(stat, lstat64, INT) \
+	X(statat, fstatat, INT) X(statat, fstatat64, INT) X(statat, statx, INT) \
+	X(accessat, faccessat, INT)
+#define HOOKS(X) PRELOAD_CALLS(X) TESTS(X)
 
 struct hook {
 	const char *symbol;
@@ -18,21 +25,28 @@ struct hook {
 	long (*next)(long a, long b, long c, long d, long e, long f);
 	uint32_t triggers;
 	/* If not 0: the argument, from 1, that may name trace_marker. */
-	int opens;
+	int path;
 };
 
 #define HOOK_ID(name, symbol, ...) HOOK_##symbol,
 #define HOOK_ROW(name, symbol, returns) { #symbol, #name, RETURNS_##returns, NULL, 0, 0 },
 
-enum { PRELOAD_CALLS(HOOK_ID) };
+enum { HOOKS(HOOK_ID) };
 
-static struct hook hooks[] = { PRELOAD_CALLS(HOOK_ROW) };
+static struct hook hooks[] = { HOOKS(HOOK_ROW) };
 
-static int opening_argument(const char *name)
+static bool is_test(const struct hook *hook)
 {
-	if (!strcmp(name, "openat"))
-		return 2;
-	return strstr(name, "open") || !strcmp(name, "creat");
+	return hook >= &hooks[HOOK_access];
+}
+
+static int path_argument(const struct hook *hook)
+{
+	if (!strcmp(hook->name, "creat"))
+		return 1;
+	if (!is_test(hook) && !strstr(hook->name, "open"))
+		return 0;
+	return strlen(hook->name) > strlen("stat") && strstr(hook->name, "at") ? 2 : 1;
 }
 
 /* Now, because dlsym() has no place in a window or a signal handler. */
@@ -44,19 +58,12 @@ static void __attribute__((constructor(102))) set_up_hooks(void)
 
 	for (struct hook *hook = hooks; hook < hooks + ARRAY_SIZE(hooks); hook++) {
 		hook->next = dlsym(RTLD_NEXT, hook->symbol);
-		hook->opens = takes_marker ? opening_argument(hook->name) : 0;
+		hook->path = takes_marker ? path_argument(hook) : 0;
 		for_each_bit(i, triggers.of_kind[TRIGGER_LIB])
 			if (!strcmp(triggers.at[i].name, hook->name))
 				hook->triggers |= BIT(i);
 	}
 	errno = saved_errno;
-}
-
-static long in_place_of_marker(long path)
-{
-	const char *tail = path ? strstr((const char *)path, "/tracing/trace_marker") : NULL;
-
-	return tail && !tail[strlen("/tracing/trace_marker")] ? (long)PERFMARK_DEVICE : path;
 }
 
 /* Only the keeper knows the open windows that a stop may refer to. */
@@ -108,6 +115,33 @@ static int64_t plain_result(const struct hook *hook, long result)
 	return result < 0 ? -errno : result;
 }
 
+static long call_next(const struct hook *hook, const long *args)
+{
+	return hook->next(args[0], args[1], args[2], args[3], args[4], args[5]);
+}
+
+static long call_with_stand_in(const struct hook *hook, long *args)
+{
+	long *path = &args[hook->path - 1], result;
+	int saved_errno = errno;
+	const struct stand_in *file = marker_stand_in(hook->path == 2 ? (int)args[0] : AT_FDCWD,
+						      (const char *)*path);
+	const char *other = !file ? NULL : is_test(hook) ? file->to_test : file->to_open;
+
+	errno = saved_errno;
+	if (!other || !file->is_marker || is_test(hook)) {
+		result = call_next(hook, args);
+		if (!other || plain_result(hook, result) >= 0)
+			return result;
+	}
+	*path = (long)other;
+	errno = saved_errno;
+	result = call_next(hook, args);
+	if (file->is_raw && !is_test(hook) && plain_result(hook, result) >= 0)
+		marker_make_raw((int)plain_result(hook, result));
+	return result;
+}
+
 static __attribute__((noinline)) long watch_call(const struct hook *hook, long *args)
 {
 	int saved_errno = errno;
@@ -122,11 +156,9 @@ static __attribute__((noinline)) long watch_call(const struct hook *hook, long *
 		hit.call.args[0] = fileno((FILE *)args[0]);
 	if (hook->triggers)
 		later = report_entry(&hit, hook->triggers);
-	if (hook->opens)
-		args[hook->opens - 1] = in_place_of_marker(args[hook->opens - 1]);
 
 	errno = saved_errno;
-	result = hook->next(args[0], args[1], args[2], args[3], args[4], args[5]);
+	result = hook->path ? call_with_stand_in(hook, args) : call_next(hook, args);
 	saved_errno = errno;
 
 	if (later) {
@@ -142,7 +174,7 @@ static inline long pass_on(struct hook *hook, SIX_ARGUMENTS)
 	/* Another library's constructor may run before ours. */
 	if (!hook->next)
 		hook->next = dlsym(RTLD_NEXT, hook->symbol);
-	if (hook->triggers || hook->opens)
+	if (hook->triggers || hook->path)
 		return watch_call(hook, (long[]){ a, b, c, d, e, f });
 	return hook->next(a, b, c, d, e, f);
 }
@@ -154,4 +186,4 @@ static inline long pass_on(struct hook *hook, SIX_ARGUMENTS)
 		return pass_on(&hooks[HOOK_##symbol], a, b, c, d, e, f); \
 	}
 
-PRELOAD_CALLS(HOOK_FUNCTION)
+HOOKS(HOOK_FUNCTION)

@@ -17,4 +17,18 @@ extern struct trigger_list triggers;
  */
 void tell_keeper(struct preload_hit *hit);
 
+/* What a program gets in place of a file of tracefs. Only a marker replaces one that works. */
+struct stand_in {
+	const char *name;
+	const char *to_open;
+	const char *to_test;
+	bool is_marker;
+	bool is_raw;
+};
+
+/* NULL unless @path leads to such a file. Both change errno. */
+const struct stand_in *marker_stand_in(int directory, const char *path);
+/* Makes the writes to @fd, which is the device, records as trace_marker_raw takes them. */
+void marker_make_raw(int fd);
+
 #endif
