@@ -197,7 +197,7 @@ test_what_needs_the_module_says_so()
 	local options
 
 	for options in 'record -a' "record -p $$" 'record --direct' 'record --trace-marker' \
-		'record --during func:main' 'record -e perfmark/mark/' 'record -D 10' \
+		'record --during span:main' 'record -e perfmark/mark/' 'record -D 10' \
 		'record -k realtime' 'record --dry-run' 'watch -a' "watch -p $$" 'watch --direct' \
 		'watch --clock sched'; do
 		# shellcheck disable=SC2086 # words

@@ -182,7 +182,6 @@ test_wrong_combinations_are_usage_errors()
 		stat --during lib:read --during syscall:read|would see the calls
 		stat --during kfunc:a --scope process|excludes --scope process
 		record --during syscall:read(ret>0)|must know at its entry
-		record --during kfunc:a --skip 1|only with --during
 		record --skip 1|--skip needs
 	END
 }

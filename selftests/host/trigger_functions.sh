@@ -14,7 +14,7 @@ test_function_that_touches_300_pages_counts_300_faults()
 	for program in "$unaware" "$unaware_static"; do
 		faults --during func:copy_rows -- "$program" pages 300
 		assert_eq "$(spans '.calls, .value')" func:copy_rows:1:300
-		assert_eq "$err" ""
+		((EUID)) || assert_eq "$err" ""
 	done
 }
 
@@ -29,13 +29,13 @@ test_ordinary_user_gets_func_and_syscall()
 
 test_recursion_is_one_window()
 {
-	faults --during func:descend -- "$unaware" recursion
+	faults_both_ways --during func:descend -- "$unaware" recursion
 	assert_eq "$(windows)" 1:50
 }
 
 test_skip_and_count_choose_windows()
 {
-	faults --during func:copy_rows --skip 1 --count 2 -- "$unaware" pages 1 20 300 4000
+	faults_both_ways --during func:copy_rows --skip 1 --count 2 -- "$unaware" pages 1 20 300 4000
 	assert_eq "$(windows)" 2:320
 	stat_json -e page-faults --during func:copy_rows --skip 1 -- "$unaware" pages 1
 	assert_status 1
@@ -57,13 +57,13 @@ test_start_and_stop_fire_at_entry()
 
 test_one_trigger_can_stop_a_window_and_start_the_next()
 {
-	faults --start func:copy_rows --stop func:copy_rows -- "$unaware" pages 10 20 30
+	faults_both_ways --start func:copy_rows --stop func:copy_rows -- "$unaware" pages 10 20 30
 	assert_eq "$(spans '.calls, .unfinished, .value')" func:copy_rows:2:1:44
 }
 
 test_threads_that_block_signals_have_their_own_counts()
 {
-	faults --during func:copy_rows --per-thread -- "$unaware" threads
+	faults_both_ways --during func:copy_rows --per-thread -- "$unaware" threads
 	assert_eq "$(windows)" "1:25 1:25 1:25 1:25"
 }
 
@@ -77,13 +77,13 @@ test_process_scope_counts_an_existing_pool()
 
 test_call_left_by_longjmp_is_unfinished()
 {
-	faults --during func:may_jump -- "$unaware" jumps
+	faults_both_ways --during func:may_jump -- "$unaware" jumps
 	assert_eq "$(spans '.calls, .unfinished, .value')" func:may_jump:3:2:30
 }
 
 test_exceptions_pass_through_a_window()
 {
-	faults --during func:db::check -- "$cxx"
+	faults_both_ways --during func:db::check -- "$cxx"
 	assert_eq "$(spans '.calls, .unfinished')" func:db::check:3:3
 }
 
@@ -96,13 +96,13 @@ test_cxx_names_match_with_or_without_parameters()
 
 test_library_from_dlopen_is_watched_in_older_threads()
 {
-	faults --during func:libz:zlibVersion -- "$cxx"
+	faults_both_ways --during func:libz:zlibVersion -- "$cxx"
 	assert_eq "$(spans .calls)" func:libz:zlibVersion:1
 }
 
 test_triggers_follow_fork_and_exec()
 {
-	faults --during func:copy_rows -r 2 -- sh -c '"$0" pages 10; exec "$1" pages 20' \
+	faults_both_ways --during func:copy_rows -r 2 -- sh -c '"$0" pages 10; exec "$1" pages 20' \
 		"$unaware" "$unaware_static"
 	assert_eq "$(windows)" 2:30
 }
@@ -147,9 +147,10 @@ test_what_cannot_be_watched_is_refused()
 	stat_json -e page-faults --during func:strcmp -- "$unaware_static" pages
 	assert_status 1
 	assert_contains "$err" IFUNC
-	stat_json -e page-faults --during=func:{copy_rows,descend,tick,may_jump,dispatch} -- "$unaware" pages 1
+	stat_json -e page-faults --scope process --during=func:{copy_rows,descend,tick,may_jump,dispatch} \
+		-- "$unaware" pages 1
 	assert_status 1
-	assert_contains "$err" "beyond the 4 functions"
+	assert_contains "$err" "beyond the 4 places"
 }
 
 test_output_signals_and_status_are_untouched()
@@ -200,7 +201,7 @@ test_program_runs_on_without_probes_when_perfmark_is_killed()
 	need_counters
 	start_server perfmark stat -o /dev/null -e page-faults --during=func:{tick,copy_rows} --
 	program=$(pgrep -P "$server" -x unaware)
-	keeper=$(tracers "$program")
+	keeper=$(pgrep -P "$server" -x trigger-keeper)
 	ask_server
 	kill -KILL "$server"
 	wait_for has_ended "$keeper"

@@ -7,6 +7,7 @@
 source "$(dirname "${BASH_SOURCE[0]}")/counting.sh"
 
 unaware=$PERFMARK_PROGS/unaware
+probed=$PERFMARK_PROGS/probed
 unaware_static=$PERFMARK_PROGS/unaware_static
 # The workloads are not sanitized, so what is loaded into them must not be.
 [[ $PERFMARK_BUILD != */asan ]] ||
@@ -17,6 +18,55 @@ faults()
 {
 	stat_json -e page-faults:u "$@"
 	assert_status 0
+}
+
+# faults_both_ways ARGUMENT...: the same as an ordinary user and then as ourselves. Root has
+# another mechanism, and must get the same.
+faults_both_ways()
+{
+	local first
+
+	need_counters
+	rm -f counts.json
+	if ((EUID == 0 && paranoid <= 2)); then
+		run as_user perfmark stat --format json -o counts.json -e page-faults:u "$@"
+		assert_status 0
+		first=$(spans '.calls, .unfinished, .value')
+	fi
+	faults "$@"
+	[[ ! ${first:-} ]] || assert_eq "$first" "$(spans '.calls, .unfinished, .value')"
+}
+
+# record_windows env|as_user ARGUMENT...
+record_windows()
+{
+	rm -f perf.data
+	"$1" perfmark record --no-buildid --no-bpf-event --sample none -m 256K "${@:2}"
+}
+
+# The arguments in perf.data, on one line.
+arguments()
+{
+	perfmark decode | awk '$4 ~ /^arg_/ { print $5 }' | xargs
+}
+
+# check_orders env|as_user: a bad pointer, a string at a page's end, a long one, and a lost end.
+check_orders()
+{
+	record_windows "$1" --start usdt:shop:begin --arg 'item=str(arg0)' --arg n=arg1 \
+		--stop usdt:probed:shop:done --arg c=arg2 -- "$probed" orders
+	assert_match "$(arguments)" \
+		'^item=tea n=2 c=7 item=nothing n=0 n=-3 c=7 item=end n=4 c=7 item=x{512} n=5 c=7$'
+	assert_match "$(perfmark report --format json --span usdt:shop:begin --where c=7)" '"calls":4,'
+}
+
+# check_relay env|as_user: one thread opens each window, and another closes it.
+check_relay()
+{
+	record_windows "$1" --scope process --start func:hand_over --arg n=arg0 \
+		--stop func:take_over --arg n=arg0 -- "$probed" relay
+	assert_eq "$(perfmark decode | awk '$4 ~ /^async_(begin|end)/ { print $4 } $4 == "arg_int" { print $5 }')" \
+		"$(for i in {0..49}; do printf '%s\n' async_begin "n=$i" "n=$i" async_end; done)"
 }
 
 # windows: "CALLS:VALUE ..." for the spans in counts.json. No jq, which is slow in a guest.

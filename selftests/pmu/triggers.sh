@@ -20,4 +20,10 @@ test_recursion_is_one_window()
 	assert_eq "$(windows)" 1:50
 }
 
+test_usdt_spans_have_their_arguments()
+{
+	check_orders env
+	check_orders as_user
+}
+
 run_tests

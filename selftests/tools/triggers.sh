@@ -26,7 +26,7 @@ has_no_kprobes()
 	mountpoint -q /sys/kernel/debug || mount -t debugfs none /sys/kernel/debug
 	[[ -e /sys/kernel/debug/kprobes/list ]] || fail "the kernel does not list its kprobes"
 	[[ -e /sys/kernel/tracing/kprobe_events ]] || fail "tracefs has no kprobe_events"
-	! grep -q getppid /sys/kernel/debug/kprobes/list /sys/kernel/tracing/kprobe_events
+	! grep -qE 'getppid|perfmark_[0-9]' /sys/kernel/debug/kprobes/list /sys/kernel/tracing/dynamic_events
 }
 
 test_kernel_routine_matches_the_calls_of_the_watched_tasks_only()
@@ -89,6 +89,26 @@ test_running_process_is_recorded()
 	is_untraced "$server"
 	has_no_kprobes
 	stop_server
+}
+
+test_probes_give_usdt_arguments_and_keep_threads_in_order()
+{
+	check_orders env
+	check_relay env
+	has_no_kprobes
+}
+
+test_kernel_routine_is_recorded_like_any_trigger()
+{
+	record_windows env --start kfunc:do_sys_openat2 --arg 'at=int(arg0)' --stop $routine \
+		--skip 1 -- sh -c "exec $unaware getppid 1"
+	assert_eq "$(arguments)" 'at=-100'
+}
+
+test_stream_gets_its_windows_through_the_module()
+{
+	"${record[@]}" -o - --during func:copy_rows -- "$unaware_static" threads | cat >perf.data
+	assert_eq "$(calls func:copy_rows)" 4
 }
 
 test_recorded_routine_that_never_fired_says_so()

@@ -5,8 +5,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/perf.h"
 #include "pairing.h"
+
+/*
+ * Release 0.1 recorded a kfunc: trigger as two tracepoints. The samples of the one in the first
+ * group begin spans, and those of the recording's next event, in the other group, end them.
+ */
+#define KPROBE_ENTRY "perfmark_in_"
+#define KPROBE_RETURN "perfmark_out_"
 
 static void free_thread(void *thread)
 {
@@ -76,8 +82,9 @@ static struct pm_span *described_by(const struct pm_span_thread *thread,
 
 	if (mark->id != PERFMARK_INNERMOST_ID && mark->kind != PERFMARK_KIND_RECORD)
 		span = pm_nested_find(thread, mark->id);
-	if ((span && mark->source == PERFMARK_SOURCE_SENT) ||
-	    pm_key_is_count(mark->name, mark->name_size))
+	if (mark->source == PERFMARK_SOURCE_SENT && !span && thread->entered)
+		return thread->entered->id == mark->id ? thread->entered : NULL;
+	if (mark->source == PERFMARK_SOURCE_SENT || pm_key_is_count(mark->name, mark->name_size))
 		return span;
 	if (thread->begun || (!span && mark->id))
 		return thread->begun;
@@ -238,13 +245,13 @@ static void take_record(struct pm_spans *spans, const struct pm_item *item)
 
 	if (record->type == PERF_RECORD_LOST)
 		spans->overflow_serial = spans->nr_spans;
-	if (is_probe(record, PM_KPROBE_ENTRY))
+	if (is_probe(record, KPROBE_ENTRY))
 		take_probe(spans, record, false);
 	thread = pm_table_get(&spans->threads, (uint32_t)tid);
 	if (thread && record->type == PERF_RECORD_SAMPLE && record->time)
 		thread->last_time = record->time;
 	pm_spans_tell(spans, item, item, thread);
-	if (is_probe(record, PM_KPROBE_RETURN))
+	if (is_probe(record, KPROBE_RETURN))
 		take_probe(spans, record, true);
 	if (thread && (is_exec || is_exit))
 		end_thread(spans, thread, record->time);

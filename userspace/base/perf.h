@@ -8,13 +8,6 @@
 
 #include "util.h"
 
-/*
- * The samples of a tracepoint in a group that begins with the first begin spans named
- * "kfunc:EVENT". Those of the recording's next event, in the other group, end them.
- */
-#define PM_KPROBE_ENTRY "perfmark_in_"
-#define PM_KPROBE_RETURN "perfmark_out_"
-
 /* Returns a descriptor that is closed on exec, or a negative errno. */
 static inline int pm_perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader)
 {

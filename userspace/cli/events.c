@@ -1,17 +1,20 @@
 // SPDX-License-Identifier: MIT
 #include "cli/doctor/cause.h"
+#include "cli/run/child.h"
 #include "cli/run/spelling.h"
 #include "cli/ui/cli.h"
 #include "base/out.h"
+#include "trigger/keeper/session.h"
 
 static const char help[] =
-	"Usage: perfmark events [--format text|json] [EVENT | GROUP]\n"
+	"Usage: perfmark events [--format text|json] [EVENT | GROUP | usdt:FILE]\n"
 	"List perfmark's perf events, spelled for the installed perf.\n"
 	"\n"
 	"Newer perfs pull a named event out of a group with hardware events, and need a\n"
 	"numeric spelling there. Given a GROUP in braces, print it in the spelling that\n"
 	"keeps it whole, or fail if there is none. Given an EVENT, such as mark or\n"
-	"gate,id=3, print that one's spelling.\n"
+	"gate,id=3, print that one's spelling. Given usdt:FILE, list that file's USDT\n"
+	"probes as triggers, with their arguments.\n"
 	"\n"
 	"      --format FMT   text, or json for one object a line\n"
 	"\n"
@@ -96,6 +99,32 @@ static int print_all(int version, bool json)
 	return EXIT_SUCCESS;
 }
 
+static void print_probe(const char *trigger, const char *operands, bool json)
+{
+	if (json) {
+		json_begin_line(&out_stdout);
+		json_str(&out_stdout, "trigger", trigger);
+		json_str(&out_stdout, "arguments", operands);
+		json_end_line(&out_stdout);
+		return;
+	}
+	out_text(&out_stdout, trigger, strlen(trigger));
+	out_str(&out_stdout, *operands ? "  " : "");
+	out_text(&out_stdout, operands, strlen(operands));
+	out_char(&out_stdout, '\n');
+}
+
+static int print_probes(const char *name, bool json)
+{
+	char path[PATH_MAX];
+	int nr = elf_list_usdt(access(name, F_OK) && child_find(name, path) ? path : name, print_probe,
+			       json);
+
+	if (nr <= 0)
+		return cli_error("%s: %s", name, nr ? strerror(-nr) : "it has no USDT probes");
+	return EXIT_SUCCESS;
+}
+
 int cmd_events(int argc, char **argv)
 {
 	bool json = false;
@@ -104,6 +133,8 @@ int cmd_events(int argc, char **argv)
 	cli_take_options(argc, argv, options, help);
 	if (argc - optind > 1)
 		cli_usage_error("unexpected argument '%s'", argv[optind + 1]);
+	if (optind < argc && !strncmp(argv[optind], "usdt:", strlen("usdt:")))
+		return print_probes(argv[optind] + strlen("usdt:"), json);
 	if (optind < argc)
 		return print_one(argv[optind], installed_perf_version(), json);
 	return print_all(installed_perf_version(), json);

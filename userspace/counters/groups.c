@@ -49,21 +49,21 @@ static struct perf_event_attr describe(const struct pmc_event *event, const stru
 	};
 }
 
-int pmc_open_member(struct perf_event_attr attr, pid_t tid, int leader)
+int pmc_open_member(struct perf_event_attr attr, pid_t tid, int cpu, int leader)
 {
 	attr.size = sizeof(attr);
 	attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED |
 			   PERF_FORMAT_TOTAL_TIME_RUNNING;
 	/* A group has one clock, and a sample of this one tells duration_time. */
 	attr.use_clockid = 1;
-	attr.clockid = CLOCK_MONOTONIC;
+	attr.clockid = CLOCK_MONOTONIC_RAW;
 	attr.disabled = leader < 0;
 	if (leader >= 0) {
 		attr.pinned = 0;
 		attr.exclusive = 0;
 		attr.enable_on_exec = 0;
 	}
-	return pm_perf_open(&attr, tid, -1, leader);
+	return pm_perf_open(&attr, tid, cpu, leader);
 }
 
 static bool is_software(const struct pmc_event *event)
@@ -134,7 +134,7 @@ static int add_counter(struct pmc_set *set, struct perf_event_attr attr, unsigne
 	attr.inherit_thread = (set->flags & INHERITED) == PMC_INHERIT_THREADS;
 	attr.enable_on_exec = !!(set->flags & PMC_START_ON_EXEC);
 	attr.pinned |= !!(set->flags & PMC_ONE_GROUP);
-	fd = pmc_open_member(attr, set->tid, leader ? leader->fd : -1);
+	fd = pmc_open_member(attr, set->tid, set->cpu, leader ? leader->fd : -1);
 	if (fd < 0)
 		return fd;
 	set->nr_counters++;
@@ -297,7 +297,7 @@ static int open_all(struct opening *opening)
 }
 
 int pmc_set_open_some(struct pmc_set **result, const struct pmc_events *events, uint64_t wanted,
-		      pid_t tid, unsigned int flags)
+		      pid_t tid, int cpu, unsigned int flags)
 {
 	struct opening opening = {
 		.events = events,
@@ -312,7 +312,8 @@ int pmc_set_open_some(struct pmc_set **result, const struct pmc_events *events, 
 	if (!set)
 		return -ENOMEM;
 	*set = (struct pmc_set){
-		.nr = events->nr, .flags = flags, .size = size, .tid = tid, .owner = pthread_self(),
+		.nr = events->nr, .flags = flags, .size = size, .tid = tid, .cpu = cpu,
+		.owner = pthread_self(),
 	};
 	for (unsigned int i = 0; i < set->nr; i++) {
 		if (events->event[i].error || !(wanted & EVENT_BIT(i)))

@@ -63,6 +63,8 @@ struct pmc_set {
 	size_t size;
 	pid_t pid;
 	pid_t tid;
+	/* It counts only there; or -1. */
+	int cpu;
 	pthread_t owner;
 	bool started;
 	uint64_t starts;
@@ -83,13 +85,13 @@ struct pmc_set {
 
 /* Opens those of the @events that are @wanted, which has a bit for each. */
 int pmc_set_open_some(struct pmc_set **result, const struct pmc_events *events, uint64_t wanted,
-		      pid_t tid, unsigned int flags);
+		      pid_t tid, int cpu, unsigned int flags);
 
 /* Opens the @events that pmc_events_try() found, stopped. @tid 0 is the caller. */
 static inline int pmc_set_open(struct pmc_set **result, const struct pmc_events *events, pid_t tid,
 			       unsigned int flags)
 {
-	return pmc_set_open_some(result, events, UINT64_MAX, tid, flags);
+	return pmc_set_open_some(result, events, UINT64_MAX, tid, -1, flags);
 }
 
 void pmc_set_close(struct pmc_set *set);
@@ -103,7 +105,7 @@ void pmc_set_take(struct pmc_counter *leader, const uint64_t *group);
 void pmc_set_sum(const struct pmc_set *set, struct pmc_reading *readings);
 
 /* Opens a member for a set's group, or with -1 a leader. Returns a descriptor or -errno. */
-int pmc_open_member(struct perf_event_attr attr, pid_t tid, int leader);
+int pmc_open_member(struct perf_event_attr attr, pid_t tid, int cpu, int leader);
 
 /* On the counted thread only. False if the kernel does not allow it just now. */
 bool pmc_rdpmc(const volatile struct perf_event_mmap_page *page, struct pmc_reading *reading);

@@ -16,7 +16,7 @@ unsigned int pmc_event_traits(const struct pmc_event *event)
 static int try_some(const struct pmc_events *events, uint64_t wanted)
 {
 	struct pmc_set *set;
-	int err = pmc_set_open_some(&set, events, wanted, 0, PMC_ON_TRIAL);
+	int err = pmc_set_open_some(&set, events, wanted, 0, -1, PMC_ON_TRIAL);
 
 	if (!err)
 		pmc_set_close(set);

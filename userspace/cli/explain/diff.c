@@ -95,9 +95,9 @@ static void print_json(const struct pm_subject *subject)
 	json_str(out, "verdict", verdicts[change->verdict]);
 	if (change->verdict != PM_TOO_FEW) {
 		json_str(out, "measure", measures[change->measure]);
-		json_number(out, "ratio", change->ratio);
-		json_number(out, "ratio_low", change->low);
-		json_number(out, "ratio_high", change->high);
+		json_rounded(out, "ratio", change->ratio);
+		json_rounded(out, "ratio_low", change->low);
+		json_rounded(out, "ratio_high", change->high);
 	}
 	json_end_line(out);
 	if (subject->is_wanted)

@@ -144,8 +144,8 @@ static void print_argument(const struct pm_distinction *found, bool json)
 		json_key(out, "value");
 		out_str(out, text);
 	}
-	json_number(out, "share", found->shares[PM_CHOSEN]);
-	json_number(out, "rest_share", found->shares[PM_BASE]);
+	json_rounded(out, "share", found->shares[PM_CHOSEN]);
+	json_rounded(out, "rest_share", found->shares[PM_BASE]);
 	json_end_line(out);
 }
 

@@ -59,7 +59,7 @@ struct short_text format_extra(double ns)
 	return text;
 }
 
-void json_number(struct out *out, const char *key, double value)
+void json_rounded(struct out *out, const char *key, double value)
 {
 	json_key(out, key);
 	out_printf(out, "%.6g", value);

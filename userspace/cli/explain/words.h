@@ -18,6 +18,6 @@ void causes_advise(const struct pm_explain *explain, const struct pm_subject *su
 
 /* As format_duration(), with a minus if need be. */
 struct short_text format_extra(double ns);
-void json_number(struct out *out, const char *key, double value);
+void json_rounded(struct out *out, const char *key, double value);
 
 #endif

@@ -126,7 +126,7 @@ const char *record_needs_module(const struct record_request *request)
 	if (request->direct)
 		return "--direct";
 	if (request->has_triggers)
-		return "recording triggers or --trace-marker";
+		return "--trace-marker, or sampling only inside span:,";
 	if (request->dry_run)
 		return "recording marks with perf alone";
 	if (mentions(request, "perfmark/") || mentions(request, "perfmark:") ||

@@ -35,8 +35,10 @@ static const char help[] =
 	"      --during TRIGGER   make a span of each call of func:[FILE:]SYMBOL,\n"
 	"                         kfunc:SYMBOL, syscall:NAME(EXPR) or lib:NAME(EXPR); with\n"
 	"                         span:NAME, sample only there. See perfmark-triggers(7).\n"
-	"      --start TRIGGER    make a span from this trigger\n"
+	"      --start TRIGGER    make a span from a trigger or usdt:[FILE:]PROVIDER:NAME\n"
 	"      --stop TRIGGER     to this one\n"
+	"      --arg KEY=VALUE    give the spans of the trigger before it an argument:\n"
+	"                         arg0 and so on, int(arg0) or str(arg0)\n"
 	"      --scope SCOPE      such a span holds its thread (the default) or its process\n"
 	"      --skip N           leave out each trigger's first N windows on each thread\n"
 	"      --count N          and take only the N after those; without a trigger,\n"
@@ -212,7 +214,6 @@ static int record(struct record_request *request, const struct record_machine *m
 		cli_error("cannot run %s: no such command", request->command[0]);
 		return EXIT_NOT_FOUND;
 	}
-	/* With triggers, the exec that fails would be a second one, too late to undo anything. */
 	if (request->command && access(path, X_OK)) {
 		cli_error("cannot run %s: %s", request->command[0], strerror(errno));
 		return EXIT_CANNOT_RUN;
@@ -221,7 +222,7 @@ static int record(struct record_request *request, const struct record_machine *m
 	if (!status)
 		status = counters_offer();
 	if (!status)
-		status = record_triggers_start(request, machine);
+		status = record_triggers_start(request, machine, &to);
 	if (status)
 		return status;
 	if (record_is_flight(request) && to.stream_fd >= 0)

@@ -183,19 +183,19 @@ static int record_and_conclude(struct run *run)
 		run->outcome.extent.flags |= PM_EXTENT_MAY_LACK_MORE;
 		failed = true;
 	}
+	failed |= record_triggers_finish(run->to, run->outcome.ended.raw_ns);
 	/* Joining the marks to it has made a finished file of it. */
-	if (run->machine->has_arena && !run->outcome.is_whole)
+	if ((run->machine->has_arena || record_triggers_join()) && !run->outcome.is_whole)
 		run->outcome.extent.flags |= PM_EXTENT_SALVAGED;
 	is_usable = !record_finish(run->request, run->to, &run->outcome);
 	if (ending == DISK_IS_FULL)
 		cli_error("the disk is nearly full, so the recording ends here");
 	if (run->command)
 		command_status = end_command(run, ending);
-	record_triggers_finish();
 	failed |= counters_finish();
 	if (!is_usable || record_sum_up(run->request, run->machine, run->to))
 		failed = true;
-	return command_status ?: failed || record_triggers_missed();
+	return command_status ?: failed;
 }
 
 static int explain_failed_start(const struct run *run)

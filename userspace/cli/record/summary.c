@@ -13,7 +13,6 @@
 #include "decode/marks/sleeps.h"
 #include "decode/perfdata/finish.h"
 #include "summary.h"
-#include "triggers.h"
 
 #define AMPLE_RING_KB (8 << 10)
 #define MOST_ADVISED_KB (1 << 20)
@@ -199,7 +198,6 @@ static void tell(const struct record_request *request, const struct record_machi
 {
 	const struct perfmark_summary summary = *perfmark_reader_summary(reader);
 
-	record_triggers_check_probes(pm_reader_facts(reader).meta);
 	recording_check_coverage(reader, request->output);
 	totals->is_covered =
 		!(pm_reader_extent(reader)->flags & (PM_EXTENT_NEW_CPU | PM_EXTENT_SALVAGED));

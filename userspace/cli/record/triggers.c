@@ -1,18 +1,18 @@
 // SPDX-License-Identifier: MIT
 #include <perfmark.h>
 
-#include "cli/run/child.h"
+#include "base/queue.h"
+#include "cli/doctor/cause.h"
 #include "cli/run/spelling.h"
+#include "decode/arena/encode.h"
+#include "decode/arena/join.h"
 #include "trigger/language/preload.h"
 #include "triggers.h"
 
 static struct trigger_plan plan = { .count = UINT64_MAX };
 static struct trigger_session session = { .plan = &plan, .tell = cli_note };
-/* The socket to the keeper that --join names. */
-static int joined = -1;
-static bool missed;
-/* The command behind "perfmark record --join", and the gated event. */
-static struct argv command, sample;
+/* The gated event. */
+static struct argv sample;
 
 static bool is_wanted(void)
 {
@@ -27,32 +27,22 @@ bool record_triggers_take_option(int option, const char *text)
 		plan.count = cli_parse_number("--count", text, 1, UINT64_MAX);
 	else if (option == OPT_TRACE_MARKER)
 		plan.takes_trace_marker = true;
-	else if (option == OPT_JOIN)
-		joined = (int)cli_parse_number("--join", text, 0, INT_MAX);
+	else if (option == OPT_ARG)
+		trigger_take_arg(&plan, text);
 	else
 		return trigger_take_option(&plan, option, text);
 	return true;
 }
 
-static _Noreturn void join_and_exec(char **argv)
+static bool has_only_spans(void)
 {
-	struct pm_error error;
-	int status;
-
-	if (trigger_join(&plan, joined, &error))
-		_exit(cli_error("%s", error.text));
-	execvp(argv[0], argv);
-	status = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
-	cli_error("cannot run %s: %s", argv[0], strerror(errno));
-	_exit(status);
+	return plan.list.nr && triggers_of(&plan, TRIGGER_SPAN) == (1ULL << plan.list.nr) - 1;
 }
 
 void record_triggers_check(struct record_request *request)
 {
-	if (joined >= 0 && request->command)
-		join_and_exec(request->command);
 	plan.attaches = request->pids;
-	request->has_triggers = is_wanted();
+	request->has_triggers = plan.takes_trace_marker || has_only_spans();
 	trigger_check_usage(&plan);
 	if (is_wanted() && !request->command && !request->pids)
 		cli_usage_error("triggers and --trace-marker need a command or -p");
@@ -85,49 +75,46 @@ static int gate_samples(struct record_request *request, const struct record_mach
 	return 0;
 }
 
-static int wrap_command(struct record_request *request)
+static int prepare_marks(struct record_request *request, const struct record_machine *machine,
+			 const struct destination *to)
 {
-	static const char *const roles[] = { "--during", "--start", "--stop" };
-	char self[PATH_MAX];
+	const struct record_request of_perf = { .perf_options = request->perf_options };
+	const char *obstacle = to->stream_fd >= 0 ? "a stream" : record_needs_module(&of_perf);
+	struct pm_error error;
 
-	if (!realpath("/proc/self/exe", self) || fcntl(session.requests, F_SETFD, 0))
-		return cli_error("cannot find perfmark's own program: %s", strerror(errno));
-	argv_add(&command, self, "record");
-	argv_addf(&command, "--join=%d", session.requests);
-	for (unsigned int i = 0; i < plan.list.nr; i++)
-		argv_add(&command, roles[plan.list.at[i].role], plan.list.at[i].text);
-	if (plan.takes_trace_marker)
-		argv_add(&command, "--trace-marker");
-	argv_add(&command, "--");
-	argv_add_list(&command, (const char *const *)request->command);
-	request->command = command.at;
+	if (obstacle && triggers_of(&plan, TRIGGER_KFUNC))
+		return cli_error("kfunc: is added to a recording at its end, which excludes %s", obstacle);
+	if (obstacle)
+		return machine->has_module ? 0 : cause_needs_module("this way to record triggers",
+								    diagnose_transport());
+	plan.marks_fd = pm_temporary_file(&error);
+	if (plan.marks_fd < 0)
+		return cli_error("%s", error.text);
+	plan.has_marks_file = true;
+	if (machine->has_arena)
+		return 0;
+	argv_add(&request->perf_options, "-k", "monotonic_raw", "-e");
+	argv_addf(&request->perf_options, "dummy/name=perfmark_windows,call-graph=no,config1=%#x,config2=1/",
+		  PM_STAND_IN_CONFIG1);
 	return 0;
 }
 
-int record_triggers_start(struct record_request *request, const struct record_machine *machine)
+int record_triggers_start(struct record_request *request, const struct record_machine *machine,
+			  const struct destination *to)
 {
-	uint32_t all = (uint32_t)((1ULL << plan.list.nr) - 1);
-	struct pm_error error;
 	int status;
 
 	if (!is_wanted())
 		return 0;
-	if ((all != triggers_of(&plan, TRIGGER_KFUNC) || plan.takes_trace_marker) &&
-	    perfmark_connect())
-		return cli_error("recording triggers takes /dev/perfmark: %s; perfmark stat does without",
-				 strerror(-perfmark_connect()));
-	plan.gates = all && all == triggers_of(&plan, TRIGGER_SPAN) &&
-			     strcmp(record_sample_event(request, machine), "none");
+	if (request->has_triggers && !machine->has_module)
+		return cause_needs_module(record_needs_module(request), diagnose_transport());
+	plan.gates = has_only_spans() && strcmp(record_sample_event(request, machine), "none");
 	status = trigger_check_machine(&plan, request->command);
-	if (!status && trigger_start(&session, &error))
-		status = cli_error("%s", error.text);
-	for_each_bit(i, triggers_of(&plan, TRIGGER_KFUNC)) {
-		argv_add(&request->perf_options, "-e", tracefs_event_name(&plan.list.at[i], false));
-		argv_add(&request->perf_options, "-e", tracefs_event_name(&plan.list.at[i], true));
-	}
+	if (!status && plan.list.nr)
+		status = prepare_marks(request, machine, to);
 	if (!status && plan.gates)
 		status = gate_samples(request, machine);
-	return status ?: request->pids ? 0 : wrap_command(request);
+	return status ?: trigger_begin(&session);
 }
 
 int record_triggers_attach(const struct record_request *request)
@@ -143,31 +130,79 @@ int record_triggers_attach(const struct record_request *request)
 	return 0;
 }
 
-void record_triggers_finish(void)
+bool record_triggers_join(void)
 {
-	struct pm_error error;
+	return plan.has_marks_file;
+}
+
+static int sort_marks(struct pm_queue *queue, uint64_t end)
+{
+	FILE *file = fdopen(plan.marks_fd, "r");
+	char payload[TRIGGER_MAX_TEXT + TRIGGER_MAX_STRING];
+	struct trigger_mark mark;
+	int err = 0;
+
+	if (!file)
+		return -errno;
+	rewind(file);
+	for (uint64_t order = 0; !err && fread(&mark, sizeof(mark), 1, file) &&
+				 mark.size <= sizeof(payload) && fread(payload, mark.size, 1, file); order++)
+		if (!end || mark.time <= end)
+			err = pm_queue_add(queue, mark.time, order, &mark, sizeof(mark), payload, mark.size);
+	fclose(file);
+	return err;
+}
+
+static int next_mark(void *queue, struct pm_record *record)
+{
+	static struct perfmark_batch head = { .source = PERFMARK_SOURCE_SENT, .cpu = UINT32_MAX };
+	static struct pm_encoder encoder;
+	const struct trigger_mark *mark;
+	int err;
+
+	if (!pm_queue_top(queue))
+		return 0;
+	err = pm_queue_pop(queue, (const void **)&mark);
+	if (err)
+		return err;
+	/* They have no sequence, so only their times keep them apart and in order. */
+	head.raw_ns = pm_max(mark->time, head.raw_ns + 1);
+	head.pid = head.ns_pid = mark->pid;
+	head.tid = head.ns_tid = mark->tid;
+	pm_encoder_start(&encoder, &head, NULL, &(struct perfmark_timens){});
+	pm_encoder_add(&encoder, 0, mark->type, mark + 1, mark->size);
+	*record = (struct pm_record){
+		.type = PERF_RECORD_SAMPLE, .time = head.raw_ns, .pid = mark->pid, .tid = mark->tid,
+		.sample = { .period = 1, .raw = &encoder, .raw_size = encoder.size },
+	};
+	return 1;
+}
+
+static int add_windows(const char *path, uint64_t end, struct pm_error *error)
+{
+	struct pm_queue queue = { .budget = 32 << 20, .error = error };
+	struct pm_outfile file;
+	int err = sort_marks(&queue, end);
+
+	if (!err)
+		err = pm_outfile_open(&file, path, PM_OUTFILE_PRIVATE, error);
+	if (!err) {
+		err = pm_join(path, next_mark, &queue, file.fd, error);
+		if (err)
+			pm_outfile_drop(&file);
+	}
+	pm_queue_clear(&queue);
+	return err ?: pm_outfile_commit(&file, error);
+}
+
+int record_triggers_finish(const struct destination *to, uint64_t end)
+{
+	struct pm_error error = { "out of memory" };
+	bool missed = false;
 
 	if (is_wanted() && trigger_finish(&session, NULL, &missed, &error))
 		missed = cli_error("%s", error.text);
-}
-
-void record_triggers_check_probes(const struct pm_meta *meta)
-{
-	for_each_bit(i, triggers_of(&plan, TRIGGER_KFUNC)) {
-		const char *wanted = tracefs_event_name(&plan.list.at[i], false);
-		size_t length = strcspn(wanted, "/");
-
-		for (size_t j = 0; j < meta->nr_events; j++) {
-			const struct pm_event *event = meta->events[j];
-
-			if (!event->samples && strcspn(event->name, "/") == length &&
-			    !strncmp(event->name, wanted, length))
-				missed = cli_error("%s never fired", plan.list.at[i].text);
-		}
-	}
-}
-
-bool record_triggers_missed(void)
-{
+	if (plan.has_marks_file && add_windows(to->path, end, &error))
+		return cli_error("cannot add the triggers' windows to the recording: %s", error.text);
 	return missed;
 }

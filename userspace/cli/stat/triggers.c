@@ -4,22 +4,10 @@
 
 static struct trigger_session session = { .tell = cli_note };
 
-static int join(void)
-{
-	struct pm_error error;
-
-	return trigger_join(session.plan, session.requests, &error) ? cli_error("%s", error.text) : 0;
-}
-
 static int prepare(struct stat_job *job)
 {
-	struct pm_error error;
-
-	if (!job->triggers.list.nr)
-		return 0;
-	child_before_exec = job->nr_targets ? NULL : join;
 	session.plan = &job->triggers;
-	return trigger_start(&session, &error) ? cli_error("%s", error.text) : 0;
+	return job->triggers.list.nr ? trigger_begin(&session) : 0;
 }
 
 static int attach(struct stat_job *job)

@@ -7,7 +7,7 @@
 #include "triggers.h"
 
 #define MAX_SYSCALL 1024
-#define MAX_EVENT_NAME 63
+#define MAX_USDT_ARGS 12
 #define CALL_NAME(name, ...) #name,
 
 static _Noreturn void show_mistake(const char *text, size_t at, const char *what)
@@ -78,6 +78,7 @@ static void add_trigger(struct trigger_plan *plan, enum trigger_role role, const
 			cli_usage_error("two windows would be named '%s'", text);
 	if (trigger_add(list, role, text, &error))
 		show_mistake(text, error.at, error.text);
+	plan->during |= role == TRIGGER_DURING ? BIT(list->nr - 1) : 0;
 	if (trigger->kind == TRIGGER_SYSCALL)
 		plan->numbers[list->nr - 1] = find_system_call(trigger);
 	else if (trigger->kind == TRIGGER_LIB)
@@ -97,18 +98,47 @@ bool trigger_take_option(struct trigger_plan *plan, int option, const char *text
 	return option >= OPT_DURING && option <= OPT_SCOPE;
 }
 
-static void check_recordable(const struct trigger_plan *plan, const struct trigger *trigger)
+static bool parse_value(const char *text, struct trigger_arg *arg, unsigned int limit)
 {
-	if (trigger->role == TRIGGER_DURING && trigger_needs_result(trigger))
-		cli_usage_error("%s needs the call's result, but a recording must know at its entry; perfmark stat can count it",
-				trigger->text);
-	if (trigger->kind == TRIGGER_KFUNC &&
-	    (trigger->role != TRIGGER_DURING || plan->skip || plan->count != UINT64_MAX))
-		cli_usage_error("a recording takes kfunc: only with --during, and without --skip and --count");
-	if (trigger->kind == TRIGGER_KFUNC &&
-	    (strchr(trigger->name, '.') || strlen(trigger->name) > MAX_EVENT_NAME))
-		cli_usage_error("tracefs cannot name an event after %s; perfmark stat can count it",
-				trigger->text);
+	static const char *const forms[] = {
+		[ARG_NUMBER] = "arg%u", [ARG_INT] = "int(arg%u)", [ARG_STRING] = "str(arg%u)",
+	};
+	char form[32];
+
+	for (arg->type = 0; arg->type < ARRAY_SIZE(forms); arg->type++)
+		for (arg->number = 0; arg->number < limit; arg->number++)
+			if (snprintf(form, sizeof(form), forms[arg->type], arg->number) &&
+			    !strcmp(text, form))
+				return true;
+	return false;
+}
+
+void trigger_take_arg(struct trigger_plan *plan, const char *text)
+{
+	const struct trigger *trigger = plan->list.nr ? &plan->list.at[plan->list.nr - 1] : NULL;
+	size_t length = strcspn(text, "="), nr_strings = 0;
+	struct trigger_arg arg = {};
+	unsigned int limit;
+	char words[80];
+
+	if (!trigger || trigger->kind == TRIGGER_SPAN)
+		cli_usage_error("--arg must follow the trigger whose argument it takes, and span: has none");
+	if (!length || length >= sizeof(arg.key) || !text[length])
+		show_mistake(text, 0, "expected a name of up to 63 bytes, and = after it");
+	memcpy(arg.key, text, length);
+	limit = trigger->kind == TRIGGER_USDT ? MAX_USDT_ARGS : TRIGGER_NR_ARGS;
+	snprintf(words, sizeof(words), "expected arg0 to arg%u, alone or in int() or str()", limit - 1);
+	if (!parse_value(text + length + 1, &arg, limit))
+		show_mistake(text, length + 1, words);
+	if (arg.type == ARG_STRING && trigger->kind == TRIGGER_KFUNC)
+		show_mistake(text, length + 1, "kfunc: gives only numbers");
+	for (unsigned int i = 0; i < plan->nr_args; i++)
+		nr_strings += plan->args[i].type == ARG_STRING;
+	if (plan->nr_args == TRIGGER_MAX_ARGS || nr_strings + (arg.type == ARG_STRING) > TRIGGER_MAX_STRINGS)
+		cli_usage_error("more than %d --arg, or more than %d with str()", TRIGGER_MAX_ARGS,
+				TRIGGER_MAX_STRINGS);
+	plan->args_of[plan->list.nr - 1] |= BIT(plan->nr_args);
+	plan->args[plan->nr_args++] = arg;
 }
 
 void trigger_check_usage(const struct trigger_plan *plan)
@@ -134,28 +164,50 @@ void trigger_check_usage(const struct trigger_plan *plan)
 	for (size_t i = 0; i < ARRAY_SIZE(mistakes); i++)
 		if (mistakes[i].holds)
 			cli_usage_error("%s", mistakes[i].message);
-	for (unsigned int i = 0; !plan->events && i < list->nr; i++)
-		check_recordable(plan, &list->at[i]);
+	for_each_bit(i, plan->events ? 0 : plan->during)
+		if (trigger_needs_result(&list->at[i]))
+			cli_usage_error("%s needs the call's result, but a recording must know at its entry; perfmark stat can count it",
+					list->at[i].text);
 }
 
-int trigger_check_machine(const struct trigger_plan *plan, char **command)
+int trigger_check_machine(struct trigger_plan *plan, char **command)
 {
-	const char *obstacle = NULL;
+	struct program_traits traits = {};
 	struct pm_error error;
 	char path[PATH_MAX];
 
-	if (plan->attaches && triggers_of(plan, TRIGGER_SYSCALL))
-		cli_note("a running process stops at every system call, not only at those that you name");
-	if (triggers_use_preload(plan) && command && child_find(command[0], path))
-		obstacle = symbols_preload_obstacle(path);
-	if (obstacle)
-		cli_warn("%s is %s, so %s", command[0], obstacle,
+	if ((plan->list.nr || plan->takes_trace_marker) && !plan->attaches && child_find(command[0], path))
+		traits = elf_traits(path);
+	plan->checks_leaks = traits.checks_leaks;
+	if (triggers_of(plan, TRIGGER_SYSCALL) && !triggers_use_filter(plan))
+		cli_note("a %s stops at every system call, not only at those that you name",
+			 plan->attaches ? "running process" : "program with a leak checker");
+	if (triggers_use_preload(plan) && traits.preload_obstacle)
+		cli_warn("%s is %s, so %s", command[0], traits.preload_obstacle,
 			 triggers_of(plan, TRIGGER_LIB) ? "lib: cannot fire in it; use syscall:" :
 			 triggers_of(plan, TRIGGER_SPAN) ?
 			 "span: cannot fire in it; use --span with perfmark stat or filter" :
 			 "--trace-marker cannot work on it");
 	for_each_bit(i, triggers_of(plan, TRIGGER_KFUNC))
-		if (kprobes_check(&plan->list.at[i], &error))
+		if (tracefs_check_kprobe(&plan->list.at[i], &error))
 			return cli_error("%s", error.text);
 	return 0;
+}
+
+static const struct trigger_session *joined;
+
+static int join(void)
+{
+	struct pm_error error;
+
+	return trigger_join(joined, &error) ? cli_error("%s", error.text) : 0;
+}
+
+int trigger_begin(struct trigger_session *session)
+{
+	struct pm_error error;
+
+	joined = session;
+	child_before_exec = session->plan->attaches ? NULL : join;
+	return trigger_start(session, &error) ? cli_error("%s", error.text) : 0;
 }

@@ -14,13 +14,17 @@ enum { OPT_DURING = 1024, OPT_START, OPT_STOP, OPT_SCOPE };
 	{ "stop", required_argument, NULL, OPT_STOP }, \
 	{ "scope", required_argument, NULL, OPT_SCOPE }
 
-/* Returns false if @option is none of TRIGGER_OPTIONS. Both exit on a mistake. */
+/* Returns false if @option is none of TRIGGER_OPTIONS. These three exit on a mistake. */
 bool trigger_take_option(struct trigger_plan *plan, int option, const char *text);
+/* An --arg, for the last trigger so far. */
+void trigger_take_arg(struct trigger_plan *plan, const char *text);
 void trigger_check_usage(const struct trigger_plan *plan);
 /*
  * Checks that the machine allows it, and warns of what cannot work on @command, which
  * may be NULL. Returns 0, or an exit status after a message.
  */
-int trigger_check_machine(const struct trigger_plan *plan, char **command);
+int trigger_check_machine(struct trigger_plan *plan, char **command);
+/* Starts the keeper, to which the next child then goes unless the plan attaches. Returns as above. */
+int trigger_begin(struct trigger_session *session);
 
 #endif

@@ -151,7 +151,7 @@ struct perfmark_summary pm_tally_sum(const struct pm_tally *tally, const struct 
 {
 	struct perfmark_summary sum = tally->counts;
 	bool has_final_count = false, is_sure;
-	uint64_t made = extent->marks, brought = 0;
+	uint64_t made = extent->marks, brought = 0, windows = 0;
 
 	for (size_t i = 0; i < tally->nr_accounts; i++) {
 		const struct perf_event_attr *attr = &meta->events[i]->attr;
@@ -162,6 +162,11 @@ struct perfmark_summary pm_tally_sum(const struct pm_tally *tally, const struct 
 			continue;
 		}
 		sum.flags |= PERFMARK_SUMMARY_HAS_EVENT;
+		/* Beside the module's, it has the windows of triggers and no other marks. */
+		if (pm_event_stands_in(meta->events[i]) && attr->config2) {
+			windows = account->marks;
+			continue;
+		}
 		if (!(attr->sample_type & PERF_SAMPLE_RAW))
 			sum.flags |= PERFMARK_SUMMARY_LACKS_RAW;
 		has_final_count |= account->final_lost && !account->format;
@@ -170,7 +175,8 @@ struct perfmark_summary pm_tally_sum(const struct pm_tally *tally, const struct 
 		brought = pm_max(brought, account->marks);
 	}
 	/* ->marks lags behind while some wait to be sorted. */
-	sum.lost = pm_max(pm_sub(made, pm_max(brought, sum.marks)), extent->lost);
+	sum.lost = pm_sub(made, pm_max(brought, pm_sub(sum.marks, windows)));
+	sum.lost = pm_max(sum.lost, extent->lost);
 	/* A gap alone proves nothing: the event may have been switched off, as by a gate. */
 	is_sure = !is_cut_off && !meta->has_backward && (has_final_count || !sum.lost_records);
 	if (missing > sum.lost && !extent->marks && may_be_multiplexed(tally, meta))

@@ -1,37 +1,100 @@
 // SPDX-License-Identifier: MIT
 /*
- * func: triggers. While a thread is in a window, the breakpoint of the function's
- * entry serves for its return. So recursion is one window, and runs without a stop.
+ * The sites in a process, and those that stop its threads. While a thread is in a window, the
+ * breakpoint of the function's entry serves for its return. So recursion is one window, and
+ * runs without a stop.
  */
+#include "base/proc.h"
 #include "tracee.h"
 
-static struct image *copy_image(const struct image *original)
-{
-	struct image *image = keeper_alloc(sizeof(*image));
-	size_t size = original->nr_files * sizeof(*image->file_keys);
+/* The kernel counts in the low bits, for its own probes. */
+#define OUR_SEMAPHORE_BIT 0x4000
+#define MOST_STARTING_CALLS 10000
 
-	*image = *original;
-	image->nr_users = 0;
-	image->file_keys = keeper_alloc(size + 1);
-	if (size)
-		memcpy(image->file_keys, original->file_keys, size);
-	return image;
+static void set_semaphores(const struct tracee *tracee, bool is_on)
+{
+	for (unsigned int i = 0; i < tracee->image->nr_sites; i++) {
+		const struct mapped_site *site = &tracee->image->sites[i];
+		uint64_t address = site->address - site->is->address + site->is->semaphore;
+		char path[32];
+		uint16_t word;
+		int fd PM_CLOSE = -1;
+
+		snprintf(path, sizeof(path), "/proc/%d/mem", tracee->tid);
+		fd = site->is->semaphore ? open(path, O_RDWR | O_CLOEXEC) : -1;
+		if (fd < 0 || pm_read_at(fd, &word, sizeof(word), address))
+			continue;
+		word = is_on ? word | OUR_SEMAPHORE_BIT : word & ~OUR_SEMAPHORE_BIT;
+		pm_write_at(fd, &word, sizeof(word), address);
+	}
 }
 
-void functions_start(struct tracee *tracee, const struct tracee *relative)
+static void take_mapping(const struct tracee *tracee, const struct mapping *mapping)
 {
-	struct image *known = relative ? relative->image : NULL;
+	const struct file *file = symbols_of(tracee->plan, mapping);
+	uint64_t size = mapping->end - mapping->start, base = mapping->start - mapping->offset;
+	struct image *image = tracee->image;
 
-	if (known && relative->pid == tracee->pid) {
-		tracee->image = known;
-	} else {
-		/* A parent may have changed since the fork, so even its copy is checked. */
-		tracee->image = known ? copy_image(known) : keeper_alloc(sizeof(*known));
-		symbols_scan(tracee);
-		if (!tracee->image->loader || tracee->plan->attaches)
-			symbols_warn_of_missing(tracee->plan);
+	if (!file)
+		return;
+	image->found |= file->triggers;
+	if (file->loader && file->loader - mapping->offset < size)
+		image->loader = base + file->loader;
+	for (const struct site *site = file->sites; site; site = site->next) {
+		if (site->probes_end || !site->triggers || site->offset - mapping->offset >= size)
+			continue;
+		if (image->nr_sites < NR_BREAKPOINTS)
+			image->sites[image->nr_sites++] = (struct mapped_site){ base + site->offset, site };
+		else
+			report_fault(&tracee->plan->list.at[__builtin_ctz(site->triggers)],
+				     "takes the triggers beyond the 4 places at which a thread can be stopped; use fewer, or give its FILE: or its C++ parameters");
 	}
-	tracee->image->nr_users++;
+}
+
+bool functions_scan(const struct tracee *tracee)
+{
+	struct image *image = tracee->image, before = *image;
+	struct mapping mapping = { .tid = tracee->tid };
+	char access[5];
+	int path;
+
+	image->nr_sites = 0;
+	image->found = 0;
+	pm_for_each_line(line, pm_proc_open(tracee->tid, "maps")) {
+		line.at[line.size - 1] = '\0';
+		/* NOLINTNEXTLINE(cert-err34-c): the kernel wrote them */
+		if (sscanf(line.at, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
+			   &mapping.start, &mapping.end, access, &mapping.offset, &mapping.inode,
+			   &path) != 5 || access[2] != 'x')
+			continue;
+		mapping.path = line.at + path;
+		take_mapping(tracee, &mapping);
+	}
+	set_semaphores(tracee, true);
+	return image->nr_sites != before.nr_sites ||
+	       memcmp(image->sites, before.sites, sizeof(before.sites));
+}
+
+void functions_start(struct tracee *tracee, const struct tracee *sibling, bool after_exec)
+{
+	struct image *image = sibling ? sibling->image : keeper_alloc(sizeof(*image));
+	char path[32];
+
+	tracee->image = image;
+	if (image->nr_users++)
+		return;
+	snprintf(path, sizeof(path), "/proc/%d/exe", tracee->tid);
+	image->checks_leaks = elf_traits(path).checks_leaks;
+	if (image->checks_leaks && triggers_use_filter(tracee->plan))
+		report_note(NULL, "under syscall:, a sanitizer checks for leaks only in the command itself, ",
+			    "so name that program as the command, or use lib: or func:");
+	if (!triggers_in_files(tracee->plan))
+		return;
+	functions_scan(tracee);
+	if (after_exec && image->loader)
+		image->is_starting = MOST_STARTING_CALLS;
+	else
+		symbols_warn_of_missing(tracee->plan);
 }
 
 static void abandon(struct tracee *tracee, uint32_t set)
@@ -45,21 +108,29 @@ static void abandon(struct tracee *tracee, uint32_t set)
 void functions_forget(struct tracee *tracee)
 {
 	abandon(tracee, tracee->in_function);
-	if (tracee->image && !--tracee->image->nr_users) {
-		free(tracee->image->file_keys);
+	if (tracee->image && !--tracee->image->nr_users)
 		free(tracee->image);
-	}
 	tracee->image = NULL;
 	tracee->is_stepping = false;
 	memset(tracee->armed, 0, sizeof(tracee->armed));
 }
 
+/* swapcontext() comes back by writing the same return address, and so does a new call. */
+static bool is_left(const struct tracee *tracee, const struct frame *frame, uint64_t pc)
+{
+	for (unsigned int i = 0; i < tracee->image->nr_sites; i++)
+		if (tracee->image->sites[i].address == pc)
+			return true;
+	return (uint64_t)ptrace(PTRACE_PEEKDATA, tracee->tid, frame->guard, 0) != frame->return_pc;
+}
+
 /* An exception or longjmp() has left these calls, and their stack is in other use. */
-static void take_writes(struct tracee *tracee, uint32_t written)
+static void take_writes(struct tracee *tracee, uint32_t written, uint64_t pc)
 {
 	for_each_bit(slot, written)
 		for_each_bit(i, tracee->in_function)
-			if (tracee->frames[i].guard == tracee->armed[slot].address)
+			if (tracee->frames[i].guard == tracee->armed[slot].address &&
+			    is_left(tracee, &tracee->frames[i], pc))
 				abandon(tracee, BIT(i));
 }
 
@@ -76,13 +147,20 @@ static void take_returns(struct tracee *tracee, const struct position *position)
 	windows_return(&hit, returned);
 }
 
-static void take_entry(struct tracee *tracee, const struct position *position, uint32_t set)
+static void take_entry(struct tracee *tracee, const struct position *position,
+		       const struct site *site)
 {
+	uint32_t set = site->triggers & ~tracee->in_function;
+	struct value values[TRIGGER_MAX_ARGS] = {};
 	struct hit hit = hit_of(tracee);
 	struct frame frame;
 
 	if (!set || registers_frame(tracee->tid, position, &frame))
 		return;
+	for (unsigned int i = 0; i < hit.plan->nr_args; i++)
+		values[i].is_known = site->operands[i].size &&
+				     !registers_read(hit.tid, &site->operands[i], &values[i].number);
+	hit.values = values;
 	set = windows_enter(&hit, set);
 	for_each_bit(i, set)
 		tracee->frames[i] = frame;
@@ -91,7 +169,7 @@ static void take_entry(struct tracee *tracee, const struct position *position, u
 
 static bool take_loader_call(struct tracee *tracee)
 {
-	bool changed = symbols_scan(tracee);
+	bool changed = functions_scan(tracee);
 
 	/* It calls once before a program's libraries are loaded, and once after. */
 	if (++tracee->image->nr_loader_calls == 2)
@@ -106,15 +184,16 @@ bool functions_take_trap(struct tracee *tracee)
 	struct position position;
 	bool changed;
 
-	take_writes(tracee, written);
-	if (written || !image || registers_position(tracee->tid, &position))
+	if (!image || registers_position(tracee->tid, &position))
+		return false;
+	take_writes(tracee, written, position.pc);
+	if (written)
 		return false;
 	take_returns(tracee, &position);
 	changed = position.pc == image->loader && take_loader_call(tracee);
 	for (unsigned int i = 0; i < image->nr_sites; i++)
 		if (image->sites[i].address == position.pc)
-			take_entry(tracee, &position,
-				   image->sites[i].triggers & ~tracee->in_function);
+			take_entry(tracee, &position, image->sites[i].is);
 	tracee->is_stepping = registers_need_step;
 	return changed;
 }
@@ -140,12 +219,14 @@ static void choose_breakpoints(const struct tracee *tracee, struct breakpoint *w
 	for_each_bit(i, tracee->in_function)
 		fits &= want(wanted, tracee->frames[i].return_pc, false);
 	for (unsigned int i = 0; i < image->nr_sites; i++)
-		if (image->sites[i].triggers & ~tracee->in_function)
+		if (image->sites[i].is->triggers & ~tracee->in_function)
 			fits &= want(wanted, image->sites[i].address, false);
 	if (!fits)
 		report_fault(NULL, "the func: triggers need more than %d breakpoints at once",
 			     NR_BREAKPOINTS);
-	want(wanted, image->loader, false);
+	/* Any breakpoint would kill a program that we left in a hurry. */
+	if (image->nr_sites || !tracee->plan->uses_uprobes)
+		want(wanted, image->loader, false);
 	for_each_bit(i, tracee->in_function)
 		want(wanted, tracee->frames[i].guard, true);
 }
@@ -157,6 +238,8 @@ void functions_arm(struct tracee *tracee, bool enabled)
 
 	if (enabled && tracee->image && !tracee->is_stepping)
 		choose_breakpoints(tracee, wanted);
+	if (!enabled && tracee->image)
+		set_semaphores(tracee, false);
 	err = registers_arm(tracee->tid, tracee->armed, wanted);
 	if (err && err != -ESRCH)
 		report_fault(NULL, "cannot set a breakpoint in thread %d: %s", tracee->tid,

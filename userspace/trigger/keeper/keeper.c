@@ -5,9 +5,7 @@
 #include <sys/socket.h>
 
 #include "base/proc.h"
-#include "tracee.h"
-
-#define RETRY_MS 200
+#include "site.h"
 
 static bool is_over;
 
@@ -23,22 +21,25 @@ static void silence(int fd)
 /* A byte asks for the results. Without one, perfmark has gone or wants to hear nothing. */
 static void on_control(const struct trigger_plan *plan, struct source *source)
 {
-	bool reports = recv(source->fd, &(char){ 0 }, 1, 0) == 1, stays;
+	bool reports = recv(source->fd, &(char){ 0 }, 1, 0) == 1;
 
 	is_over = true;
 	if (!reports)
 		silence(STDERR_FILENO);
 	tracer_serve(plan);
+	probes_finish();
 	tracer_let_go(plan);
-	windows_finish(plan, ~symbols_finish(plan) & ~triggers_left_to_perf(plan));
+	windows_finish(plan, ~symbols_finish(plan));
+	marks_finish();
 	preloaded_stop();
 	/* The directory can then be unmounted, even if we have to stay. */
 	if (chdir("/"))
 		report_fault(NULL, "cannot leave the working directory: %m");
 	silence(STDERR_FILENO);
-	stays = !tracefs_remove_kprobes(plan) || (triggers_use_filter(plan) && tracer_has_tracees());
+	if (triggers_use_probes(plan))
+		tracefs_remove(getpid());
 	if (reports)
-		report_end(stays);
+		report_end(triggers_use_filter(plan) && tracer_has_tracees());
 	close(source->fd);
 }
 
@@ -65,12 +66,12 @@ static void on_signal(const struct trigger_plan *plan, struct source *source)
 }
 
 /* Whoever reads the command's output must not have to wait for us. */
-static void close_all_but(int a, int b, int c)
+static void close_all_but(int a, int b, int c, int d)
 {
-	int highest = (int)pm_max(pm_max(a, b), c < 0 ? 0 : c);
+	int highest = (int)pm_max(pm_max(a, b), pm_max(c < 0 ? 0 : c, d));
 
 	for (int fd = 0; fd < highest; fd++) {
-		if (fd == a || fd == b || fd == c || fd == STDERR_FILENO)
+		if (fd == a || fd == b || fd == c || (d && fd == d) || fd == STDERR_FILENO)
 			continue;
 		if (fd < STDERR_FILENO)
 			silence(fd);
@@ -105,7 +106,7 @@ void keeper_run(const struct trigger_session *session, int preloaded)
 	struct source requests = { session->requests, on_request };
 	struct source signals = { .ready = on_signal };
 
-	close_all_but(control.fd, requests.fd, preloaded);
+	close_all_but(control.fd, requests.fd, preloaded, session->plan->marks_fd);
 	signals.fd = stand_apart();
 	report_start(session);
 	if (!loop_add(&signals) && !loop_add(&control) && !loop_add(&requests) &&
@@ -113,12 +114,9 @@ void keeper_run(const struct trigger_session *session, int preloaded)
 		answer.err = tracefs_add_kprobes(session->plan, &answer.error);
 	send(requests.fd, &answer, sizeof(answer), MSG_NOSIGNAL);
 	is_over = answer.err;
-
-	for (;;) {
-		bool must_retry = is_over && !tracefs_remove_kprobes(session->plan);
-
-		if (is_over && !must_retry && !tracer_has_tracees())
-			_exit(0);
-		loop_serve(session->plan, must_retry ? RETRY_MS : -1);
-	}
+	if (is_over)
+		tracefs_remove(getpid());
+	while (!is_over || tracer_has_tracees())
+		loop_serve(session->plan);
+	_exit(0);
 }

@@ -6,8 +6,37 @@
 #include "counters/totals.h"
 #include "trigger/language/language.h"
 
+#define TRIGGER_MAX_ARGS 16
+/* The kernel has a page for what one hit fetches. */
+#define TRIGGER_MAX_STRINGS 6
+#define TRIGGER_MAX_STRING 512
+#define TRIGGER_STOP_COST "each hit stops the thread for two context switches"
+
+/* An --arg. */
+struct trigger_arg {
+	char key[64];
+	enum { ARG_NUMBER, ARG_INT, ARG_STRING } type;
+	unsigned int number;
+};
+
+/* In the file of a recording's windows, each before its payload. They are in no order. */
+struct trigger_mark {
+	/* CLOCK_MONOTONIC_RAW, outside any time namespace. */
+	uint64_t time;
+	int32_t pid;
+	int32_t tid;
+	uint32_t type;
+	uint32_t size;
+};
+
 struct trigger_plan {
 	struct trigger_list list;
+	/* The triggers whose role is TRIGGER_DURING. */
+	uint32_t during;
+	unsigned int nr_args;
+	struct trigger_arg args[TRIGGER_MAX_ARGS];
+	/* By trigger: a set of those. */
+	uint32_t args_of[TRIGGER_MAX];
 	/* Of the syscall: triggers. */
 	int numbers[TRIGGER_MAX];
 	bool has_scope;
@@ -22,6 +51,13 @@ struct trigger_plan {
 	/* The samples are behind PRELOAD_GATE. */
 	bool gates;
 	bool takes_trace_marker;
+	/* Without it, a recording's windows are sent to their threads, which must be held. */
+	bool has_marks_file;
+	int marks_fd;
+	/* The command has a leak checker, which must be able to trace it. */
+	bool checks_leaks;
+	/* trigger_start() chooses: func: and usdt: have probes wherever their code allows. */
+	bool uses_uprobes;
 };
 
 static inline uint32_t triggers_of(const struct trigger_plan *plan, enum trigger_kind kind)
@@ -35,10 +71,15 @@ static inline uint32_t triggers_preloaded(const struct trigger_plan *plan)
 	return triggers_of(plan, TRIGGER_LIB) | triggers_of(plan, TRIGGER_SPAN);
 }
 
-/* Those that perf records itself, and the keeper never sees. */
-static inline uint32_t triggers_left_to_perf(const struct trigger_plan *plan)
+/* Those that are looked for in the files that a process has mapped. */
+static inline uint32_t triggers_in_files(const struct trigger_plan *plan)
 {
-	return plan->events ? 0 : triggers_of(plan, TRIGGER_KFUNC);
+	return triggers_of(plan, TRIGGER_FUNC) | triggers_of(plan, TRIGGER_USDT);
+}
+
+static inline bool triggers_use_probes(const struct trigger_plan *plan)
+{
+	return plan->uses_uprobes || triggers_of(plan, TRIGGER_KFUNC);
 }
 
 static inline bool triggers_use_preload(const struct trigger_plan *plan)
@@ -48,13 +89,13 @@ static inline bool triggers_use_preload(const struct trigger_plan *plan)
 
 static inline bool triggers_use_tracer(const struct trigger_plan *plan)
 {
-	return triggers_of(plan, TRIGGER_FUNC) || triggers_of(plan, TRIGGER_SYSCALL) ||
-	       (triggers_of(plan, TRIGGER_KFUNC) && plan->events);
+	return triggers_in_files(plan) || triggers_of(plan, TRIGGER_SYSCALL) ||
+	       triggers_of(plan, TRIGGER_KFUNC);
 }
 
 static inline bool triggers_use_filter(const struct trigger_plan *plan)
 {
-	return triggers_of(plan, TRIGGER_SYSCALL) && !plan->attaches;
+	return triggers_of(plan, TRIGGER_SYSCALL) && !plan->attaches && !plan->checks_leaks;
 }
 
 #endif

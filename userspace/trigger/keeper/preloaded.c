@@ -153,12 +153,10 @@ static bool find_library(char library[PATH_MAX])
 	return false;
 }
 
-/* Ours comes last: a sanitizer's must be first, and the others pass calls on. */
+/* Ours comes last and passes each call on, so AddressSanitizer need not insist on being first. */
 int preloaded_join(const struct trigger_plan *plan, struct pm_error *error)
 {
-	const char *others = getenv("LD_PRELOAD") ?: "";
-	char library[PATH_MAX], *list;
-	int err;
+	char library[PATH_MAX];
 
 	if (!find_library(library))
 		return pm_fail(error, -ENOENT,
@@ -166,10 +164,9 @@ int preloaded_join(const struct trigger_plan *plan, struct pm_error *error)
 	if (strpbrk(library, " :"))
 		return pm_fail(error, -EINVAL, "LD_PRELOAD cannot hold '%.400s'; copy it to a path without spaces and colons, and set PERFMARK_PRELOAD to that",
 			       library);
-	if (asprintf(&list, "%s%s%s", others, *others ? ":" : "", library) < 0)
+	if (!environment_add("LD_PRELOAD", library) ||
+	    !environment_add("ASAN_OPTIONS", "verify_asan_link_order=0") ||
+	    (plan->takes_trace_marker && setenv(PRELOAD_TRACE_MARKER, "1", 1)))
 		return pm_fail(error, -ENOMEM, "out of memory");
-	err = setenv("LD_PRELOAD", list, 1) ||
-	      (plan->takes_trace_marker && setenv(PRELOAD_TRACE_MARKER, "1", 1));
-	free(list);
-	return err ? pm_fail(error, -ENOMEM, "out of memory") : 0;
+	return 0;
 }

@@ -2,8 +2,9 @@
 #include <elf.h>
 #include <sys/uio.h>
 
-#include "base/ptrace.h"
 #include "tracee.h"
+
+#define IN_REGISTERS(name) offsetof(struct user_regs_struct, name)
 
 #if defined(__x86_64__)
 
@@ -13,7 +14,45 @@
 #define DR_ENABLE(n)		(1UL << 2 * (n))
 #define DR_WRITE_ONE_BYTE(n)	(1UL << (16 + 4 * (n)))
 
+#define OLD(name) { #name, IN_REGISTERS(r##name) }
+#define NEW(name) { #name, IN_REGISTERS(name) }
+
+/* Those of a function's arguments come first. */
+static const struct cpu_register all[] = {
+	OLD(di), OLD(si), OLD(dx), OLD(cx), NEW(r8), NEW(r9), OLD(ax), OLD(bx), OLD(bp), OLD(sp),
+	NEW(r10), NEW(r11), NEW(r12), NEW(r13), NEW(r14), NEW(r15),
+};
+
 const bool registers_need_step;
+
+/* By the name of any of its low parts: rax, eax, ax or al; r8d; sil. */
+static const struct cpu_register *find_register(const char *name)
+{
+	for (const struct cpu_register *each = all; each < all + ARRAY_SIZE(all); each++) {
+		const char *core = name + (*each->name != 'r' && strchr("re", *name));
+
+		if (!strncmp(core, each->name, strlen(each->name)) ||
+		    (each->name[1] == 'x' && *name == *each->name && name[1] == 'l'))
+			return each;
+	}
+	return NULL;
+}
+
+/* %rax, $5, (%rax) or -8(%rbp); and nothing with an index or a symbol. */
+static bool parse_place(const char *text, struct operand *operand)
+{
+	char name[8], *end, last;
+
+	operand->number = strtoll(text + (*text == '$'), &end, 0);
+	if (*text == '$')
+		return strchr(" ", *end);
+	operand->is_in_memory = *end == '(';
+	if (operand->is_in_memory ? sscanf(end, "(%%%7[a-z0-9]%c", name, &last) != 2 || last != ')' :
+				    sscanf(text, "%%%7[a-z0-9]", name) != 1)
+		return false;
+	operand->base = find_register(name);
+	return operand->base;
+}
 
 int registers_position(pid_t tid, struct position *position)
 {
@@ -73,7 +112,32 @@ uint32_t registers_written(pid_t tid, const struct breakpoint *armed)
 /* Four bytes, in user mode, enabled. */
 #define BREAK_ON_INSTRUCTION	(0xf << 5 | 2 << 1 | 1)
 
+#define X(n) { "x" #n, IN_REGISTERS(regs[n]) }
+
+static const struct cpu_register all[] = {
+	X(0), X(1), X(2), X(3), X(4), X(5), X(6), X(7), X(8), X(9), X(10), X(11), X(12), X(13), X(14),
+	X(15), X(16), X(17), X(18), X(19), X(20), X(21), X(22), X(23), X(24), X(25), X(26), X(27),
+	X(28), X(29), X(30), { "sp", IN_REGISTERS(sp) },
+};
+
 const bool registers_need_step = true;
+
+/* x0, 5, [x0] or [sp, 8] */
+static bool parse_place(const char *text, struct operand *operand)
+{
+	char *end = (char *)text + (*text == '[');
+	size_t index = ARRAY_SIZE(all) - 1;
+
+	operand->is_in_memory = *text == '[';
+	if (!strncmp(end, "sp", 2))
+		end += 2;
+	else if (*end == 'x' || *end == 'w')
+		index = strtoul(end + 1, &end, 10);
+	operand->base = end != text && index < ARRAY_SIZE(all) ? &all[index] : NULL;
+	if (end == text || *end == ',')
+		operand->number = strtoll(end + strspn(end, ", #"), &end, 0);
+	return index < ARRAY_SIZE(all) && strchr(operand->is_in_memory ? "]" : " ", *end);
+}
 
 int registers_position(pid_t tid, struct position *position)
 {
@@ -124,3 +188,42 @@ uint32_t registers_written(pid_t tid, const struct breakpoint *armed)
 #else
 #error "func: triggers know the debug registers of x86-64 and arm64 only"
 #endif
+
+struct operand registers_parse(const char *text, unsigned int number)
+{
+	const char *at = strchr(text, '@'), *start;
+	struct operand operand = {};
+
+	for (; at && number; number--)
+		at = strchr(at + 1, '@');
+	if (!at)
+		return operand;
+	for (start = at; start > text && start[-1] != ' ';)
+		start--;
+	/* That leaves out floating point, whose size ends in f. */
+	if (at > start && strchr("1248", at[-1]) && at - start == 1 + (*start == '-') &&
+	    parse_place(at + 1, &operand))
+		operand.size = (int)strtol(start, NULL, 10);
+	return operand;
+}
+
+struct operand registers_argument(unsigned int number)
+{
+	return (struct operand){ .size = -(int)sizeof(int64_t), .base = &all[number] };
+}
+
+int registers_read(pid_t tid, const struct operand *operand, int64_t *value)
+{
+	struct user_regs_struct registers = { 0 };
+	size_t size = abs(operand->size);
+	int err = pm_ptrace_registers(PTRACE_GETREGSET, tid, &registers);
+	int64_t word = 0;
+
+	if (operand->base)
+		memcpy(&word, (char *)&registers + operand->base->offset, sizeof(word));
+	word += operand->number;
+	if (!err && operand->is_in_memory && call_peek(tid, word, &word, size) != size)
+		err = -EFAULT;
+	*value = operand_value(operand, word);
+	return err;
+}

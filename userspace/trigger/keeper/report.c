@@ -8,6 +8,7 @@
 
 static const struct trigger_session *to;
 static bool incomplete;
+static char names[TRIGGER_MAX][TRIGGER_MAX_TEXT];
 
 void report_start(const struct trigger_session *session)
 {
@@ -29,6 +30,11 @@ static bool is_news(const struct trigger *trigger, const char *format)
 	return true;
 }
 
+static void tell(const struct trigger *trigger, const char *text, const char *advice)
+{
+	to->tell("%s%s%s%s", trigger ? trigger->text : "", trigger ? " " : "", text, advice);
+}
+
 void report_fault(const struct trigger *trigger, const char *format, ...)
 {
 	char text[800];
@@ -40,20 +46,38 @@ void report_fault(const struct trigger *trigger, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	to->tell("%s%s%s", trigger ? trigger->text : "", trigger ? " " : "", text);
+	tell(trigger, text, "");
 }
 
 void report_note(const struct trigger *trigger, const char *text, const char *advice)
 {
-	to->tell("%s %s%s", trigger->text, text, advice);
+	if (is_news(trigger, text))
+		tell(trigger, text, advice);
+}
+
+const char *report_name(unsigned int index)
+{
+	return *names[index] ? names[index] : to->plan->list.at[index].text;
+}
+
+void report_twin(unsigned int index, const char *function)
+{
+	const struct trigger *trigger = &to->plan->list.at[index];
+	char name[TRIGGER_MAX_TEXT];
+
+	report_note(trigger, "shares its code with another function, whose calls count too: ", function);
+	if (!strstr(report_name(index), function) &&
+	    snprintf(name, sizeof(name), "%s or %s", report_name(index), function) < (int)sizeof(name))
+		strcpy(names[index], name);
 }
 
 void report_windows(unsigned int index, const struct pmc_sample *sample)
 {
-	struct keeper_message message = { .index = index, .sample = *sample };
+	struct keeper_message message = { .sample = *sample };
 
 	if (!to->plan->events)
 		return;
+	strcpy(message.name, report_name(index));
 	if (sample->total)
 		memcpy(message.total, sample->total, to->plan->events->nr * sizeof(*sample->total));
 	send(to->control, &message, sizeof(message), MSG_NOSIGNAL);

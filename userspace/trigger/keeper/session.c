@@ -22,12 +22,41 @@ static int ask(int fd, struct keeper_request request, struct pm_error *error)
 	return await_answer(fd, error);
 }
 
+/*
+ * A probe's sample has only its own thread's counts, and is read too late to be paired with a
+ * library's message or to be sent to the thread. Returns the obstacle, or NULL.
+ */
+static const char *why_no_uprobes(const struct trigger_plan *plan)
+{
+	if (!tracefs_has_uprobes())
+		return geteuid() ? "without root" : "without uprobes in tracefs";
+	if (triggers_preloaded(plan))
+		return "beside lib: or span:";
+	if (plan->whole_process && (plan->events || plan->during & triggers_in_files(plan)))
+		return "with --scope process";
+	if (plan->events)
+		return probes_fit(plan->events) ? NULL : "with more events than the CPU counts at once";
+	return plan->has_marks_file ? NULL : "in a recording that cannot be rewritten at its end";
+}
+
+static void choose_mechanism(struct trigger_session *session)
+{
+	const char *obstacle = triggers_in_files(session->plan) ? why_no_uprobes(session->plan) : NULL;
+	static bool has_told;
+
+	session->plan->uses_uprobes = triggers_in_files(session->plan) && !obstacle;
+	if (obstacle && !has_told)
+		session->tell("%s, " TRIGGER_STOP_COST ", about ten times the cost of a probe", obstacle);
+	has_told = true;
+}
+
 int trigger_start(struct trigger_session *session, struct pm_error *error)
 {
 	bool preloads = triggers_preloaded(session->plan);
 	int preloaded = preloads ? preloaded_create(session->plan) : -1, control[2], requests[2];
 	pid_t pid;
 
+	choose_mechanism(session);
 	if ((preloads && preloaded < 0) ||
 	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, control) ||
 	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, requests))
@@ -47,18 +76,15 @@ int trigger_start(struct trigger_session *session, struct pm_error *error)
 	return await_answer(session->requests, error);
 }
 
-int trigger_join(const struct trigger_plan *plan, int requests, struct pm_error *error)
+int trigger_join(const struct trigger_session *session, struct pm_error *error)
 {
-	socklen_t size = sizeof(struct ucred);
-	struct ucred perfmark;
+	const struct trigger_plan *plan = session->plan;
 	int err;
 
 	/* Yama lets only ancestors trace, unless it is told of others. This covers the keeper. */
-	if (triggers_use_tracer(plan) &&
-	    !getsockopt(requests, SOL_SOCKET, SO_PEERCRED, &perfmark, &size))
-		prctl(PR_SET_PTRACER, (unsigned long)perfmark.pid);
-	err = ask(requests, (struct keeper_request){ getpid(), WATCH_COMMAND }, error);
-	close(requests);
+	if (triggers_use_tracer(plan) || plan->nr_args)
+		prctl(PR_SET_PTRACER, (unsigned long)getppid());
+	err = ask(session->requests, (struct keeper_request){ getpid(), WATCH_COMMAND }, error);
 	if (!err && triggers_use_preload(plan))
 		err = preloaded_join(plan, error);
 	if (!err && triggers_use_filter(plan))
@@ -82,10 +108,9 @@ static void hang_up(struct trigger_session *session, bool waits)
 	session->keeper = 0;
 }
 
-static int add_windows(const struct trigger_plan *plan, struct pmc_totals *totals,
-		       struct keeper_message *message)
+static int add_windows(struct pmc_totals *totals, struct keeper_message *message)
 {
-	message->sample.span = plan->list.at[message->index].text;
+	message->sample.span = message->name;
 	message->sample.span_size = strlen(message->sample.span);
 	message->sample.total = message->total;
 	return pmc_totals_add(totals, &message->sample);
@@ -103,10 +128,12 @@ int trigger_finish(struct trigger_session *session, struct pmc_totals *totals, b
 		    sizeof(message))
 			err = pm_fail(error, -EPIPE,
 				      "the triggers' keeper was killed, and the windows are lost");
-		else if (!message.is_last && totals && add_windows(session->plan, totals, &message))
+		else if (!message.is_last && totals && add_windows(totals, &message))
 			err = pm_fail(error, -ENOMEM, "out of memory");
 	}
 	*incomplete |= message.incomplete;
+	if (err == -EPIPE && triggers_use_probes(session->plan))
+		tracefs_remove(session->keeper);
 	hang_up(session, message.is_last && !message.stays);
 	return err;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Triggers, as the commands see them. A process of its own, the keeper, watches the
- * program and holds it still at each edge of a window; see keeper.h.
+ * program; see keeper.h.
  *
  * An int result is 0, or a negative errno with its cause in @error.
  */
@@ -12,29 +12,31 @@
 
 /* Set the first two and zero the rest. */
 struct trigger_session {
-	const struct trigger_plan *plan;
+	struct trigger_plan *plan;
 	/* The keeper's process calls this with what the user should hear at once. */
 	PM_PRINTF(1, 2) void (*tell)(const char *format, ...);
 	pid_t keeper;
 	int control;
-	/* The socket that trigger_join() needs. It is closed on exec. */
 	int requests;
 };
 
+struct program_traits {
+	/* Why no library can stand in for its calls; or NULL. */
+	const char *preload_obstacle;
+	bool checks_leaks;
+};
+
+struct program_traits elf_traits(const char *path);
+/* Returns the number of the file's USDT probes, or a negative errno. */
+int elf_list_usdt(const char *path,
+		  void (*each)(const char *trigger, const char *operands, bool how), bool how);
 /* Tries whether a kfunc: trigger can have its kprobe here. */
-int kprobes_check(const struct trigger *trigger, struct pm_error *error);
-/* Why no library can stand in for the calls of the program at @path; or NULL. */
-const char *symbols_preload_obstacle(const char *path);
-/*
- * The name of an event through which perf records a kfunc: trigger, in a buffer that
- * the next call reuses. The event lasts from trigger_start() to trigger_finish().
- */
-const char *tracefs_event_name(const struct trigger *trigger, bool is_return);
+int tracefs_check_kprobe(const struct trigger *trigger, struct pm_error *error);
 
 /* Starts the keeper. The command must inherit our environment as it is afterwards. */
 int trigger_start(struct trigger_session *session, struct pm_error *error);
 /* In the process that is about to exec the command. */
-int trigger_join(const struct trigger_plan *plan, int requests, struct pm_error *error);
+int trigger_join(const struct trigger_session *session, struct pm_error *error);
 /* For a running process, or one thread. */
 int trigger_attach(struct trigger_session *session, pid_t id, bool is_process,
 		   struct pm_error *error);

@@ -1,127 +1,33 @@
 // SPDX-License-Identifier: MIT
-/* Finding the functions that func: triggers name, in whatever a process has mapped. */
+/* Finding the sites of func: and usdt: triggers in the files that a process has mapped. */
 #include <dlfcn.h>
-#include <elfutils/libdwfl.h>
 #include <link.h>
 
-#include "tracee.h"
+#include "base/table.h"
+#include "site.h"
 
 #define LOADER_HOOK "_dl_debug_state"
 
-struct scan {
-	const struct trigger_plan *plan;
-	struct image *image;
-	/* The files that are mapped now. */
-	uint64_t *keys;
-	size_t nr_keys;
-	size_t capacity;
-	bool changed;
-};
-
 /* One file's search. */
 struct search {
-	struct scan *scan;
-	uint64_t key;
+	const struct trigger_plan *plan;
+	struct file *file;
+	/* By which we reach it. */
 	const char *path;
+	Dwfl_Module *module;
 	Elf *elf;
+	uint32_t refused;
 };
 
 static uint32_t found, found_file, refused;
-static struct near_names near_functions[TRIGGER_MAX], near_files[TRIGGER_MAX];
-
-/* Returns a string to free, or NULL. Only C++ programs make us load its library. */
-static char *demangle(const char *name)
-{
-	static char *(*cxa_demangle)(const char *name, char *buffer, size_t *size, int *status);
-	static bool tried;
-	int status;
-
-	if (strncmp(name, "_Z", 2))
-		return NULL;
-	if (!tried) {
-		void *library = dlopen("libstdc++.so.6", RTLD_LAZY);
-
-		cxa_demangle = library ? dlsym(library, "__cxa_demangle") : NULL;
-		tried = true;
-	}
-	return cxa_demangle ? cxa_demangle(name, NULL, NULL, &status) : NULL;
-}
-
-/* Without a symbol version, or what the compiler adds to a copy that stands in for it. */
-static size_t plain_length(const char *name)
-{
-	static const char *const suffixes[] = { ".isra.", ".constprop.", ".lto_priv.", ".llvm." };
-	size_t length = strcspn(name, "@");
-
-	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
-		const char *suffix = strstr(name, suffixes[i]);
-
-		length = suffix ? pm_min(length, suffix - name) : length;
-	}
-	return length;
-}
-
-/* Returns what follows @wanted at the start of @text, or NULL. Spaces do not count. */
-static const char *after(const char *text, const char *wanted)
-{
-	for (; *wanted; wanted++) {
-		if (*wanted == ' ')
-			continue;
-		text += strspn(text, " ");
-		if (*text++ != *wanted)
-			return NULL;
-	}
-	return text;
-}
-
-/* The return type, template arguments, ABI tag and parameters may each be left out. */
-static bool is_cxx_match(const char *readable, const char *wanted)
-{
-	int depth = 0;
-
-	for (const char *at = readable; *at; at++) {
-		bool begins = !depth &&
-			      (at == readable || at[-1] == ' ' || at[-1] == '*' || at[-1] == '&');
-		const char *rest = begins ? after(at, wanted) : NULL;
-
-		/*
-		 * What is local to a function, as a lambda is, has that function's
-		 * name in its own.
-		 */
-		if (rest && strchr("(<[", *rest) && !strstr(rest, ")::") && !strstr(rest, ">::") &&
-		    strncmp(rest, "::", 2))
-			return true;
-		depth += (*at == '(' || *at == '<') - (*at == ')' || *at == '>');
-	}
-	return false;
-}
-
-static bool has_section(Elf *elf, const char *name)
-{
-	Elf_Scn *section;
-	GElf_Shdr header;
-	size_t names;
-
-	if (elf_getshdrstrndx(elf, &names))
-		return false;
-	for (section = elf_nextscn(elf, NULL); section;
-	     section = elf_nextscn(elf, section))
-		if (gelf_getshdr(section, &header) &&
-		    !strcmp(elf_strptr(elf, names, header.sh_name) ?: "", name))
-			return true;
-	return false;
-}
-
-static bool is_go(Elf *elf)
-{
-	return has_section(elf, ".go.buildinfo");
-}
+static struct near_names near_symbols[TRIGGER_MAX], near_files[TRIGGER_MAX];
+static char unreadable[256];
 
 /*
  * An IFUNC only chooses the code for this processor. If we have the same library
  * loaded, our own loader tells what it chooses. Returns 0 otherwise.
  */
-static uint64_t resolve_ifunc(const char *path, const char *name, uint64_t bias)
+static uint64_t resolve_ifunc(const char *path, const char *name)
 {
 	void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD), *code;
 	struct link_map *ours, *holder;
@@ -132,96 +38,204 @@ static uint64_t resolve_ifunc(const char *path, const char *name, uint64_t bias)
 	code = dlsym(library, name);
 	if (!code || !dladdr1(code, &info, (void **)&holder, RTLD_DL_LINKMAP) || holder != ours)
 		return 0;
-	return (uintptr_t)code - ours->l_addr + bias;
+	return (uintptr_t)code - ours->l_addr;
 }
 
-static const char *obstacle(const struct search *search, const struct trigger *trigger,
-			    uint64_t address)
+static void refuse(struct search *search, unsigned int index, const char *why)
 {
-	if (!address)
-		return "only chooses among variants for each processor (an IFUNC); name the variant, as perf report shows it";
-	if (gelf_getclass(search->elf) != ELFCLASS64)
-		return "is in a 32-bit program, which func: cannot watch";
-	if (trigger->role == TRIGGER_DURING && is_go(search->elf))
-		return "is in a Go program, whose calls may return on another stack and thread; use --start and --stop with --scope process";
-	return NULL;
+	report_fault(&search->plan->list.at[index], "%s", why);
+	search->file->triggers |= BIT(index);
+	search->refused |= BIT(index);
 }
 
-static void add_site(const struct search *search, unsigned int index, const GElf_Sym *symbol,
-		     uint64_t address)
+/* @usdt is NULL for a function. */
+static void add_site(struct search *search, unsigned int index, uint64_t address,
+		     const struct usdt *usdt)
 {
-	const struct trigger *trigger = &search->scan->plan->list.at[index];
-	struct image *image = search->scan->image;
-	struct site *site = image->sites;
-	const char *why;
+	const struct trigger_plan *plan = search->plan;
+	struct site *site = search->file->sites;
 
-	if (GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
-		address = resolve_ifunc(search->path, trigger->name, address - symbol->st_value);
-	why = obstacle(search, trigger, address);
-	while (site < image->sites + image->nr_sites && site->address != address)
-		site++;
-	if (!why && site == image->sites + NR_BREAKPOINTS)
-		why = "takes the triggers beyond the 4 functions that can be watched at once; use fewer, or give its FILE: or its C++ parameters";
-	found |= BIT(index);
-	if (why) {
-		report_fault(trigger, "%s", why);
-		refused |= BIT(index);
+	while (site && site->address != address)
+		site = site->next;
+	if (!site) {
+		site = keeper_alloc(sizeof(*site));
+		*site = (struct site){ .next = search->file->sites, .address = address };
+		site->offset = elf_offset(search->elf, address);
+		search->file->sites = site;
+	}
+	site->triggers |= BIT(index);
+	search->file->triggers |= BIT(index);
+	if (usdt && usdt->semaphore) {
+		site->semaphore = usdt->semaphore;
+		site->semaphore_offset = elf_offset(search->elf, usdt->semaphore);
+	}
+	for_each_bit(i, plan->args_of[index]) {
+		site->operands[i] = usdt ? registers_parse(usdt->operands, plan->args[i].number) :
+					   registers_argument(plan->args[i].number);
+		if (!site->operands[i].size)
+			report_fault(&plan->list.at[index], "has no arg%u that can be read; its arguments are '%.200s'",
+				     plan->args[i].number, usdt ? usdt->operands : "");
+	}
+}
+
+static void search_notes(struct search *search, uint32_t set)
+{
+	struct usdt usdt = {};
+	const char *name = usdt.trigger + strlen("usdt:");
+
+	while (set && elf_next_usdt(search->elf, &usdt))
+		for_each_bit(i, set)
+			if (!strcmp(name, search->plan->list.at[i].name))
+				add_site(search, i, usdt.address, &usdt);
+			else
+				near_consider(&near_symbols[i], name, strlen(name));
+}
+
+/* The name of the module's symbol @index if that is a function; else NULL. */
+static const char *function_at(const struct search *search, int index, GElf_Sym *symbol)
+{
+	GElf_Addr address;
+	const char *name = dwfl_module_getsym_info(search->module, index, symbol, &address, NULL,
+						   NULL, NULL);
+	int type = name ? GELF_ST_TYPE(symbol->st_info) : STT_NOTYPE;
+
+	return (type == STT_FUNC || type == STT_GNU_IFUNC) && symbol->st_shndx != SHN_UNDEF ?
+	       name : NULL;
+}
+
+/* A library's own aliases, such as __libc_malloc, are weak or look alike. */
+static bool is_alias(const char *name, const GElf_Sym *symbol, const char *other)
+{
+	return GELF_ST_BIND(symbol->st_info) == STB_WEAK || !strncmp(name, "__", 2) ||
+	       strstr(name, other);
+}
+
+/* Functions of equal code may have been folded into one, whose calls are then those of all. */
+static void name_twins(const struct search *search, unsigned int index, const char *readable,
+		       const GElf_Sym *symbol)
+{
+	const struct trigger *trigger = &search->plan->list.at[index];
+	GElf_Sym twin;
+
+	for (int i = dwfl_module_getsymtab(search->module); i-- > 1;) {
+		const char *name = function_at(search, i, &twin);
+		char *other PM_FREE = name && twin.st_value == symbol->st_value ?
+				      names_readable(name) : NULL;
+
+		if (other && !names_match(trigger->name, name, other) &&
+		    !is_alias(other, &twin, readable) && !is_alias(readable, symbol, other))
+			report_twin(index, other);
+	}
+}
+
+static void add_function(struct search *search, unsigned int index, const char *readable,
+			 const GElf_Sym *symbol)
+{
+	const struct trigger *trigger = &search->plan->list.at[index];
+	bool is_ifunc = GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC;
+	uint64_t address = is_ifunc ? resolve_ifunc(search->path, trigger->name) : symbol->st_value;
+
+	if (!address) {
+		refuse(search, index, "only chooses among variants for each processor (an IFUNC); name the variant, as perf report shows it");
+	} else if (gelf_getclass(search->elf) != ELFCLASS64) {
+		refuse(search, index, "is in a 32-bit program, which func: cannot watch");
+	} else if (trigger->role == TRIGGER_DURING && elf_is_go(search->elf)) {
+		refuse(search, index, "is in a Go program, whose calls may return on another stack and thread; use --start and --stop with --scope process");
+	} else {
+		add_site(search, index, address, NULL);
+		name_twins(search, index, readable, symbol);
+	}
+}
+
+static void consider_symbol(struct search *search, uint32_t set, const char *name,
+			    const GElf_Sym *symbol)
+{
+	/* The compiler has split these off a function, which jumps to the first sort. */
+	const char *cold = strstr(name, ".cold"), *part = strstr(name, ".part.");
+	char *whole PM_FREE = strndup(name, part ? (size_t)(part - name) : strlen(name));
+	char *readable PM_FREE = whole && !cold ? names_readable(whole) : NULL;
+	char why[512];
+
+	for_each_bit(i, readable ? set : 0) {
+		const char *wanted = search->plan->list.at[i].name;
+		bool matches = names_match(wanted, whole, readable);
+
+		if (!strcmp(name, wanted) || (matches && !part)) {
+			add_function(search, i, readable, symbol);
+		} else if (matches) {
+			snprintf(why, sizeof(why), "was split by the compiler, and some callers have its beginning inlined; build with -fno-partial-inlining, or watch the rest as func:%.300s",
+				 name);
+			refuse(search, i, why);
+		} else if (!part) {
+			near_consider(&near_symbols[i], readable,
+				      strcspn(readable, strchr(wanted, '(') ? "" : "("));
+		}
+	}
+}
+
+static void search_symbols(struct search *search, uint32_t set)
+{
+	int nr = set || search->file->is_loader ? dwfl_module_getsymtab(search->module) : 0;
+	GElf_Sym symbol;
+
+	for (int i = 1; i < nr; i++) {
+		const char *name = function_at(search, i, &symbol);
+
+		if (name && search->file->is_loader && !strncmp(name, LOADER_HOOK, strlen(LOADER_HOOK)))
+			search->file->loader = elf_offset(search->elf, symbol.st_value);
+		if (name && set)
+			consider_symbol(search, set, name, &symbol);
+	}
+}
+
+/* A site that cannot have probes is left to stop the thread. */
+static void add_probes(const struct search *search, struct site *site)
+{
+	const struct trigger_plan *plan = search->plan;
+	const struct trigger *trigger = &plan->list.at[__builtin_ctz(site->triggers)];
+	int fd PM_CLOSE = open(search->path, O_PATH | O_CLOEXEC);
+	uint64_t exits[MAX_EXITS];
+	int nr = site->triggers & plan->during ? exits_find(search->elf, site->address, exits) : 0;
+	int err;
+
+	if (nr < 0 || !exits_may_probe(search->elf, site->address)) {
+		report_note(trigger, "has code that probes cannot follow, so " TRIGGER_STOP_COST, "");
 		return;
 	}
-	if (site == image->sites + image->nr_sites)
-		image->sites[image->nr_sites++] = (struct site){ address, 0, search->key };
-	site->triggers |= BIT(index);
-	search->scan->changed = true;
-}
-
-static void consider_symbol(const struct search *search, uint32_t set, const char *full_name,
-			    const GElf_Sym *symbol, uint64_t address)
-{
-	char *name = strndup(full_name, plain_length(full_name));
-	/* These are pieces of a function, which it jumps to or calls. */
-	bool is_piece = strstr(full_name, ".cold") || strstr(full_name, ".part.");
-	char *readable = name && !is_piece ? demangle(name) : NULL;
-
-	for_each_bit(i, name ? set : 0) {
-		const char *wanted = search->scan->plan->list.at[i].name;
-
-		if (!strcmp(full_name, wanted) || (!is_piece && !strcmp(name, wanted)) ||
-		    (readable && is_cxx_match(readable, wanted)))
-			add_site(search, i, symbol, address);
-		else if (!(found & BIT(i)) && !is_piece)
-			near_consider(&near_functions[i], readable ?: name,
-				      readable && !strchr(wanted, '(') ? strcspn(readable, "(") :
-									 strlen(readable ?: name));
-	}
-	free(readable);
-	free(name);
+	for (int i = 0; i < nr; i++)
+		exits[i] = elf_offset(search->elf, exits[i]);
+	err = tracefs_add(plan, site, fd, exits, nr);
+	if (err)
+		report_note(trigger, "got no probe, so " TRIGGER_STOP_COST ": ", strerror(-err));
 }
 
 /* By a path to it, or by its name up to a dot or a dash: libz, libz.so, libz.so.1. */
-static bool is_named(const char *path, const char *wanted)
+static bool is_named(const char *path, const struct stat *file, const char *wanted)
 {
-	const char *name = basename(path);
+	const char *name = strchr(wanted, '/') ? path : basename(path);
 	size_t length = strlen(wanted);
-	struct stat a, b;
+	struct stat other;
 
-	if (strchr(wanted, '/'))
-		return !stat(path, &a) && !stat(wanted, &b) && a.st_dev == b.st_dev &&
-		       a.st_ino == b.st_ino;
-	return !strncmp(name, wanted, length) && strchr(".-", name[length]);
+	if (!strncmp(name, wanted, length) &&
+	    (!strcmp(name + length, " (deleted)") || strchr(name == path ? "" : ".-", name[length])))
+		return true;
+	return name == path && !stat(wanted, &other) && file->st_dev == other.st_dev &&
+	       file->st_ino == other.st_ino;
 }
 
 /* The loader has private copies of libc's functions, which nobody means. */
-static uint32_t triggers_for(const struct trigger_plan *plan, const char *path)
+static uint32_t triggers_for(const struct trigger_plan *plan, const char *path,
+			     const struct stat *status)
 {
 	const char *name = basename(path);
 	uint32_t set = 0;
 
-	for_each_bit(i, triggers_of(plan, TRIGGER_FUNC)) {
+	for_each_bit(i, triggers_in_files(plan)) {
 		const char *file = plan->list.at[i].file;
 
-		near_functions[i].wanted = plan->list.at[i].name;
+		near_symbols[i].wanted = plan->list.at[i].name;
 		near_files[i].wanted = file;
-		if (file ? is_named(path, file) : !!strncmp(name, "ld-linux", strlen("ld-linux")))
+		if (file ? is_named(path, status, file) : !!strncmp(name, "ld-linux", strlen("ld-linux")))
 			set |= BIT(i);
 		else if (file)
 			near_consider(&near_files[i], name, strlen(name));
@@ -230,153 +244,111 @@ static uint32_t triggers_for(const struct trigger_plan *plan, const char *path)
 	return set;
 }
 
-static void search_file(struct search *search, Dwfl_Module *module)
+/* A debug file is looked for as the process would see it, and then as we do. */
+static void search_file(struct search *search, const struct mapping *mapping, uint32_t set)
 {
-	bool is_loader = !strncmp(basename(search->path), "ld-", strlen("ld-"));
-	uint32_t set = triggers_for(search->scan->plan, search->path);
-	int nr_symbols = set || is_loader ? dwfl_module_getsymtab(module) : 0;
-	GElf_Addr address;
-
-	search->elf = nr_symbols > 0 ? dwfl_module_getelf(module, &address) : NULL;
-	for (int i = 1; search->elf && i < nr_symbols; i++) {
-		GElf_Sym symbol;
-		const char *name = dwfl_module_getsym_info(module, i, &symbol, &address, NULL, NULL,
-							   NULL);
-		int type = name ? GELF_ST_TYPE(symbol.st_info) : STT_NOTYPE;
-
-		if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol.st_shndx == SHN_UNDEF)
-			continue;
-		if (is_loader && !strncmp(name, LOADER_HOOK, strlen(LOADER_HOOK)))
-			search->scan->image->loader = address;
-		if (set)
-			consider_symbol(search, set, name, &symbol, address);
-	}
-}
-
-static bool has_key(const uint64_t *keys, size_t nr, uint64_t key)
-{
-	while (nr && keys[nr - 1] != key)
-		nr--;
-	return nr;
-}
-
-static uint64_t key_of(const char *path, uint64_t start)
-{
-	while (*path)
-		start = (start ^ (unsigned char)*path++) * 0x100000001b3ULL;
-	return start;
-}
-
-static int note_file(Dwfl_Module *module, void **data, const char *path, Dwarf_Addr start,
-		     void *arg)
-{
-	struct scan *scan = arg;
-
-	(void)module;
-	(void)data;
-	pm_append(scan->keys, scan->nr_keys, scan->capacity, key_of(path, start));
-	return DWARF_CB_OK;
-}
-
-static int visit_file(Dwfl_Module *module, void **data, const char *path, Dwarf_Addr start,
-		      void *arg)
-{
-	struct search search = { .scan = arg, .key = key_of(path, start), .path = path };
-	const struct image *image = search.scan->image;
-
-	(void)data;
-	if (*path == '/' && !has_key(image->file_keys, image->nr_files, search.key))
-		search_file(&search, module);
-	return DWARF_CB_OK;
-}
-
-static void drop_unmapped(struct scan *scan)
-{
-	struct image *image = scan->image;
-	unsigned int kept = 0;
-
-	for (unsigned int i = 0; i < image->nr_sites; i++)
-		if (has_key(scan->keys, scan->nr_keys, image->sites[i].file_key))
-			image->sites[kept++] = image->sites[i];
-	scan->changed = kept != image->nr_sites;
-	image->nr_sites = kept;
-}
-
-bool symbols_scan(const struct tracee *tracee)
-{
-	static const Dwfl_Callbacks callbacks = {
-		.find_elf = dwfl_linux_proc_find_elf,
-		.find_debuginfo = dwfl_build_id_find_debuginfo,
+	char name[PATH_MAX + 32], places[96], *list = places;
+	const Dwfl_Callbacks callbacks = {
+		.find_debuginfo = dwfl_standard_find_debuginfo, .debuginfo_path = &list,
 	};
-	struct image *image = tracee->image;
-	struct scan scan = { .plan = tracee->plan, .image = image };
+	int fd = open(search->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	Dwfl *dwfl = dwfl_begin(&callbacks);
 
-	if (dwfl && !dwfl_linux_proc_report(dwfl, tracee->tid) &&
-	    !dwfl_report_end(dwfl, NULL, NULL)) {
-		dwfl_getmodules(dwfl, note_file, &scan, 0);
-		drop_unmapped(&scan);
-		dwfl_getmodules(dwfl, visit_file, &scan, 0);
-		free(image->file_keys);
-		image->file_keys = scan.keys;
-		image->nr_files = scan.nr_keys;
+	snprintf(name, sizeof(name), "/proc/%d/root%s", mapping->tid, mapping->path);
+	snprintf(places, sizeof(places), ":.debug:/proc/%d/root/usr/lib/debug:/usr/lib/debug",
+		 mapping->tid);
+	search->module = fd < 0 ? NULL : dwfl_report_elf(dwfl, name, name, fd, 0, true);
+	if (!search->module)
+		pm_close_at(&fd);
+	search->elf = dwfl_module_getelf(search->module, &(GElf_Addr){ 0 });
+	if (search->elf) {
+		search_symbols(search, set & triggers_of(search->plan, TRIGGER_FUNC));
+		search_notes(search, set & triggers_of(search->plan, TRIGGER_USDT));
+	}
+	for (struct site *site = search->file->sites; site; site = site->next) {
+		site->triggers &= ~search->refused;
+		if (site->triggers && search->plan->uses_uprobes)
+			add_probes(search, site);
 	}
 	dwfl_end(dwfl);
-	return scan.changed;
+}
+
+/* Its name may mean another file by now, or another to us than to the process. */
+static bool reach(const struct mapping *mapping, char path[PATH_MAX], struct stat *status)
+{
+	snprintf(path, PATH_MAX, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mapping->tid,
+		 mapping->start, mapping->end);
+	if (!stat(path, status))
+		return true;
+	for (int way = 0; way < 3; way++) {
+		if (way < 2)
+			snprintf(path, PATH_MAX, "/proc/%d/%s%s", mapping->tid, way ? "exe" : "root",
+				 way ? "" : mapping->path);
+		else
+			snprintf(path, PATH_MAX, "%s", mapping->path);
+		if (!stat(path, status) && status->st_ino == mapping->inode)
+			return true;
+	}
+	snprintf(unreadable, sizeof(unreadable), "%s", mapping->path);
+	return false;
+}
+
+const struct file *symbols_of(const struct trigger_plan *plan, const struct mapping *mapping)
+{
+	static struct pm_table files;
+	char path[PATH_MAX];
+	struct search search = { .plan = plan, .path = path };
+	struct stat status;
+	uint64_t key;
+
+	if (*mapping->path != '/' || !mapping->inode || !reach(mapping, path, &status) ||
+	    !S_ISREG(status.st_mode))
+		return NULL;
+	key = (status.st_ino * 0x9e3779b97f4a7c15ULL + status.st_dev) * 0x9e3779b97f4a7c15ULL +
+	      status.st_mtim.tv_sec * NSEC_PER_SEC + status.st_mtim.tv_nsec;
+	search.file = pm_table_get(&files, key);
+	if (search.file)
+		return search.file;
+	while (!(search.file = pm_table_add(&files, key, sizeof(*search.file))))
+		sleep(1);
+	search.file->is_loader = !strncmp(basename(mapping->path), "ld-", strlen("ld-"));
+	search_file(&search, mapping, triggers_for(plan, mapping->path, &status));
+	found |= search.file->triggers;
+	refused |= search.refused;
+	return search.file;
 }
 
 void symbols_warn_of_missing(const struct trigger_plan *plan)
 {
 	static bool warned;
 
-	for_each_bit(i, warned ? 0 : triggers_of(plan, TRIGGER_FUNC) & ~found)
-		report_note(&plan->list.at[i], "is not loaded so far, and waits for dlopen() or exec()",
-			    NEAR_WORDS(&near_functions[i]));
+	for_each_bit(i, warned ? 0 : triggers_in_files(plan) & ~found)
+		report_note(&plan->list.at[i], plan->uses_uprobes ?
+			    "is not loaded so far, so system calls stop until a dlopen() or exec() brings it" :
+			    "is not loaded so far, and waits for dlopen() or exec()",
+			    NEAR_WORDS(&near_symbols[i]));
 	warned = true;
 }
 
 uint32_t symbols_finish(const struct trigger_plan *plan)
 {
-	uint32_t missing = triggers_of(plan, TRIGGER_FUNC) & ~found;
+	uint32_t missing = triggers_in_files(plan) & ~found;
 
 	for_each_bit(i, missing) {
-		if (plan->list.at[i].file && !(found_file & BIT(i)))
-			report_fault(&plan->list.at[i],
-				     "never fired: the program loaded no such file%s",
+		const struct trigger *trigger = &plan->list.at[i];
+
+		if (*unreadable)
+			report_fault(trigger, "may be in %s, which only root can still read", unreadable);
+		if (trigger->file && !(found_file & BIT(i)))
+			report_fault(trigger, "never fired: the program loaded no such file%s",
 				     NEAR_WORDS(&near_files[i]));
 		else
-			report_fault(&plan->list.at[i], "never fired: there is no such symbol%s",
-				     near_functions[i].best[0].distance ?
-				     NEAR_WORDS(&near_functions[i]) :
+			report_fault(trigger, "never fired: there is no such %s%s",
+				     trigger->kind == TRIGGER_USDT ? "probe" : "symbol",
+				     near_symbols[i].best[0].distance ? NEAR_WORDS(&near_symbols[i]) :
+				     trigger->kind == TRIGGER_USDT ?
+				     "; 'perfmark events usdt:FILE' lists those of a file" :
 				     "; a function that is inlined or stripped has none");
 	}
 	return missing | refused;
-}
-
-static bool has_interpreter(Elf *elf)
-{
-	GElf_Phdr header;
-
-	for (int i = 0; gelf_getphdr(elf, i, &header); i++)
-		if (header.p_type == PT_INTERP)
-			return true;
-	return false;
-}
-
-const char *symbols_preload_obstacle(const char *path)
-{
-	int fd PM_CLOSE = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	const char *why = NULL;
-	Elf *elf;
-
-	if (fd < 0)
-		return NULL;
-	elf_version(EV_CURRENT);
-	elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	if (elf_kind(elf) == ELF_K_ELF)
-		why = is_go(elf) ? "a Go program, which makes its own system calls" :
-		      !has_interpreter(elf) ? "linked statically" :
-		      gelf_getclass(elf) != ELFCLASS64 ? "a 32-bit program" : NULL;
-	elf_end(elf);
-	return why;
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * syscall: triggers. A seccomp filter stops a command at the calls that they name,
- * and at no others. A running process can be given no filter, and stops at them all.
+ * and at no others. One that is running, or must be let go later, stops at them all.
  */
 #include <seccomp.h>
 #include <sys/ptrace.h>
@@ -40,19 +40,16 @@ static void leave_call(struct tracee *tracee, int64_t result)
 	tracee->in_call = 0;
 }
 
-void syscalls_take_stop(struct tracee *tracee)
+void syscalls_take_stop(struct tracee *tracee, const struct __ptrace_syscall_info *info)
 {
-	struct __ptrace_syscall_info info;
+	bool is_native = info->arch == seccomp_arch_native();
 
-	if (tracee->before_exec ||
-	    ptrace(PTRACE_GET_SYSCALL_INFO, tracee->tid, sizeof(info), &info) < 0)
-		return;
-	if (info.op == PTRACE_SYSCALL_INFO_EXIT && tracee->in_call)
-		leave_call(tracee, info.exit.rval);
-	else if (info.op == PTRACE_SYSCALL_INFO_SECCOMP && info.arch == seccomp_arch_native())
-		enter_call(tracee, info.seccomp.nr, info.seccomp.args);
-	else if (info.op == PTRACE_SYSCALL_INFO_ENTRY && info.arch == seccomp_arch_native())
-		enter_call(tracee, info.entry.nr, info.entry.args);
+	if (info->op == PTRACE_SYSCALL_INFO_EXIT && tracee->in_call)
+		leave_call(tracee, info->exit.rval);
+	else if (info->op == PTRACE_SYSCALL_INFO_SECCOMP && is_native)
+		enter_call(tracee, info->seccomp.nr, info->seccomp.args);
+	else if (info->op == PTRACE_SYSCALL_INFO_ENTRY && is_native && !triggers_use_filter(tracee->plan))
+		enter_call(tracee, info->entry.nr, info->entry.args);
 }
 
 int syscalls_install_filter(const struct trigger_plan *plan, struct pm_error *error)
@@ -60,7 +57,8 @@ int syscalls_install_filter(const struct trigger_plan *plan, struct pm_error *er
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
 	int err;
 
-	if (!filter)
+	/* A program under the filter cannot be left to its leak checker, which would then spin. */
+	if (!filter || !environment_add("LSAN_OPTIONS", "detect_leaks=0"))
 		return pm_fail(error, -ENOMEM, "out of memory");
 	/* It guards nothing, so it needs no slow mitigations, and root no no_new_privs. */
 	seccomp_attr_set(filter, SCMP_FLTATR_CTL_SSB, 1);

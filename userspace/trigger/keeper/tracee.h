@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A traced thread. func: uses its debug registers, so the program's text and stack
- * stay as they are: no page is copied, and unwinders find what they expect.
+ * A traced thread. A site that has no probes uses its debug registers, so the program's
+ * text and stack stay as they are.
  */
 #ifndef PERFMARK_TRIGGER_TRACEE_H
 #define PERFMARK_TRIGGER_TRACEE_H
 
-#include "keeper.h"
+#include "base/ptrace.h"
+#include "site.h"
 
 #define NR_BREAKPOINTS 4
 
@@ -31,25 +32,25 @@ struct frame {
 	uint64_t guard;
 };
 
-/* The entry of a function that triggers name. */
-struct site {
-	uint64_t address;
-	uint32_t triggers;
-	/* Of the file that it is in. */
-	uint64_t file_key;
-};
-
 /* What a process has mapped. */
 struct image {
 	unsigned int nr_users;
+	/* The triggers that have been found in it. */
+	uint32_t found;
 	/* The dynamic loader calls this when it has loaded or unloaded something. */
 	uint64_t loader;
 	unsigned int nr_loader_calls;
+	/* While it loads its libraries: the system calls after which we take it to have them. */
+	unsigned int is_starting;
+	bool checks_leaks;
+	/* That check is about to trace the threads itself. */
+	bool is_leaving;
+	/* Those that stop the thread. */
 	unsigned int nr_sites;
-	struct site sites[NR_BREAKPOINTS];
-	/* The files that have been searched. */
-	uint64_t *file_keys;
-	size_t nr_files;
+	struct mapped_site {
+		uint64_t address;
+		const struct site *is;
+	} sites[NR_BREAKPOINTS];
 };
 
 struct tracee {
@@ -59,7 +60,11 @@ struct tracee {
 	/* It is still perfmark's own code, on its way to exec. */
 	bool before_exec;
 	bool is_set_up;
-	struct kprobes *kprobes;
+	/* The threads that it starts are not watched. */
+	bool is_alone;
+	bool is_mapping_code;
+	/* It begins that leak check, and is held until we have left the others. */
+	bool awaits_siblings;
 	/* The system call that it is in, and the triggers that wait for its return. */
 	struct trigger_call *call;
 	uint32_t in_call;
@@ -77,32 +82,25 @@ static inline struct hit hit_of(const struct tracee *tracee)
 		.plan = tracee->plan,
 		.pid = tracee->pid,
 		.tid = tracee->tid,
-		.read = triggers_of(tracee->plan, TRIGGER_KFUNC) ? kprobes_read : NULL,
+		.read = triggers_use_probes(tracee->plan) ? probes_read : NULL,
 	};
 }
 
 /* syscalls.c: at the entry or the exit of a system call. */
-void syscalls_take_stop(struct tracee *tracee);
+void syscalls_take_stop(struct tracee *tracee, const struct __ptrace_syscall_info *info);
 
 /* functions.c. The tracee stands still. */
 
-/* Shares @relative's image, or after fork() copies it. With NULL it looks for itself. */
-void functions_start(struct tracee *tracee, const struct tracee *relative);
+/* Shares @sibling's image. With NULL it looks for itself. */
+void functions_start(struct tracee *tracee, const struct tracee *sibling, bool after_exec);
+/* Brings its ->image up to date with what it has mapped. Returns whether the sites changed. */
+bool functions_scan(const struct tracee *tracee);
 /* At its exit or exec. */
 void functions_forget(struct tracee *tracee);
 /* Returns true if the other threads of its process need new breakpoints. */
 bool functions_take_trap(struct tracee *tracee);
 /* Before it goes on. With @enabled false it is left without breakpoints. */
 void functions_arm(struct tracee *tracee, bool enabled);
-
-/* symbols.c */
-
-/* Brings its ->image up to date with what it has mapped. Returns whether the sites changed. */
-bool symbols_scan(const struct tracee *tracee);
-/* The first time only: warns of the functions that have not turned up so far. */
-void symbols_warn_of_missing(const struct trigger_plan *plan);
-/* Reports those that never did, and returns the triggers that it has explained. */
-uint32_t symbols_finish(const struct trigger_plan *plan);
 
 /* registers.c: all that depends on the processor. These return 0 or a negative errno. */
 
@@ -112,6 +110,7 @@ extern const bool registers_need_step;
 int registers_position(pid_t tid, struct position *position);
 /* At a function's first instruction. */
 int registers_frame(pid_t tid, const struct position *position, struct frame *frame);
+int registers_read(pid_t tid, const struct operand *operand, int64_t *value);
 int registers_arm(pid_t tid, struct breakpoint *armed, const struct breakpoint *wanted);
 /* The ->on_write breakpoints among @armed that caused this trap, as bits. */
 uint32_t registers_written(pid_t tid, const struct breakpoint *armed);

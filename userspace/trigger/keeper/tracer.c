@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: MIT
-/* Following the program's threads with ptrace, and letting them go unharmed. */
+/*
+ * Following the program's threads with ptrace, and letting them go unharmed. With probes that
+ * is only to find their files before any code in those runs, and ends as soon as it can.
+ */
+#include <sched.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/proc.h"
-#include "base/ptrace.h"
 #include "base/table.h"
 #include "tracee.h"
 
@@ -12,6 +16,7 @@
 
 static struct pm_table tracees;
 static bool letting_go;
+static unsigned int nr_waiting;
 
 bool tracer_has_tracees(void)
 {
@@ -51,15 +56,12 @@ static const struct tracee *thread_with_image(pid_t pid)
 	return tracee;
 }
 
-static void set_up(struct tracee *tracee)
+static void set_up(struct tracee *tracee, bool after_exec)
 {
 	struct hit hit = hit_of(tracee);
 
 	tracee->is_set_up = true;
-	if (triggers_of(hit.plan, TRIGGER_FUNC))
-		functions_start(tracee, thread_with_image(tracee->pid) ?:
-					thread_with_image(pm_proc_status_id(tracee->tid, "PPid:")));
-	tracee->kprobes = kprobes_open(hit.plan, tracee->pid, tracee->tid);
+	functions_start(tracee, thread_with_image(tracee->pid), after_exec);
 	windows_thread_born(&hit);
 }
 
@@ -70,12 +72,24 @@ static void forget(struct tracee *tracee)
 	if (!tracee)
 		return;
 	hit = hit_of(tracee);
-	kprobes_close(tracee->kprobes);
+	probes_drain();
+	probes_forget(tracee->tid);
 	windows_abandon(&hit, tracee->in_call);
 	functions_forget(tracee);
 	pm_table_remove(&tracees, tracee->tid);
+	nr_waiting -= tracee->awaits_siblings;
 	free(tracee->call);
 	free(tracee);
+}
+
+static struct tracee *next_sibling(const struct tracee *tracee, size_t *position)
+{
+	struct tracee *other;
+
+	while ((other = pm_table_next(&tracees, position)) &&
+	       (other == tracee || other->pid != tracee->pid))
+		;
+	return other;
 }
 
 /* They stop soon, and so take new breakpoints. */
@@ -84,9 +98,8 @@ static void interrupt_siblings(const struct tracee *tracee)
 	const struct tracee *other;
 	size_t position = 0;
 
-	while ((other = pm_table_next(&tracees, &position)))
-		if (other != tracee && other->pid == tracee->pid)
-			ptrace(PTRACE_INTERRUPT, other->tid, 0, 0);
+	while ((other = next_sibling(tracee, &position)))
+		ptrace(PTRACE_INTERRUPT, other->tid, 0, 0);
 }
 
 static pid_t event_message(pid_t tid)
@@ -106,14 +119,13 @@ static struct tracee *take_exec(const struct trigger_plan *plan, pid_t pid)
 	if (tracee->tid != pid) {
 		forget(pm_table_get(&tracees, pid));
 		pm_table_remove(&tracees, tracee->tid);
+		probes_forget(tracee->tid);
 		tracee->tid = pid;
 		remember(tracee);
 	}
 	while ((other = pm_table_next(&tracees, &position)))
 		if (other->pid == pid)
 			functions_forget(other);
-	kprobes_close(tracee->kprobes);
-	tracee->kprobes = NULL;
 	tracee->before_exec = false;
 	tracee->is_set_up = false;
 	return tracee;
@@ -161,23 +173,92 @@ static bool has_trap_pending(pid_t tid)
 	return false;
 }
 
-static void resume(struct tracee *tracee, const struct pm_stop *stop)
+/* Only its system calls tell of a new library without a breakpoint. */
+static bool is_searching(const struct tracee *tracee)
+{
+	return tracee->plan->uses_uprobes &&
+	       (tracee->image->is_starting || triggers_in_files(tracee->plan) & ~tracee->image->found);
+}
+
+static bool has_only_probes(const struct tracee *tracee)
 {
 	const struct trigger_plan *plan = tracee->plan;
-	bool sees_calls = tracee->in_call ||
-			  (triggers_of(plan, TRIGGER_SYSCALL) && !triggers_use_filter(plan));
 
-	if (!tracee->is_set_up && !tracee->before_exec && !letting_go)
-		set_up(tracee);
-	functions_arm(tracee, !letting_go);
-	if (!letting_go || triggers_use_filter(plan)) {
+	return !triggers_of(plan, TRIGGER_SYSCALL) && (plan->uses_uprobes || !triggers_in_files(plan)) &&
+	       !tracee->image->nr_sites && !is_searching(tracee) && !tracee->is_alone;
+}
+
+static bool sees_calls(const struct tracee *tracee)
+{
+	const struct trigger_plan *plan = tracee->plan;
+
+	if (!tracee->image)
+		return false;
+	return tracee->in_call || is_searching(tracee) ||
+	       (!triggers_use_filter(plan) &&
+		(tracee->image->checks_leaks || triggers_of(plan, TRIGGER_SYSCALL)));
+}
+
+static void resume(struct tracee *tracee, const struct pm_stop *stop)
+{
+	bool leaves = letting_go || (tracee->image && tracee->image->is_leaving);
+	const struct hit who = hit_of(tracee);
+
+	if (!tracee->is_set_up && !tracee->before_exec && !leaves)
+		set_up(tracee, stop->event == PTRACE_EVENT_EXEC);
+	if (tracee->image && !leaves && triggers_use_probes(who.plan))
+		leaves = probes_watch(&who, has_only_probes(tracee) && !has_trap_pending(who.tid));
+	functions_arm(tracee, !leaves);
+	if (!leaves || triggers_use_filter(who.plan)) {
 		pm_ptrace_resume(stop, tracee->is_stepping ? PTRACE_SINGLESTEP :
-				       sees_calls && !letting_go ? PTRACE_SYSCALL : PTRACE_CONT);
+				       !leaves && sees_calls(tracee) ? PTRACE_SYSCALL : PTRACE_CONT);
 	} else if (has_trap_pending(tracee->tid)) {
 		ptrace(PTRACE_CONT, tracee->tid, 0, (long)stop->signal);
 	} else {
 		ptrace(PTRACE_DETACH, tracee->tid, 0, (long)stop->signal);
 		forget(tracee);
+	}
+}
+
+static void take_new_code(const struct tracee *tracee)
+{
+	const struct tracee *other;
+	size_t position = 0;
+
+	if (functions_scan(tracee))
+		interrupt_siblings(tracee);
+	while ((other = next_sibling(tracee, &position))) {
+		const struct hit who = hit_of(other);
+
+		probes_watch(&who, false);
+	}
+}
+
+static void take_call(struct tracee *tracee)
+{
+	struct image *image = tracee->image;
+	struct __ptrace_syscall_info info;
+
+	if (!image || ptrace(PTRACE_GET_SYSCALL_INFO, tracee->tid, sizeof(info), &info) < 0)
+		return;
+	syscalls_take_stop(tracee, &info);
+	if (info.op == PTRACE_SYSCALL_INFO_EXIT && tracee->is_mapping_code)
+		take_new_code(tracee);
+	if (info.op != PTRACE_SYSCALL_INFO_ENTRY)
+		return;
+	tracee->is_mapping_code = is_searching(tracee) && info.entry.nr == SYS_mmap &&
+				  info.entry.args[2] & PROT_EXEC;
+	/* glibc makes that call as soon as the libraries are mapped. */
+	if (image->is_starting && (info.entry.nr == SYS_set_robust_list || !--image->is_starting)) {
+		image->is_starting = 0;
+		symbols_warn_of_missing(tracee->plan);
+	}
+	if (image->checks_leaks && info.entry.nr == SYS_clone && info.entry.args[0] & CLONE_UNTRACED &&
+	    !triggers_use_filter(tracee->plan) && !image->is_leaving) {
+		image->is_leaving = true;
+		interrupt_siblings(tracee);
+		tracee->awaits_siblings = true;
+		nr_waiting++;
 	}
 }
 
@@ -188,7 +269,7 @@ static void take_stop(const struct trigger_plan *plan, struct pm_stop *stop)
 							     tracee_of(plan, stop->tid);
 	bool was_stepping = tracee->is_stepping;
 
-	kprobes_drain(tracee->kprobes);
+	probes_drain();
 	if (event == PTRACE_EVENT_EXIT) {
 		/* A main thread that ends before the others would never be heard of again. */
 		forget(tracee);
@@ -200,10 +281,23 @@ static void take_stop(const struct trigger_plan *plan, struct pm_stop *stop)
 	    event == PTRACE_EVENT_CLONE)
 		take_birth(plan, event_message(stop->tid));
 	else if ((event == PTRACE_EVENT_SECCOMP || stop->is_call) && !letting_go)
-		syscalls_take_stop(tracee);
+		take_call(tracee);
 	else if (stop->signal == SIGTRAP)
 		stop->signal = take_trap(tracee, was_stepping);
-	resume(tracee, stop);
+	if (!tracee->awaits_siblings)
+		resume(tracee, stop);
+}
+
+static void release_one(void)
+{
+	struct tracee *tracee;
+	size_t position = 0;
+
+	while ((tracee = pm_table_next(&tracees, &position)))
+		if (tracee->awaits_siblings && !next_sibling(tracee, &(size_t){ 0 }))
+			break;
+	if (tracee)
+		resume(tracee, &(struct pm_stop){ .tid = tracee->tid });
 }
 
 static bool serve_one(const struct trigger_plan *plan, int flags)
@@ -214,6 +308,8 @@ static bool serve_one(const struct trigger_plan *plan, int flags)
 		take_stop(plan, &stop);
 	else if (stop.tid)
 		forget(pm_table_get(&tracees, stop.tid));
+	if (nr_waiting)
+		release_one();
 	return stop.tid;
 }
 
@@ -232,13 +328,10 @@ void tracer_let_go(const struct trigger_plan *plan)
 	size_t position = 0;
 
 	letting_go = true;
-	while ((tracee = pm_table_next(&tracees, &position))) {
-		kprobes_close(tracee->kprobes);
-		tracee->kprobes = NULL;
+	while ((tracee = pm_table_next(&tracees, &position)))
 		/* One that stays ours loses its breakpoints when it next stops. */
 		if (!triggers_use_filter(plan))
 			ptrace(PTRACE_INTERRUPT, tracee->tid, 0, 0);
-	}
 }
 
 static int cannot_trace(pid_t tid, int err, struct pm_error *error)
@@ -258,7 +351,7 @@ static int seize(const struct trigger_plan *plan, pid_t tid, long options)
 {
 	if (ptrace(PTRACE_SEIZE, tid, 0, options))
 		return -errno;
-	tracee_of(plan, tid);
+	tracee_of(plan, tid)->is_alone = !(options & FOLLOW);
 	if (plan->attaches)
 		ptrace(PTRACE_INTERRUPT, tid, 0, 0);
 	return 0;

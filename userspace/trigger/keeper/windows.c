@@ -36,12 +36,19 @@ struct window {
 	struct window *next_shared;
 	struct scope *scope;
 	const struct trigger *trigger;
-	unsigned int index;
-	uint32_t serial;
+	struct window_name name;
+	/* Of a probe's call: see struct hit. */
+	uint64_t frame;
+	/* The thread has since been seen above it on the stack: it was left, or is a fiber's. */
+	bool is_parked;
+	/* The calls that were taken for its recursion. */
+	uint64_t nr_inner;
 	/* A process's threads that are inside one --during share its window. */
 	unsigned int nr_inside;
 	bool matched;
 	bool chosen;
+	/* Its marks, until it has matched. */
+	struct strbuf held;
 	/* If the stop refers to it. */
 	struct trigger_call *start;
 	struct pmc_reading readings[];
@@ -52,6 +59,7 @@ static struct pm_table scopes;
 static struct scope *newest_scope;
 static struct window *shared;
 static uint32_t last_serial;
+static struct strbuf marks;
 static bool finished;
 
 static unsigned int nr_events(const struct trigger_plan *plan)
@@ -83,22 +91,35 @@ static void drop(struct window *window)
 			;
 		*link = window->next_shared;
 	}
+	free(window->held.at);
 	free(window->start);
 	free(window);
 }
 
-static void cut_off(struct window *window)
+/* The recording hears of it only with a @hit. */
+static void cut_off(struct window *window, const struct hit *hit)
 {
-	sums_of(window->scope, window->index)->unfinished += window->chosen && window->matched;
+	if (window->chosen && window->matched) {
+		sums_of(window->scope, window->name.index)->unfinished += 1 + window->nr_inner;
+		if (hit && !hit->plan->events) {
+			marks_end(&marks, hit, &window->name, false);
+			marks_write(hit->plan, &marks);
+		}
+	}
 	drop(window);
+}
+
+static void cut_off_all(struct scope *scope)
+{
+	for (struct window *window = scope->open, *next; window; window = next) {
+		next = window->next;
+		cut_off(window, NULL);
+	}
 }
 
 static void retire(struct scope *scope)
 {
-	for (struct window *window = scope->open, *next; window; window = next) {
-		next = window->next;
-		cut_off(window);
-	}
+	cut_off_all(scope);
 	pmc_tasks_truncate(&scope->counters, 0);
 	if (scope->directory >= 0)
 		close(scope->directory);
@@ -147,19 +168,23 @@ static struct scope *scope_of(const struct hit *hit)
 	struct scope *scope = pm_table_get(&scopes, id);
 	char path[32];
 
-	if (scope && scope->who.pid == hit->pid && !has_successor(scope))
+	if (scope && scope->who.pid == hit->pid && (hit->comm || !has_successor(scope)))
 		return scope;
 	if (scope)
 		retire(scope);
-	sweep();
+	if (!hit->comm)
+		sweep();
 	scope = keeper_alloc(sizeof(*scope));
 	scope->plan = hit->plan;
 	scope->who.pid = hit->pid;
 	scope->who.tid = id;
 	scope->who.serial = newest_scope ? newest_scope->who.serial + 1 : 1;
 	snprintf(path, sizeof(path), "/proc/%d", id);
-	scope->directory = open(path, O_PATH | O_CLOEXEC);
-	pmc_read_line(scope->who.comm, sizeof(scope->who.comm), "/proc/%d/comm", id);
+	scope->directory = hit->comm ? -1 : open(path, O_PATH | O_CLOEXEC);
+	if (hit->comm)
+		snprintf(scope->who.comm, sizeof(scope->who.comm), "%s", hit->comm);
+	else
+		pmc_read_line(scope->who.comm, sizeof(scope->who.comm), "/proc/%d/comm", id);
 	scope->counters.events = hit->plan->events;
 	scope->older = newest_scope;
 	newest_scope = scope;
@@ -219,28 +244,30 @@ static struct window *open_window(struct hit *hit, unsigned int index, bool matc
 	scope->open = window;
 	window->scope = scope;
 	window->trigger = &hit->plan->list.at[index];
-	window->index = index;
-	window->serial = ++last_serial;
+	window->name = (struct window_name){ index, ++last_serial };
+	window->frame = hit->frame;
 	window->nr_inside = 1;
 	window->matched = matched;
 	window->chosen = !matched || choose(scope, index);
 	if (window->chosen && hit->plan->events)
 		window->chosen = read_counters(scope, hit, window->readings);
 	else if (window->chosen)
-		marks_begin(hit, window->trigger, window->serial);
+		marks_begin(matched ? &marks : &window->held, hit, &window->name);
+	marks_write(hit->plan, &marks);
 	hit->change += window->chosen;
 	return window;
 }
 
 /* A thread is in one async span at a time: the newest that is open. */
-static void enter_newest(const struct scope *scope, pid_t tid)
+static void enter_newest(const struct scope *scope, const struct hit *hit, pid_t tid)
 {
 	for (const struct window *window = scope->open; window; window = window->next) {
-		if (window->chosen && !marks_are_nested(scope->plan, window->trigger)) {
-			marks_enter(tid, window->trigger, window->serial);
-			return;
+		if (window->chosen && !marks_are_nested(scope->plan, window->name.index)) {
+			marks_enter(&marks, hit, tid, &window->name);
+			break;
 		}
 	}
+	marks_write(hit->plan, &marks);
 }
 
 static void close_window(struct hit *hit, struct window *window)
@@ -248,32 +275,40 @@ static void close_window(struct hit *hit, struct window *window)
 	const struct trigger_plan *plan = hit->plan;
 	struct pmc_reading now[PERFMARK_MAX_EVENTS];
 	struct scope *scope = window->scope;
-	struct sums *sums = sums_of(scope, window->index);
+	struct sums *sums = sums_of(scope, window->name.index);
 	bool chosen = window->chosen && (!plan->events || read_counters(scope, hit, now));
-	bool was_async = !marks_are_nested(plan, window->trigger);
+	bool was_async = !marks_are_nested(plan, window->name.index);
 
 	for (unsigned int i = 0; chosen && i < nr_events(plan); i++) {
 		struct pmc_reading delta = pmc_reading_since(&now[i], &window->readings[i]);
 
 		pmc_reading_add(&sums->total[i], &delta);
 	}
-	if (chosen && !plan->events)
-		marks_end(hit, window->trigger, window->serial);
+	if (chosen && !plan->events) {
+		marks_write(plan, &window->held);
+		marks_end(&marks, hit, &window->name, true);
+		marks_write(plan, &marks);
+	}
 	sums->calls += chosen;
 	hit->change -= chosen;
 	drop(window);
 	if (chosen && !plan->events && was_async)
-		enter_newest(scope, plan->whole_process ? hit->tid : scope->who.tid);
+		enter_newest(scope, hit, plan->whole_process ? hit->tid : scope->who.tid);
+}
+
+/* The first of trigger @index, from @window on. */
+static struct window *next_of(struct window *window, unsigned int index)
+{
+	while (window && window->name.index != index)
+		window = window->next;
+	return window;
 }
 
 static struct window *find_open(const struct hit *hit, unsigned int index)
 {
 	struct scope *scope = pm_table_get(&scopes, id_of(hit));
-	struct window *window = scope && scope->who.pid == hit->pid ? scope->open : NULL;
 
-	while (window && window->index != index)
-		window = window->next;
-	return window;
+	return scope && scope->who.pid == hit->pid ? next_of(scope->open, index) : NULL;
 }
 
 /* A second start that the stop could not tell from the first is part of that window. */
@@ -281,15 +316,18 @@ static void take_start(struct hit *hit, unsigned int index)
 {
 	const struct trigger *start = &hit->plan->list.at[index], *stop = start + 1;
 	uint32_t key = stop->start_fields;
-	struct window *window;
+	struct window *window = key ? NULL : find_open(hit, index);
 
-	if (!trigger_matches(start, hit->call, NULL) || (!key && find_open(hit, index)))
+	/* A program that meets an error may skip its closing probe, as PostgreSQL does. */
+	if (window && start->kind == TRIGGER_USDT && !hit->plan->whole_process)
+		cut_off(window, hit);
+	else if (window || !trigger_matches(start, hit->call, NULL))
 		return;
 	/* Such as the descriptor of an open() that failed: no stop could ever match. */
 	if (key & BIT(FIELD_FD) & ~(key ? hit->call->present : 0))
 		return;
 	for (window = key ? shared : NULL; window; window = window->next_shared)
-		if (window->index == index && window->scope->who.pid == hit->pid &&
+		if (window->name.index == index && window->scope->who.pid == hit->pid &&
 		    !trigger_calls_differ(window->start, hit->call, key))
 			return;
 	window = open_window(hit, index, true);
@@ -337,7 +375,7 @@ static void take_stop(struct hit *hit, unsigned int index)
 	}
 	for (window = shared; window; window = next) {
 		next = window->next_shared;
-		if (window->index == index - 1 && window->scope->who.pid == hit->pid &&
+		if (window->name.index == index - 1 && window->scope->who.pid == hit->pid &&
 		    trigger_matches(stop, hit->call, window->start) && !leaves_duplicate(stop, hit))
 			close_window(hit, window);
 	}
@@ -354,6 +392,25 @@ static void take_edges(struct hit *hit, uint32_t set)
 			take_start(hit, i);
 }
 
+/* From @window on: the call inside which one at @frame runs, or NULL. */
+static struct window *find_outer(struct window *window, unsigned int index, uint64_t frame)
+{
+	while ((window = next_of(window, index)) && (window->is_parked || window->frame <= frame))
+		window = window->next;
+	return window;
+}
+
+/* The call at the hit's own place on the stack, or NULL. Those below that are parked. */
+static struct window *find_call(const struct hit *hit, unsigned int index)
+{
+	struct window *window = find_open(hit, index);
+
+	for (; window && window->frame != hit->frame; window = next_of(window->next, index))
+		window->is_parked |= window->frame < hit->frame;
+	return window;
+}
+
+/* A call below another may be its recursion or a fiber's. Which, shows when one returns. */
 static void enter_during(struct hit *hit, unsigned int index, bool matched)
 {
 	struct window *window = find_open(hit, index);
@@ -362,9 +419,12 @@ static void enter_during(struct hit *hit, unsigned int index, bool matched)
 		window->nr_inside++;
 		return;
 	}
+	/* The usual recursion needs no search. */
+	window = window && !window->is_parked && window->frame > hit->frame ? NULL :
+		 find_call(hit, index);
 	if (window)
-		cut_off(window);
-	open_window(hit, index, matched);
+		cut_off(window, hit);
+	open_window(hit, index, matched && !find_outer(find_open(hit, index), index, hit->frame));
 }
 
 uint32_t windows_enter(struct hit *hit, uint32_t set)
@@ -391,11 +451,14 @@ uint32_t windows_enter(struct hit *hit, uint32_t set)
 
 static void leave_during(struct hit *hit, unsigned int index)
 {
-	struct window *window = find_open(hit, index);
+	struct window *window = find_call(hit, index), *outer;
 
 	if (!window)
 		return;
-	if (!window->matched && trigger_matches(window->trigger, hit->call, NULL)) {
+	outer = window->matched ? NULL : find_outer(window->next, index, hit->frame);
+	if (outer) {
+		outer->nr_inner += 1 + window->nr_inner;
+	} else if (!window->matched && trigger_matches(window->trigger, hit->call, NULL)) {
 		window->matched = true;
 		window->chosen &= choose(window->scope, index);
 	}
@@ -420,17 +483,34 @@ void windows_return(struct hit *hit, uint32_t set)
 
 void windows_abandon(struct hit *hit, uint32_t set)
 {
-	for_each_bit(i, finished ? 0 : set) {
-		struct window *window = find_open(hit, i);
+	struct window *window;
 
-		if (!window || window->trigger->role != TRIGGER_DURING || --window->nr_inside)
-			continue;
-		/* A recording has no way to take a begin back. */
-		if (window->chosen && !hit->plan->events)
-			close_window(hit, window);
-		else
-			cut_off(window);
+	for_each_bit(i, finished ? 0 : set & hit->plan->during) {
+		while ((window = find_open(hit, i)) && !--window->nr_inside) {
+			/* In a recording it ends here, as main() does at an exit(). */
+			if (window->chosen && window->matched && !window->is_parked && !hit->plan->events)
+				close_window(hit, window);
+			else
+				cut_off(window, hit);
+		}
 	}
+}
+
+void windows_id_reused(const struct hit *hit)
+{
+	struct scope *scope = id_of(hit) == hit->tid ? pm_table_remove(&scopes, hit->tid) : NULL;
+
+	if (scope)
+		retire(scope);
+}
+
+void windows_cut_off_all(void)
+{
+	struct scope *scope;
+	size_t position = 0;
+
+	while ((scope = pm_table_next(&scopes, &position)))
+		cut_off_all(scope);
 }
 
 void windows_thread_born(const struct hit *hit)
@@ -438,7 +518,7 @@ void windows_thread_born(const struct hit *hit)
 	const struct scope *scope = pm_table_get(&scopes, hit->pid);
 
 	if (scope && !finished && hit->plan->whole_process && !hit->plan->events)
-		enter_newest(scope, hit->tid);
+		enter_newest(scope, hit, hit->tid);
 }
 
 static void report(const struct trigger *trigger, unsigned int index, bool may_explain)

@@ -82,8 +82,7 @@ bool trigger_needs_result(const struct trigger *trigger)
 	return trigger->shape && trigger->fields & late_fields(trigger->shape);
 }
 
-/* Returns how much could be read. */
-static size_t peek(pid_t tid, int64_t address, void *to, size_t size)
+size_t call_peek(pid_t tid, int64_t address, void *to, size_t size)
 {
 	const struct iovec local = { to, size }, remote = { (void *)(uintptr_t)address, size };
 	ssize_t got = process_vm_readv(tid, &local, 1, &remote, 1, 0);
@@ -98,7 +97,7 @@ static void read_path(struct trigger_call *call, pid_t tid, int64_t address)
 
 	for (size_t used = 0, size; used < sizeof(call->path); used += size) {
 		size = pm_min(step - (address + used) % step, sizeof(call->path) - used);
-		if (peek(tid, address + used, call->path + used, size) != size)
+		if (call_peek(tid, address + used, call->path + used, size) != size)
 			return;
 		if (memchr(call->path + used, '\0', size)) {
 			call->present |= BIT(FIELD_PATH);
@@ -137,13 +136,13 @@ static bool read_address(struct trigger_call *call, pid_t tid, enum place place,
 	struct msghdr message = { 0 };
 
 	if (place == IN_MESSAGE) {
-		peek(tid, call->args[1], &message, sizeof(message));
+		call_peek(tid, call->args[1], &message, sizeof(message));
 	} else if (place) {
 		message.msg_name = (void *)(uintptr_t)call->args[place - ARG0];
 		message.msg_namelen = call->args[place - ARG0 + 1];
 	}
-	return message.msg_name && peek(tid, (intptr_t)message.msg_name, address,
-					pm_min(message.msg_namelen, sizeof(*address)));
+	return message.msg_name && call_peek(tid, (intptr_t)message.msg_name, address,
+					     pm_min(message.msg_namelen, sizeof(*address)));
 }
 
 static void find_peer(pid_t pid, int fd, struct sockaddr_storage *address)

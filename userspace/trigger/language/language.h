@@ -29,6 +29,7 @@ enum trigger_kind {
 	TRIGGER_KFUNC,
 	TRIGGER_SYSCALL,
 	TRIGGER_LIB,
+	TRIGGER_USDT,
 	TRIGGER_NR_KINDS,
 };
 
@@ -75,7 +76,7 @@ struct trigger {
 	enum trigger_role role;
 	const char *text;
 	const char *name;
-	/* Of a func: trigger, or NULL. */
+	/* Of a func: or usdt: trigger, or NULL. */
 	const char *file;
 	/* NULL if every call matches. */
 	const struct trigger_node *condition;
@@ -132,6 +133,8 @@ uint32_t call_shape_fields(const struct call_shape *shape);
 /* Does it need something that is known only when the call returns? */
 bool trigger_needs_result(const struct trigger *trigger);
 
+/* Reads a thread's memory. Returns how much could be read. */
+size_t call_peek(pid_t tid, int64_t address, void *to, size_t size);
 /*
  * Looks up the named fields that the triggers in @set need. Call it at the entry,
  * with ->args set, and again when it has @returned, with ->ret. Changes errno.

@@ -27,7 +27,7 @@ struct parser {
 	struct trigger_error *error;
 };
 
-static const char *const kinds[] = { "span", "func", "kfunc", "syscall", "lib" };
+static const char *const kinds[] = { "span", "func", "kfunc", "syscall", "lib", "usdt" };
 static const char *const fields[] = {
 	"arg0", "arg1", "arg2", "arg3", "arg4", "arg5", "ret", "fd", "path", "host", "port",
 };
@@ -354,7 +354,12 @@ static int parse_name(struct parser *parser)
 		return fail(parser, at + good, "kfunc: takes a symbol and nothing else");
 	name = keep(parser, at, length);
 	trigger->name = name;
-	if (trigger->kind == TRIGGER_FUNC)
+	if (trigger->kind == TRIGGER_USDT && !strchr(name, ':'))
+		return fail(parser, at + length, "expected PROVIDER:NAME");
+	if (trigger->kind == TRIGGER_USDT && trigger->role == TRIGGER_DURING)
+		return fail(parser, at, "a USDT probe is one instant; give it to --start, and another to --stop");
+	if (trigger->kind == TRIGGER_FUNC ||
+	    (trigger->kind == TRIGGER_USDT && strchr(name, ':') != strrchr(name, ':')))
 		split_off_file(trigger, name);
 	if (trigger->file && !*trigger->file)
 		return fail(parser, at, "expected the name of a file");
@@ -372,7 +377,7 @@ static int parse_trigger(struct parser *parser)
 		return fail(parser, at, "longer than %d bytes", TRIGGER_MAX_TEXT - 1);
 	kind = find_word(keep(parser, at, length), kinds, TRIGGER_NR_KINDS, &near);
 	if (kind < 0 || at[length] != ':')
-		return fail(parser, at, "expected func:, span:, kfunc:, syscall: or lib:%s",
+		return fail(parser, at, "expected func:, usdt:, span:, kfunc:, syscall: or lib:%s",
 			    kind < 0 ? NEAR_WORDS(&near) : "");
 	parser->trigger->kind = kind;
 	parser->at += length + 1;
