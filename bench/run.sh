@@ -11,11 +11,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source bench/table.sh
 
-<<<<<<< HEAD
-all=(native instructions idle marks tail gate counted sleep triggers decode)
-=======
-all=(idle marks tail threads gate counted sleep triggers decode flight)
->>>>>>> 536c389 (wip)
+all=(native instructions idle marks tail gate counted sleep triggers decode flight)
 place=$1
 shift
 (($#)) || set -- "${all[@]}"
@@ -26,11 +22,7 @@ for group; do
 		echo "bench: no group is called $group; there are: ${all[*]}" >&2
 		exit 2
 	fi
-<<<<<<< HEAD
-	[[ $group =~ ^(native|instructions|decode)$ ]] || with_module+=("$group")
-=======
-	[[ $group == @(decode|flight) ]] || with_module+=("$group")
->>>>>>> 536c389 (wip)
+	[[ $group =~ ^(native|instructions|decode|flight)$ ]] || with_module+=("$group")
 done
 
 measure_here()
