@@ -198,7 +198,7 @@ static struct result watch(void (*role)(void), void (*check)(const struct perfma
 	open_books();
 	books->goal = strtoull(getenv("PERFMARK_TEST_MARKS") ?: "2000000", NULL, 10);
 	MUST(!pm_handover_offer(&arena, &PM_ARENA_HANDOVER) && !setenv(ROLE, number, 1));
-	MUST(!pm_reader_watch_arena(reader, &arena, 0));
+	MUST(!pm_reader_watch_feeds(reader, -1, &arena, 0, 0));
 	pid = fork();
 	if (!pid)
 		_exit(execl("/proc/self/exe", "arena", NULL));
