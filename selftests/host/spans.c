@@ -38,7 +38,8 @@ TEST_F(spans, of_1_2_and_3_ms_are_three_calls_with_a_mean_of_2)
 	EXPECT_STREQ(
 		"SPAN     CALLS    TOTAL     SELF     MEAN      P50      P99    P99.9      MAX\n"
 		"request      3  6.00 ms  5.50 ms  2.00 ms  2.01 ms  3.00 ms  3.00 ms  3.00 ms\n"
-		"parse        1   500 us   500 us   500 us   500 us   500 us   500 us   500 us",
+		"parse        1   500 us   500 us   500 us   500 us   500 us   500 us   500 us\n"
+		"perfmark report: for why the slowest took longer: perfmark explain -i - --span request",
 		story_run("perfmark report -i - < <(cat perf.data)"));
 }
 
@@ -143,7 +144,7 @@ TEST_F(spans, the_slowest_are_listed_with_arguments_and_text)
 		     "           user=ann rows=500\n"
 		     "            500 us in parse\n"
 		     "           +200 us  slow path",
-		     story_run("perfmark report --span request --slowest 1 | tail -n +4"));
+		     story_run("perfmark report --span request --slowest 1 2>err | tail -n +4"));
 	EXPECT_STREQ("500 5", REPORT("--span request --where user=ann", ".slowest[]?.args.rows"));
 }
 

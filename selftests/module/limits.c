@@ -115,7 +115,7 @@ static void fill_and_flush(void)
 
 	for (size_t i = 0; i < 7; i++)
 		*(struct perfmark_slot *)((char *)buffer->slots + i * size) =
-			(struct perfmark_slot) { 0, 256, PERFMARK_MAX_BUFFERED_PAYLOAD };
+			(struct perfmark_slot) { 0, 256 + i, PERFMARK_MAX_BUFFERED_PAYLOAD };
 	__atomic_store_n(&buffer->head, 7 * size, __ATOMIC_RELEASE);
 	MUST(!device_ioctl(fd, PERFMARK_IOC_FLUSH, NULL));
 }

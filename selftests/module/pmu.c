@@ -14,7 +14,7 @@ TEST(events_that_make_no_sense_are_refused)
 	static const struct {
 		uint64_t config, config1;
 	} cases[] = {
-		{ 5, 0 },
+		{ PERFMARK_EVENT_WAKE + 1, 0 },
 		{ PERFMARK_EVENT_MARK, 1 },
 		{ PERFMARK_EVENT_MARK | PERFMARK_CONFIG_ANY_USER, 0 },
 		{ PERFMARK_EVENT_MARK | 1ULL << 63, 0 },

@@ -136,11 +136,31 @@ TEST_F(wake, a_loopback_socket_wakes_from_the_senders_call)
 	expect_one_wake(_metadata, &self->own, PERFMARK_SLEEP_FLAG_SOFTIRQ);
 }
 
+/* Of another user's process, only the state can be read. */
+static bool is_asleep(pid_t pid)
+{
+	char path[32], state = 0;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	file = fopen(path, "r");
+	MUST(file && fscanf(file, "%*d %*s %c", &state) == 1 && !fclose(file));
+	return state == 'S';
+}
+
 static void expect_nothing(struct __test_metadata *_metadata, struct watch *watch,
 			   struct child *child)
 {
-	start(child);
-	wake_after(child->pid, 20);
+	char byte;
+
+	child_release(child);
+	for (int i = 0; i < 2; i++) {
+		while (!is_asleep(child->pid))
+			usleep(1000);
+		usleep(20000);
+		send_byte(1);
+		MUST(read(answers[0], &byte, 1) == 1);
+	}
 	stop(child);
 	EXPECT_EQ(0, watch_collect(watch));
 	EXPECT_EQ(0, watch_count(watch));

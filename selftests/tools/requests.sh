@@ -39,7 +39,9 @@ test_a_profile_has_just_its_spans_and_stock_perf_reads_it()
 {
 	as_user "${perfmark_record[@]}" -z -F 1000 -- "$PERFMARK_PROGS/spanner" phases
 	perfmark filter --span once -o once.data
-	perf report -i once.data --stdio --no-children -g none -s sym >symbols 2>/dev/null
+	# The clocks' snapshots are kept from the whole run.
+	perf report -i once.data --stdio --no-children -g none -s sym 2>/dev/null |
+		awk '/^# Samples: / { is_cpu = /cpu-clock|cycles/ } is_cpu' >symbols
 	assert_contains "$(grep -m 1 '^[^#].*%' symbols)" run_once
 	assert_lacks "$(<symbols)" set_up
 	assert_lacks "$(<symbols)" run_often

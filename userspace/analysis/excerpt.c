@@ -29,7 +29,7 @@ static enum pm_rewrite fate_of(struct pm_excerpt *excerpt, const struct perfmark
 		keeps = spans->subject && spans->subject->is_copied;
 	else if (mark->kind == PERFMARK_KIND_ASYNC_LEAVE)
 		keeps = is_in_copied;
-	if (keeps || mark->kind == PERFMARK_KIND_CLOCK_READING)
+	if (keeps || mark->kind == PERFMARK_KIND_CLOCK_READING || mark->kind == PERFMARK_KIND_LAYOUT)
 		return PM_REWRITE_KEEP;
 	/* Without the marks around it a loss would seem longer, and cut off more spans. */
 	if (pm_hindsight_finds_loss(spans->hindsight, pm_sub(mark->time_ns, 1), &later))

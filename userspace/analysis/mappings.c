@@ -23,11 +23,13 @@ const struct pm_mapping *pm_mapping_of(const struct pm_record *record)
 	return mapping;
 }
 
-/* Anonymous memory is called "//anon". */
+/* Anonymous memory is called "//anon". A program's data has its tables for unwinding. */
 static bool is_code_from_file(const struct pm_mapping *mapping)
 {
 	return (mapping->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER &&
-	       mapping->protection & PROT_EXEC && mapping->path[0] == '/' && mapping->path[1] != '/';
+	       (mapping->protection & PROT_EXEC ||
+		mapping->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) &&
+	       mapping->path[0] == '/' && mapping->path[1] != '/';
 }
 
 static struct build *add_build(struct pm_mappings *mappings, uint64_t tag, const char *path)

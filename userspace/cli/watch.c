@@ -20,6 +20,7 @@ static const char help[] =
 	"      --no-module    take the marks through shared memory, as is done where the\n"
 	"                     module is missing\n"
 	"      --format FMT   text, or json for one object a line\n"
+	"      --type LAYOUT  " RECORDING_TYPE_HELP
 	"\n"
 	"Example:\n"
 	"  perfmark watch -- sh -c 'echo hello > /dev/perfmark'\n";
@@ -49,6 +50,7 @@ static struct options parse_options(int argc, char **argv)
 		{ "direct", .flag = &direct },
 		{ "no-module", .flag = &options.no_module },
 		{ "format", .json = &options.json },
+		RECORDING_TYPE_OPTION,
 		{}
 	};
 
@@ -132,6 +134,7 @@ static int watch(const struct options *options, struct child *child)
 		cause_warn_of_program(options->pid);
 	pm_proc_allow_many_files();
 	cli_catch_signals();
+	recording_add_types(reader);
 	if (child && options->arena.memory)
 		err = pm_reader_watch_feeds(reader, -1, &options->arena, child->pid, 0);
 	else

@@ -207,26 +207,13 @@ static void stop_thread(void *data)
 	munmap(thread, process.thread_size);
 }
 
-/* Through the public calls, so that it takes the very instructions that a program's do. */
-static __attribute__((noinline)) void calibrate_once(void)
-{
-	perfmark_begin("calibrate");
-	perfmark_begin("calibrate");
-	perfmark_end();
-	perfmark_begin("calibrate");
-	perfmark_end();
-	perfmark_end();
-	/* The last must not become a tail call. */
-	atomic_signal_fence(memory_order_seq_cst);
-}
-
 /* The least of several tries is the one that nothing disturbed. */
-static void measure_overhead(struct pmc_thread *thread)
+static void measure_overhead(struct pmc_thread *thread, void (*calibrate)(void))
 {
 	memset(thread->overhead, 0xff, sizeof(thread->overhead));
 	thread->calibrating = true;
 	for (int i = 0; i < CALIBRATION_RUNS; i++)
-		calibrate_once();
+		calibrate();
 	thread->calibrating = false;
 	memset(thread->buckets, 0, sizeof(thread->buckets));
 	for (int gap = 0; gap < NR_EDGES * NR_EDGES; gap++) {
@@ -239,7 +226,7 @@ static void measure_overhead(struct pmc_thread *thread)
 	}
 }
 
-static void set_up_thread(void)
+static void set_up_thread(void (*calibrate)(void))
 {
 	const struct pmc_event *events = process.plan->events.event;
 	struct pmc_thread *thread;
@@ -260,10 +247,10 @@ static void set_up_thread(void)
 			thread->always_read_twice = true;
 	open_counters(thread);
 	if (thread->set)
-		measure_overhead(thread);
+		measure_overhead(thread, calibrate);
 }
 
-static __attribute__((noinline, cold)) struct pmc_thread *start_thread(void)
+static __attribute__((noinline, cold)) struct pmc_thread *start_thread(void (*calibrate)(void))
 {
 	int saved_errno = errno;
 	sigset_t all, old;
@@ -275,18 +262,18 @@ static __attribute__((noinline, cold)) struct pmc_thread *start_thread(void)
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &old);
 	if (!current || !current->started)
-		set_up_thread();
+		set_up_thread(calibrate);
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
 	errno = saved_errno;
 	return current;
 }
 
-struct pmc_thread *pmc_span_before_begin(void)
+struct pmc_thread *pmc_span_before_begin(void (*calibrate)(void))
 {
 	struct pmc_thread *thread = current;
 
 	if (!thread || !thread->started)
-		thread = start_thread();
+		thread = start_thread(calibrate);
 	if (thread && thread->busy) {
 		lose(PMC_LOST_SIGNAL);
 	} else if (!thread || !thread->set) {
@@ -391,7 +378,8 @@ struct pmc_thread *pmc_span_before_end(void)
 	return thread;
 }
 
-void pmc_span_mark_counts(struct pmc_thread *thread, uint32_t id)
+void pmc_span_mark_counts(struct pmc_thread *thread, uint32_t id,
+			  int (*mark)(const char *key, size_t size, int64_t value))
 {
 	const struct frame *frame = frame_at(thread, thread->depth - 1);
 	char key[sizeof(PERFMARK_COUNT_PREFIX) + sizeof(process.plan->events.event->name)];
@@ -407,7 +395,7 @@ void pmc_span_mark_counts(struct pmc_thread *thread, uint32_t id)
 		const struct pmc_event *event = &process.plan->events.event[i];
 		char *end = mempcpy(name, event->name, strnlen(event->name, sizeof(event->name)));
 
-		perfmark_arg_int_n(key, end - key, (int64_t)frame->readings[i].value);
+		mark(key, end - key, (int64_t)frame->readings[i].value);
 	}
 }
 

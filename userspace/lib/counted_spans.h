@@ -23,15 +23,17 @@ struct pmc_thread;
  * A begin or an end is two calls, between which the thread's counters stand
  * still if @did_work says that there was something to leave out. The first
  * returns NULL if there is to be no second. All are safe in a signal handler.
+ * @calibrate makes a few spans, by which a new thread learns what one costs.
  */
-struct pmc_thread *pmc_span_before_begin(void);
+struct pmc_thread *pmc_span_before_begin(void (*calibrate)(void));
 void pmc_span_begin(struct pmc_thread *thread, const char *name, size_t size, uint32_t id,
 		    bool did_work);
 struct pmc_thread *pmc_span_before_end(void);
 void pmc_span_end(struct pmc_thread *thread, bool did_work);
 
 /* Between the two calls of an end, for "perfmark record --counters". @id is the ending span's. */
-void pmc_span_mark_counts(struct pmc_thread *thread, uint32_t id);
+void pmc_span_mark_counts(struct pmc_thread *thread, uint32_t id,
+			  int (*mark)(const char *key, size_t size, int64_t value));
 
 /* These spans are our own, to measure what a span costs; they make no marks. */
 bool pmc_span_is_calibration(const struct pmc_thread *thread);

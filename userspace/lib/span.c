@@ -235,11 +235,24 @@ static bool needs_mark(const struct pmc_thread *counted)
 	return perfmark_anyone_listens() && !(counted && pmc_span_is_calibration(counted));
 }
 
+/* Through the public calls, so that it takes the very instructions that a program's do. */
+static __attribute__((noinline)) void calibrate(void)
+{
+	perfmark_begin("calibrate");
+	perfmark_begin("calibrate");
+	perfmark_end();
+	perfmark_begin("calibrate");
+	perfmark_end();
+	perfmark_end();
+	/* The last must not become a tail call. */
+	perfmark_barrier();
+}
+
 /* The marks are made while the counters stand still, so a recorder changes no count. */
 static __attribute__((noinline)) int begin_any(const char *name, size_t size, uint64_t *token,
 					       uintptr_t here)
 {
-	struct pmc_thread *counted = pmc_counting ? pmc_span_before_begin() : NULL;
+	struct pmc_thread *counted = pmc_counting ? pmc_span_before_begin(calibrate) : NULL;
 	bool marking = !pmc_counting || needs_mark(counted);
 	int err = marking ? mark_begin(name, size, token, here) : 0;
 
@@ -256,7 +269,7 @@ static void mark_counts(struct pmc_thread *counted, const uint64_t *token, uintp
 	uint32_t id = innermost_id(spans);
 
 	if (token ? (uint32_t)*token == id : (find_near(spans, here) ?: spans->nr) == spans->nr)
-		pmc_span_mark_counts(counted, id);
+		pmc_span_mark_counts(counted, id, perfmark_arg_int_n);
 }
 
 static __attribute__((noinline)) int end_any(const uint64_t *token, uintptr_t here)

@@ -4,6 +4,7 @@
  * is needed if it was true in a piece that is kept, or when its task began one that is needed:
  * a child inherits its parent's name and mappings.
  */
+#include "analysis/mappings.h"
 #include "base/dict.h"
 #include "history.h"
 
@@ -65,14 +66,29 @@ static int take_mark(struct pm_history *history, struct pm_reel *reel, const str
 		fact.key = PERFMARK_KIND_SNAPSHOT;
 		return add_fact(history, &fact, header, header->size);
 	}
-	if (mark->kind == PERFMARK_KIND_CLOCK_READING) {
+	if (mark->kind == PERFMARK_KIND_CLOCK_READING)
 		fact.key = hash((uint32_t)mark->pid, mark->name, mark->name_size);
+	if (mark->kind == PERFMARK_KIND_LAYOUT) {
+		fact.tid = mark->pid;
+		fact.key = hash(mark->kind, mark->text, mark->text_size);
+	}
+	if (fact.key)
 		pm_reel_trim(reel, item->record, (struct pm_range){ mark->raw_ns, mark->raw_ns + 1 },
 			     &alone);
-	}
 	if (alone.error || (alone.size && add_fact(history, &fact, alone.at, alone.size)))
 		return -ENOMEM;
 	return pm_reel_add(reel, item);
+}
+
+/* Nothing tells of an munmap(), so the memory that a program allocates would pile up here. */
+static bool is_mere_data(const struct pm_record *record)
+{
+	const struct pm_mapping *mapping = pm_mapping_of(record);
+
+	if (!mapping || !record->time || mapping->protection & PROT_EXEC ||
+	    mapping->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
+		return false;
+	return !mapping->inode || !record->event || record->event->attr.build_id;
 }
 
 int pm_history_take(struct pm_history *history, struct pm_reel *reel, const struct pm_item *item)
@@ -83,6 +99,8 @@ int pm_history_take(struct pm_history *history, struct pm_reel *reel, const stru
 
 	if (item->mark)
 		return take_mark(history, reel, item);
+	if (is_mere_data(record))
+		return 0;
 	switch (record->type) {
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:

@@ -185,6 +185,9 @@ static void add_sleep_events(const struct record_request *request,
 	if (machine->has_module && !is_cpu_wide) {
 		add_by_length(request, "sleep", line);
 		add_by_length(request, "wake", line);
+		/* perf finds the tables for unwinding through the mappings of data. */
+		if (!request->has_chosen_call_graph)
+			argv_add(line, "--data");
 	} else if (machine->may_see_kernel && has_stacks(request)) {
 		argv_add(line, "-e");
 		argv_addf(line, "context-switches/period=1%s/", stack_term(request));

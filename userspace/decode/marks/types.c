@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The reference parsers of the well-known types. */
 #include <linux/perfmark_record.h>
-#include <math.h>
 #include <perfmark/types.h>
 
 #include "types.h"
@@ -86,14 +85,6 @@ static void parse_counter(struct perfmark_mark *mark, struct pm_bytes *payload)
 	mark->value = (int64_t)pm_take_u64(payload);
 	mark->real = (double)mark->value;
 	take_name(mark, payload, payload->left);
-}
-
-void pm_mark_set_fraction(struct perfmark_mark *mark, double value)
-{
-	mark->flags |= PERFMARK_IS_FRACTION;
-	mark->real = value;
-	mark->value = fabs(value) < 0x1p63 ? llround(value) : value > 0 ? INT64_MAX :
-							      value < 0 ? INT64_MIN : 0;
 }
 
 static void parse_fraction(struct perfmark_mark *mark, struct pm_bytes *payload)

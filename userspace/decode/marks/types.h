@@ -3,6 +3,7 @@
 #ifndef PERFMARK_DECODE_TYPES_H
 #define PERFMARK_DECODE_TYPES_H
 
+#include <math.h>
 #include <locale.h>
 #include <perfmark/decode.h>
 
@@ -22,7 +23,13 @@ static inline locale_t pm_c_locale(void)
 }
 
 /* Makes @mark a counter whose value need not be an integer. */
-void pm_mark_set_fraction(struct perfmark_mark *mark, double value);
+static inline void pm_mark_set_fraction(struct perfmark_mark *mark, double value)
+{
+	mark->flags |= PERFMARK_IS_FRACTION;
+	mark->real = value;
+	mark->value = fabs(value) < 0x1p63 ? llround(value) : value > 0 ? INT64_MAX :
+							      value < 0 ? INT64_MIN : 0;
+}
 
 /* Turns a text mark in one of ATrace's forms into what it stands for. ->text stays. */
 void pm_atrace_parse(struct perfmark_mark *mark);
