@@ -43,8 +43,9 @@ void mark_spans(unsigned int count)
 
 static void mark_scopes(unsigned int count)
 {
-	for (unsigned int i = count / 2; i; i--) {
+	for (unsigned int i = count / 2; i;) {
 		PERFMARK_SCOPE(SPAN_NAME);
+		i--;
 	}
 }
 

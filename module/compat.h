@@ -67,7 +67,7 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #endif
 
 #ifndef HAVE_SNAPSHOT_ID
-#define ktime_get_snapshot_id(clock, snapshot) ktime_get_snapshot(snapshot)
+#define ktime_get_snapshot_id(clock, snapshot) ((void)(clock), ktime_get_snapshot(snapshot))
 #define monoraw raw
 #endif
 

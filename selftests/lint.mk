@@ -28,7 +28,8 @@ build/lint/%.ok: % $(lint_settings) | $(kernel_tools)
 	@mkdir -p $(@D)
 	@selftests/lint.sh $< $(cppflags) $(test_cppflags)
 	@$(if $(filter %.c %.cc,$(filter-out $(kernel_sources),$<)), \
-		$(CC) $(cppflags) $(test_cppflags) -MM -MG -MP -MT $@ -MF $(@:.ok=.d) $<)
+		$(CC) $(cppflags) $(test_cppflags) $(if $(filter %.cc,$<),-std=gnu++20) \
+		-MM -MG -MP -MT $@ -MF $(@:.ok=.d) $<)
 	@touch $@
 
 build/lint/sparse: $(kernel_sources) $(wildcard uapi/linux/*.h)

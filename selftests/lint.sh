@@ -36,10 +36,11 @@ tidy()
 # All that a C file's verdict depends on: the linters, their settings, and what it includes.
 fingerprint()
 {
-	local inputs=$file
+	local inputs=$file standard=gnu11
 
+	[[ $file != *.cc ]] || standard=gnu++20
 	[[ $file == *.h || $file == module/* || $file == selftests/kmod/* ]] ||
-		inputs=$(gcc "${flags[@]}" -MM -MG -MT '' "$file" | tr -d '\\:')
+		inputs=$(gcc "${flags[@]}" -std=$standard -MM -MG -MT '' "$file" | tr -d '\\:')
 	# shellcheck disable=SC2086 # a list of files
 	{
 		echo "$file" "${flags[@]}"

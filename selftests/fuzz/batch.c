@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* One sample's raw data: as a batch, and each payload through its type's parser. */
+#include <perfmark/types.h>
 #include <stdlib.h>
 
 #include "decode/marks/batch.h"

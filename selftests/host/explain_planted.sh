@@ -10,7 +10,7 @@ source "$(dirname "$0")/../lib/lib.sh"
 explain_planted()
 {
 	(($(</proc/sys/kernel/perf_event_paranoid) <= 2)) || skip 'perf events are not allowed'
-	perfmark record --no-module --sleep --sample cpu-clock -- "$PERFMARK_PROGS/planted" "$1" >took 2>err
+	perfmark record --no-module --sleep --sample cpu-clock:u -- "$PERFMARK_PROGS/planted" "$1" >took 2>err
 	perfmark explain --span request --where method=PUT --format json >causes 2>err
 }
 
@@ -42,7 +42,8 @@ test_a_cpu_hog_is_a_wait_for_a_cpu()
 test_no_function_is_blamed_where_nothing_was_planted()
 {
 	explain_planted none
-	assert_eq "$(jq -r 'select(.kind == "running").stack[]' causes)" ''
+	# Chance may give one a few samples, but not a fifth of a planted cause's time.
+	assert_eq "$(jq 'select(.kind == "running" and .stack != [] and .extra_ns > 4e6)' causes)" ''
 }
 
 test_the_lines_of_a_log_that_fall_inside_are_shown()

@@ -57,7 +57,7 @@ io 0x5a170001 queues 16 -1 0.0 1 -1'
 test_a_recording_of_only_slow_spans_keeps_the_layouts()
 {
 	perfmark record "${transport[@]}" -B --sample none --span transfer --where lba=1003 \
-		--longer-than 1ns -- "$records" 2>/dev/null
+		--longer-than 1ns --around 1ns -- "$records" 2>/dev/null
 	assert_eq "$(perfmark decode | meanings | matching ^record)" \
 		'record io lba=1003 len=8192 op=write load=0.3 queues=[1,-1]'
 }

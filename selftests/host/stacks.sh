@@ -29,6 +29,15 @@ test_a_deep_stack_is_marked_as_cut_and_a_shallow_one_is_not()
 	done
 }
 
+# Each child has had the shell's C library before its own, at a lower or a higher address.
+test_stacks_are_unwound_after_an_exec()
+{
+	record -B -N --call-graph dwarf -- sh -c "for i in 1 2 3 4 5 6; do $burner; done"
+	write_folded
+	assert_contains "$(<folded)" 'main;down;hot '
+	assert_eq "$(matching -F ';hot ' folded | matching -v '^_start;')" ''
+}
+
 test_perfconfig_changes_no_stack()
 {
 	record -B -N -- "$burner"

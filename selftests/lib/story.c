@@ -153,7 +153,7 @@ static void take_stack(struct story *story, char *line)
 {
 	char *stack = strstr(line, " @"), *frame;
 
-	if (!stack || strstr(line, " str "))
+	if (!stack || strstr(line, "str "))
 		return;
 	*stack++ = '\0';
 	for (*stack = '>'; (frame = strrchr(stack, '>')); *frame = '\0') {

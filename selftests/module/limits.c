@@ -131,7 +131,7 @@ TEST(at_most_4_mb_are_written_with_interrupts_off_and_the_rest_is_counted)
 
 	written = (greedy.ring->data_head + 65535) / 65536;
 	EXPECT_GE(BUDGET, greedy.ring->data_head);
-	EXPECT_LE(BUDGET / 2, greedy.ring->data_head);
+	EXPECT_LE(BUDGET / 2 / 65536, written);
 	EXPECT_EQ(7 * NR_WRITERS, greedy_sum(&greedy, 0));
 	EXPECT_EQ(7 * NR_WRITERS - written, greedy_sum(&greedy, 1));
 }

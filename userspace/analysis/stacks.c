@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include "decode/perfdata/compose.h"
 #include "spool.h"
 #include "stacks.h"
 
@@ -107,6 +108,23 @@ static int release_all(struct pm_stacks *stacks, int err)
 	return err;
 }
 
+/*
+ * perf keeps a process's mappings across an exec, and then unwinds with the tables of whichever
+ * copy of a library lies lower. A fork makes it start afresh.
+ */
+static int forget_mappings(struct pm_stacks *stacks, struct pm_record exec)
+{
+	struct strbuf fork PM_FREE = {};
+
+	exec.type = PERF_RECORD_FORK;
+	exec.tid = exec.comm.pid;
+	exec.pid = exec.comm.pid;
+	pm_record_compose(&fork, &exec);
+	if (!fork.error)
+		pm_writer_put(stacks->writer, fork.at, fork.size);
+	return fork.error;
+}
+
 /* Copies the records that say what is mapped where. */
 static int follow(void *context, const struct pm_item *item, const struct pm_span_thread *thread)
 {
@@ -124,6 +142,9 @@ static int follow(void *context, const struct pm_item *item, const struct pm_spa
 	    type == PERF_RECORD_LOST_SAMPLES)
 		return 0;
 	stacks->last_time = pm_max(stacks->last_time, record->time);
+	if (type == PERF_RECORD_COMM && record->comm.is_exec && record->time && record->event &&
+	    forget_mappings(stacks, *record))
+		return -ENOMEM;
 	copy = *record;
 	copy.header = pm_mappings_edit(&stacks->mappings, record, stacks->edited);
 	return written(stacks, pm_writer_add(stacks->writer, &copy, 0));

@@ -14,6 +14,7 @@
 #include "cli/doctor/cause.h"
 #include "cli/run/cache.h"
 #include "cli/run/descendants.h"
+#include "cli/run/perf.h"
 #include "cli/ui/cli.h"
 #include "collect.h"
 #include "counters.h"
@@ -290,6 +291,9 @@ int record_run(const struct record_request *request, const struct record_machine
 		run.outcome.extent.flags = PM_EXTENT_LAUNCHED;
 		argv_add(line, "-p");
 		argv_addf(line, "%d", command.pid);
+		/* Until its exec it has our own libraries, whose places would mislead perf's unwinder. */
+		if (machine->perf_version >= PERF_VERSION(5, 16) && !record_passes(request, 0, "--synth"))
+			argv_add(line, "--synth", "task");
 	}
 	cli_catch_signals();
 	if (record_is_flight(request)) {

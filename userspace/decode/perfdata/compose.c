@@ -66,7 +66,7 @@ static void add_other(struct strbuf *out, const struct pm_record *record)
 		add_pair(out, true, record->pid, record->tid);
 		strbuf_add(out, record->comm.name, length);
 		strbuf_add(out, zeros, pm_align8(length + 1) - length);
-	} else if (record->type == PERF_RECORD_EXIT) {
+	} else if (record->type == PERF_RECORD_EXIT || record->type == PERF_RECORD_FORK) {
 		add_pair(out, true, record->pid, record->pid);
 		add_pair(out, true, record->tid, record->tid);
 		add_u64(out, true, record->time);

@@ -17,11 +17,9 @@
 #define TRIGGER_NR_ARGS		6
 
 #define BIT(n) (1U << (n))
-/* NOLINTBEGIN(bugprone-macro-parentheses): it declares @n */
 #define for_each_bit(n, set) \
 	for (uint32_t n##_left = (set), n; \
 	     n##_left && (n = __builtin_ctz(n##_left), true); n##_left &= n##_left - 1)
-/* NOLINTEND(bugprone-macro-parentheses) */
 
 enum trigger_kind {
 	TRIGGER_SPAN,
