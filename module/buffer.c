@@ -7,6 +7,7 @@
 #include <linux/cred.h>
 #include <linux/moduleparam.h>
 #include <linux/slab.h>
+#include <linux/xarray.h>
 
 #include "buffer.h"
 #include "status.h"
@@ -15,66 +16,33 @@ static unsigned int max_buffers = 4096;
 module_param(max_buffers, uint, 0644);
 MODULE_PARM_DESC(max_buffers, "The most thread buffers that one user may have");
 
-/* Buffers cannot be swapped, and a mapping keeps one after its thread has gone. */
-struct quota {
-	struct list_head node;
-	kuid_t uid;
-	unsigned int used;
-};
+/* A count by user. Buffers cannot be swapped, and a mapping keeps one after its thread has gone. */
+static DEFINE_XARRAY_FLAGS(quotas, XA_FLAGS_LOCK_BH | XA_FLAGS_ACCOUNT);
 
-/* Guards quotas. A leaf; RCU callbacks take it. */
-static DEFINE_SPINLOCK(quotas_lock);
-static LIST_HEAD(quotas);
-
-static struct quota *quota_find_or_add(struct quota *fresh)
+/* Giving one back allocates nothing, so it cannot fail, and an RCU callback may do it. */
+static int quota_add(kuid_t uid, int delta, gfp_t gfp)
 {
-	struct quota *quota;
+	void *old, *found = xa_load(&quotas, __kuid_val(uid));
+	unsigned long used;
 
-	list_for_each_entry(quota, &quotas, node)
-		if (uid_eq(quota->uid, fresh->uid))
-			return quota;
-	list_add(&fresh->node, &quotas);
-	return fresh;
-}
-
-static void quota_uncharge(struct quota *quota)
-{
-	spin_lock_bh(&quotas_lock);
-	if (!--quota->used) {
-		list_del(&quota->node);
-		kfree(quota);
-	}
-	spin_unlock_bh(&quotas_lock);
-}
-
-static struct quota *quota_charge(void)
-{
-	struct quota *quota, *fresh = kzalloc(sizeof(*fresh), GFP_KERNEL_ACCOUNT);
-	bool over;
-
-	if (!fresh)
-		return ERR_PTR(-ENOMEM);
-	fresh->uid = current_uid();
-
-	spin_lock_bh(&quotas_lock);
-	quota = quota_find_or_add(fresh);
-	over = ++quota->used > READ_ONCE(max_buffers);
-	spin_unlock_bh(&quotas_lock);
-
-	if (quota != fresh)
-		kfree(fresh);
-	if (over)
-		quota_uncharge(quota);
-	return over ? ERR_PTR(-EDQUOT) : quota;
+	do {
+		old = found;
+		used = xa_to_value(old) + delta;
+		if (delta > 0 && used > READ_ONCE(max_buffers))
+			return -EDQUOT;
+		found = xa_cmpxchg_bh(&quotas, __kuid_val(uid), old,
+				      used ? xa_mk_value(used) : NULL, gfp);
+	} while (found != old && !xa_is_err(found));
+	return xa_err(found);
 }
 
 static struct perfmark_task_buffer *buffer_alloc(void)
 {
-	struct quota *quota = quota_charge();
+	int err = quota_add(current_uid(), 1, GFP_KERNEL);
 	struct perfmark_task_buffer *buffer;
 
-	if (IS_ERR(quota))
-		return ERR_CAST(quota);
+	if (err)
+		return ERR_PTR(err);
 	buffer = kzalloc(sizeof(*buffer), GFP_KERNEL_ACCOUNT);
 	if (!buffer)
 		goto err_quota;
@@ -86,14 +54,14 @@ static struct perfmark_task_buffer *buffer_alloc(void)
 	buffer->shared->capacity = PERFMARK_BUFFER_CAPACITY;
 	perfmark_drain_read_counter(buffer);
 	buffer->floor_ns = buffer->ticks_ns;
-	buffer->quota = quota;
+	buffer->uid = current_uid();
 	refcount_set(&buffer->refs, 1);
 	return buffer;
 
 err_buffer:
 	kfree(buffer);
 err_quota:
-	quota_uncharge(quota);
+	quota_add(current_uid(), -1, GFP_NOWAIT);
 	return ERR_PTR(-ENOMEM);
 }
 
@@ -102,7 +70,7 @@ static void buffer_free(struct rcu_head *rcu)
 	struct perfmark_task_buffer *buffer = container_of(rcu, typeof(*buffer), rcu);
 
 	free_pages_exact(buffer->shared, PERFMARK_BUFFER_SIZE);
-	quota_uncharge(buffer->quota);
+	quota_add(buffer->uid, -1, GFP_NOWAIT);
 	kfree(buffer);
 }
 

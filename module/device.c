@@ -24,113 +24,94 @@
 #define MARK_FLAGS \
 	(PERFMARK_MARK_STAMPS | PERFMARK_MARK_WEIGHT | PERFMARK_MARK_SEND | PERFMARK_MARK_PARTS)
 
-/* A mark's data, copied while a page fault can still be served. */
-struct payload {
-	char *data;
-	size_t size;
-	char small[256];
-};
-
-static int payload_alloc(struct payload *payload, u64 size)
-{
-	if (size > PERFMARK_MAX_PAYLOAD)
-		return -EMSGSIZE;
-	payload->size = size;
-	payload->data = size <= sizeof(payload->small) ? payload->small :
-			kvmalloc(size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
-	return payload->data ? 0 : -ENOMEM;
-}
-
-static void payload_free(struct payload *payload)
-{
-	if (payload->data != payload->small)
-		kvfree(payload->data);
-}
-
-static int payload_gather(struct payload *payload, const struct perfmark_part *parts, u32 nr)
-{
-	u64 size = 0;
-	int err;
-	u32 i;
-
-	for (i = 0; i < nr; i++)
-		size = size_add(size, parts[i].size);
-	err = payload_alloc(payload, size);
-	if (err)
-		return err;
-
-	for (i = 0, size = 0; i < nr; size += parts[i++].size) {
-		if (copy_from_user(payload->data + size, u64_to_user_ptr(parts[i].data),
-				   parts[i].size)) {
-			payload_free(payload);
-			return -EFAULT;
-		}
-	}
-	return 0;
-}
-
-static int payload_copy(struct payload *payload, const struct perfmark_mark_args *args)
-{
-	struct perfmark_part parts[PERFMARK_MAX_PARTS] __uninitialized;
-
-	if (!(args->flags & PERFMARK_MARK_PARTS)) {
-		parts[0] = (struct perfmark_part) { args->data, args->size };
-		return payload_gather(payload, parts, 1);
-	}
-	if (args->size > ARRAY_SIZE(parts))
-		return -EINVAL;
-	if (copy_from_user(parts, u64_to_user_ptr(args->data), args->size * sizeof(*parts)))
-		return -EFAULT;
-	return payload_gather(payload, parts, args->size);
-}
-
-/* Marks, or sends, and frees the payload. */
-static int payload_submit(struct payload *payload, struct perfmark_mark_args *args)
+static int submit(struct perfmark_mark_args *args, const char *data, u32 size)
 {
 	struct perfmark_record record = {
 		.source = PERFMARK_SOURCE_DIRECT,
 		.nr_marks = 1,
 		.type = args->type,
-		.size = payload->size,
-		.data = payload->data,
+		.size = size,
+		.data = data,
 		.weight = args->weight,
 		.weighted = args->flags & PERFMARK_MARK_WEIGHT,
 	};
 	int err;
 
-	if (!perfmark_payload_is_valid(args->type, payload->data, payload->size))
+	if (!perfmark_payload_is_valid(args->type, data, size))
 		err = -EINVAL;
 	else if (args->flags & PERFMARK_MARK_SEND)
 		err = perfmark_send(args->tid, &record);
 	else
 		err = perfmark_mark_direct(&record);
-	payload_free(payload);
 
 	args->raw_ns = record.stamp.raw_ns + perfmark_time_offsets().mono_ns;
 	args->sched_ns = record.stamp.sched_ns;
 	return err;
 }
 
+/* Copies a mark's data while a page fault can still be served, and marks or sends. */
+static int gather(struct perfmark_mark_args *args, const struct perfmark_part *parts, u32 nr,
+		  bool add_nul)
+{
+	char small[256] __uninitialized, *data = small;
+	u64 size = add_nul;
+	int err = 0;
+	u32 i;
+
+	for (i = 0; i < nr; i++)
+		size = size_add(size, parts[i].size);
+	if (size > PERFMARK_MAX_PAYLOAD)
+		return -EMSGSIZE;
+	if (size > sizeof(small))
+		data = kvmalloc(size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (!data)
+		return -ENOMEM;
+
+	for (i = 0, size = 0; i < nr && !err; size += parts[i++].size)
+		if (copy_from_user(data + size, u64_to_user_ptr(parts[i].data), parts[i].size))
+			err = -EFAULT;
+	if (add_nul)
+		data[size++] = '\0';
+	if (!err)
+		err = submit(args, data, size);
+	if (data != small)
+		kvfree(data);
+	return err;
+}
+
+static int gather_args(struct perfmark_mark_args *args)
+{
+	struct perfmark_part parts[PERFMARK_MAX_PARTS] __uninitialized;
+
+	if (!(args->flags & PERFMARK_MARK_PARTS)) {
+		parts[0] = (struct perfmark_part) { args->data, args->size };
+		return gather(args, parts, 1, false);
+	}
+	if (args->size > ARRAY_SIZE(parts))
+		return -EINVAL;
+	if (copy_from_user(parts, u64_to_user_ptr(args->data), args->size * sizeof(*parts)))
+		return -EFAULT;
+	return gather(args, parts, args->size, false);
+}
+
 /* As trace_marker_raw takes it: an id and the bytes. A small id is no well-known type. */
 static int write_record(const char __user *data, size_t count)
 {
 	struct perfmark_mark_args args = { .data = (uintptr_t)data + 4, .size = count - 4 };
-	struct payload payload;
 
 	if (count < 4)
 		return -EINVAL;
 	if (get_user(args.type, (const u32 __user *)data))
 		return -EFAULT;
 	args.type |= args.type < 256 ? BIT(31) : 0;
-	return payload_copy(&payload, &args) ?: payload_submit(&payload, &args);
+	return gather_args(&args);
 }
 
 static ssize_t device_write(struct file *file, const char __user *text, size_t count, loff_t *pos)
 {
 	struct perfmark_mark_args args = { .type = PERFMARK_TYPE_TEXT };
-	struct payload payload;
+	struct perfmark_part part = { (uintptr_t)text, count };
 	char last;
-	int err;
 
 	if (!count)
 		return 0;
@@ -138,17 +119,10 @@ static ssize_t device_write(struct file *file, const char __user *text, size_t c
 		return write_record(text, count) ?: count;
 	if (get_user(last, text + count - 1))
 		return -EFAULT;
-
 	/* A final newline or NUL makes way for the terminator. */
-	err = payload_alloc(&payload, last == '\n' || !last ? count : count + 1);
-	if (err)
-		return err;
-	if (copy_from_user(payload.data, text, payload.size - 1)) {
-		payload_free(&payload);
-		return -EFAULT;
-	}
-	payload.data[payload.size - 1] = '\0';
-	return payload_submit(&payload, &args) ?: count;
+	if (last == '\n' || !last)
+		part.size--;
+	return gather(&args, &part, 1, true) ?: count;
 }
 
 /* An ioctl's argument, of the size that the caller was built with. */
@@ -200,7 +174,6 @@ static int ioctl_query(const struct request *request)
 
 static int ioctl_mark(const struct request *request)
 {
-	struct payload payload __uninitialized;
 	struct perfmark_mark_args args;
 	bool stamps;
 	int err;
@@ -218,10 +191,7 @@ static int ioctl_mark(const struct request *request)
 	if (stamps && request_put(request, &args, sizeof(args)))
 		return -EFAULT;
 
-	err = payload_copy(&payload, &args);
-	if (err)
-		return err;
-	err = payload_submit(&payload, &args);
+	err = gather_args(&args);
 	return !err && stamps ? request_put(request, &args, sizeof(args)) : err;
 }
 

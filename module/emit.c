@@ -318,11 +318,12 @@ void perfmark_emit_attach(struct perfmark_listener *listener)
 	add_wait_queue(&listener->event->waitq, &listener->wakeups);
 }
 
+/* After a fork() that fails, older kernels let go of the root before they destroy its heir. */
 void perfmark_emit_detach(struct perfmark_listener *listener)
 {
 	if (listener->root == listener)
 		remove_wait_queue(&listener->event->waitq, &listener->wakeups);
-	else
+	else if (listener->event->hw.target == current)
 		perfmark_emit_settle(listener);
 }
 

@@ -21,7 +21,7 @@
  * @event: the event
  * @kind: what it listens to
  * @root: the listener of the event that it was inherited from, or itself. The
- *	root owns the ring, and outlives the others.
+ *	root owns the ring, and outlives the others if their threads have run.
  * @task: the thread that it watches, or NULL if it watches a CPU
  * @pinned: the context that it keeps with that thread
  * @node: in @task->listeners, or in perfmark_cpu_listeners
@@ -58,8 +58,7 @@ struct perfmark_listener {
 		struct {
 			u64 waiting;		/* its share; the task's lock guards it */
 			s64 undelivered;	/* for a CPU: send.c's count at its start */
-			u64 next_seq;		/* plus one, when it last stopped; or 0 */
-			bool has_run;
+			u64 next_seq;		/* plus one, at its last stop; 0 until it has run */
 			bool announced;		/* programs have been told of it */
 		} mark;
 		struct {

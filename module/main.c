@@ -27,6 +27,7 @@ static void wind_down(void)
 	perfmark_status_exit();
 	perfmark_emit_exit();
 	rcu_barrier();
+	perfmark_drain_exit();
 }
 
 static int __init perfmark_init(void)
@@ -36,12 +37,12 @@ static int __init perfmark_init(void)
 	perfmark_emit_init();
 	perfmark_tracepoint_init();
 	perfmark_send_init();
-	err = perfmark_drain_init();
-	if (err)
-		return err;
 	err = perfmark_tick_init();
 	if (err)
-		goto err_drain;
+		return err;
+	err = perfmark_drain_init();
+	if (err)
+		goto err_wind_down;
 	err = perfmark_lifecycle_init();
 	if (err)
 		goto err_wind_down;
@@ -60,8 +61,6 @@ err_pmu:
 	perfmark_pmu_exit();
 err_wind_down:
 	wind_down();
-err_drain:
-	perfmark_drain_exit();
 	return err;
 }
 
@@ -71,7 +70,6 @@ static void __exit perfmark_exit(void)
 	perfmark_device_exit();
 	perfmark_pmu_exit();
 	wind_down();
-	perfmark_drain_exit();
 }
 
 module_init(perfmark_init);

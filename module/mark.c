@@ -147,9 +147,9 @@ static void mark_add(struct perfmark_listener *listener)
 		perfmark_defer(&probing);
 	mark_announce(listener, true);
 	if (!listener->task) {
+		perfmark_queue_account(listener, true);
 		if (!listener->mark.next_seq++)
 			atomic_inc(&perfmark_era);
-		perfmark_queue_account(listener, true);
 		return;
 	}
 	perfmark_drain(listener->task);

@@ -20,11 +20,7 @@
 
 struct letter {
 	struct perfmark_postmark postmark;
-	u64 seq;
-	u64 weight;
-	bool weighted;
-	u32 type;
-	u32 size;
+	struct perfmark_record record;
 	u8 data[];
 };
 
@@ -131,24 +127,6 @@ static void count_as_delivered(struct perfmark_task *task, u32 nr_left)
 	}
 }
 
-static void letter_deliver(const struct letter *letter)
-{
-	struct perfmark_record record = {
-		.source = PERFMARK_SOURCE_SENT,
-		.nr_marks = 1,
-		.type = letter->type,
-		.size = letter->size,
-		.data = letter->data,
-		.seq = letter->seq,
-		.weight = letter->weight,
-		.weighted = letter->weighted,
-		.postmark = &letter->postmark,
-	};
-
-	perfmark_stamp(&record.stamp);
-	perfmark_deliver(&record);
-}
-
 static void queue_empty(struct perfmark_queue *queue)
 {
 	queue->nr_refused = 0;
@@ -160,7 +138,7 @@ static void queue_empty(struct perfmark_queue *queue)
 void perfmark_queue_deliver(struct perfmark_task *task)
 {
 	struct perfmark_queue *queue;
-	const struct letter *letter;
+	struct letter *letter;
 
 	if (!has_mail(task))
 		return;
@@ -173,10 +151,11 @@ void perfmark_queue_deliver(struct perfmark_task *task)
 		perfmark_deliver_loss(PERFMARK_SOURCE_SENT, queue->nr_refused);
 	queue->nr_refused = 0;
 	while (queue->nr_marks && perfmark_emit_has_room()) {
-		letter = (const void *)queue->letters + queue->first;
+		letter = (void *)queue->letters + queue->first;
 		atomic64_dec(per_cpu_ptr(&undelivered, queue->cpu));
-		letter_deliver(letter);
-		queue->first += letter_size(letter->size);
+		perfmark_stamp(&letter->record.stamp);
+		perfmark_deliver(&letter->record);
+		queue->first += letter_size(letter->record.size);
 		WRITE_ONCE(queue->nr_marks, queue->nr_marks - 1);
 	}
 	count_as_delivered(task, queue->nr_marks);
@@ -198,9 +177,8 @@ void perfmark_queue_account(struct perfmark_listener *listener, bool active)
 
 	if (!takes_sent_marks(listener) || perfmark_cgroup_of(listener))
 		return;
-	if (!listener->mark.has_run)
+	if (!listener->mark.next_seq)
 		listener->mark.undelivered = now;
-	listener->mark.has_run = true;
 
 	waiting = active ? 0 : max_t(s64, now - listener->mark.undelivered, 0);
 	if (waiting != listener->mark.waiting)
@@ -290,11 +268,11 @@ static int queue_add(struct perfmark_task *task, const struct perfmark_record *r
 		letter = (void *)queue->letters + queue->used;
 		letter->postmark.raw_ns = record->stamp.raw_ns;
 		perfmark_ids_of_current(&letter->postmark.ids);
-		letter->seq = queue->seq;
-		letter->weight = record->weight;
-		letter->weighted = record->weighted;
-		letter->type = record->type;
-		letter->size = record->size;
+		letter->record = *record;
+		letter->record.source = PERFMARK_SOURCE_SENT;
+		letter->record.seq = queue->seq;
+		letter->record.postmark = &letter->postmark;
+		letter->record.data = letter->data;
 		memcpy(letter->data, record->data, record->size);
 		queue->used += size;
 		WRITE_ONCE(queue->nr_marks, queue->nr_marks + 1);

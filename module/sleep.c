@@ -80,8 +80,12 @@ static bool is_watched_by(struct perfmark_task *task, const struct perfmark_list
 	bool found = false;
 
 	raw_spin_lock(&task->lock);
-	list_for_each_entry(other, &task->listeners, node)
-		found = found || (perfmark_is_installed(other) && is_twin(listener, other));
+	list_for_each_entry(other, &task->listeners, node) {
+		found = other->kind == listener->kind && perfmark_is_installed(other) &&
+			is_twin(listener, other);
+		if (found)
+			break;
+	}
 	raw_spin_unlock(&task->lock);
 	return found;
 }
@@ -111,10 +115,11 @@ static void wake_emit(struct perfmark_task *task, u32 flags)
 	/* It has yet to leave the CPU, or it did so while no event was enabled. */
 	if (!asleep_ns || READ_ONCE(task->sleeper.switches) != nr_switches(task->thread))
 		return;
-	wake.blocked_ns = max_t(s64, task->sleeper.woken_ns - asleep_ns, 0);
 	perfmark_for_each_active(listener, PERFMARK_EVENT_WAKE) {
+		u64 start_ns = max(asleep_ns, listener->root->sleep.since_ns);
 		struct perf_event *event = listener->event;
 
+		wake.blocked_ns = max_t(s64, task->sleeper.woken_ns - start_ns, 0);
 		if (is_too_short(event, wake.blocked_ns) || is_too_long(event, wake.blocked_ns) ||
 		    !is_watched_by(task, listener))
 			continue;
@@ -159,6 +164,8 @@ static void waking_probe(void *unused, struct task_struct *thread)
 	/* Only a thread that wakes itself does so without its pi_lock. */
 	if (thread != current && (in_task() || (!in_hardirq() && is_sending())))
 		wake_emit(task, sleeper->waker_flags & PERFMARK_SLEEP_FLAG_SOFTIRQ);
+	/* No event may be enabled when the thread returns. */
+	WRITE_ONCE(sleeper->asleep_ns, 0);
 }
 
 /*
@@ -185,8 +192,8 @@ static void sleeper_leave(struct perfmark_listener *listener)
 	WRITE_ONCE(sleeper->switches, nr_switches(current));
 	sleeper->running = false;
 	sleeper->left = true;
-	/* The thread's state would not do: it can be preempted on its way to sleep. */
-	sleeper->preempted = sleeper->nvcsw == current->nvcsw;
+	/* It can be preempted on its way to sleep, and a signal can keep it runnable. */
+	sleeper->preempted = sleeper->nvcsw == current->nvcsw || task_is_running(current);
 	sleeper->flags = current->in_iowait ? PERFMARK_SLEEP_FLAG_IOWAIT : 0;
 	perfmark_stamp(&now);
 	sleeper->left_ns = switch_ns(listener, &now);

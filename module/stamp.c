@@ -12,24 +12,18 @@
 
 #define NARROW_NS	2000
 
-static __always_inline void stamp_once(struct perfmark_stamp *stamp, u64 (*clock)(void))
-{
-	stamp->raw_ns = ktime_get_raw_fast_ns();
-	stamp->sched_ns = clock();
-	stamp->width_ns = perfmark_width_since(stamp->raw_ns);
-}
-
 static __always_inline void stamp_with(struct perfmark_stamp *best, u64 (*clock)(void))
 {
 	struct perfmark_stamp now;
-	unsigned int i;
+	unsigned int i = 0;
 
-	stamp_once(best, clock);
-	for (i = 1; i < PERFMARK_STAMP_TRIES && unlikely(best->width_ns > NARROW_NS); i++) {
-		stamp_once(&now, clock);
-		if (now.width_ns < best->width_ns)
+	do {
+		now.raw_ns = ktime_get_raw_fast_ns();
+		now.sched_ns = clock();
+		now.width_ns = perfmark_width_since(now.raw_ns);
+		if (!i || now.width_ns < best->width_ns)
 			*best = now;
-	}
+	} while (unlikely(best->width_ns > NARROW_NS) && ++i < PERFMARK_STAMP_TRIES);
 }
 
 void perfmark_stamp(struct perfmark_stamp *stamp)

@@ -12,9 +12,9 @@ static void set_mode(struct perfmark_task *task)
 {
 	enum perfmark_mode mode = PERFMARK_MODE_OFF;
 
-	if (perfmark_nr_global || task->audience.direct)
+	if (perfmark_nr_global || task->audience[PERFMARK_MODE_DIRECT])
 		mode = PERFMARK_MODE_DIRECT;
-	else if (task->audience.buffered)
+	else if (task->audience[PERFMARK_MODE_BUFFER])
 		mode = PERFMARK_MODE_BUFFER;
 	if (task->buffer)
 		WRITE_ONCE(task->buffer->shared->mode, mode);
@@ -28,23 +28,16 @@ void perfmark_status_set_buffer(struct perfmark_task *task, struct perfmark_task
 	raw_spin_unlock_irq(&perfmark_status_lock);
 }
 
-static void audience_add(struct perfmark_audience *audience, bool buffered, int delta)
-{
-	if (buffered)
-		audience->buffered += delta;
-	else
-		audience->direct += delta;
-}
-
 void perfmark_status_listen(struct perfmark_task *task, bool buffered, int delta)
 {
+	enum perfmark_mode mode = buffered ? PERFMARK_MODE_BUFFER : PERFMARK_MODE_DIRECT;
 	unsigned long flags;
 
 	raw_spin_lock_irqsave(&perfmark_status_lock, flags);
-	audience_add(&task->audience, buffered, delta);
+	task->audience[mode] += delta;
 	set_mode(task);
 	if (task->process) {
-		audience_add(&task->process->audience, buffered, delta);
+		task->process->audience[mode] += delta;
 		perfmark_process_publish(task->process);
 	}
 	raw_spin_unlock_irqrestore(&perfmark_status_lock, flags);

@@ -19,8 +19,8 @@ unsigned int perfmark_nr_global __read_mostly;
 
 void perfmark_process_publish(struct perfmark_process *process)
 {
-	const struct perfmark_audience *audience = &process->audience;
-	bool listening = perfmark_nr_global || audience->direct || audience->buffered;
+	bool buffering = process->audience[PERFMARK_MODE_BUFFER];
+	bool listening = perfmark_nr_global || process->audience[PERFMARK_MODE_DIRECT] || buffering;
 	struct perfmark_status *status = process->status;
 
 	if (listening && !status->listening) {
@@ -29,7 +29,7 @@ void perfmark_process_publish(struct perfmark_process *process)
 		if (process->mailbox)
 			WRITE_ONCE(process->mailbox->lost, 0);
 	}
-	WRITE_ONCE(status->buffering, !!audience->buffered);
+	WRITE_ONCE(status->buffering, buffering);
 	/* A program that sees this sees the new epoch. */
 	smp_store_release(&status->listening, listening);
 }
@@ -78,8 +78,8 @@ void perfmark_task_join_locked(struct perfmark_task *task)
 	raw_spin_lock_irq(&perfmark_status_lock);
 	/* Gates follow this pointer from the scheduler. */
 	smp_store_release(&task->process, process);
-	process->audience.direct += task->audience.direct;
-	process->audience.buffered += task->audience.buffered;
+	process->audience[PERFMARK_MODE_DIRECT] += task->audience[PERFMARK_MODE_DIRECT];
+	process->audience[PERFMARK_MODE_BUFFER] += task->audience[PERFMARK_MODE_BUFFER];
 	perfmark_process_publish(process);
 	raw_spin_unlock_irq(&perfmark_status_lock);
 }

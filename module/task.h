@@ -27,12 +27,6 @@ extern raw_spinlock_t perfmark_status_lock;
 
 #define PERFMARK_BUFFER_SIZE	PAGE_ALIGN(SZ_32K)
 
-/* The listeners to marks, by how they take them. */
-struct perfmark_audience {
-	unsigned int direct;
-	unsigned int buffered;
-};
-
 /**
  * struct perfmark_gates - the gates of a thread, or of a process
  * @open: a bit for each that is open; changed under perfmark_lock
@@ -94,7 +88,7 @@ struct perfmark_sleeper {
  * @ticks: a reading of the cycle counter that is no later than the next slot
  * @ticks_ns: the raw time of that
  * @refs: one for the thread and one for each mapping
- * @quota: the user that it counts against
+ * @uid: the user that it counts against
  * @rcu: frees it
  *
  * @tail to @ticks_ns are used only on the thread's CPU, with interrupts off.
@@ -107,7 +101,7 @@ struct perfmark_task_buffer {
 	u64 ticks;
 	u64 ticks_ns;
 	refcount_t refs;
-	struct quota *quota;
+	kuid_t uid;
 	struct rcu_head rcu;
 } ____cacheline_aligned;
 
@@ -133,7 +127,7 @@ struct perfmark_process {
 	unsigned int refs;
 	bool alive;
 	struct list_head tasks;
-	struct perfmark_audience audience;
+	unsigned int audience[PERFMARK_MODE_DIRECT + 1];
 	struct perfmark_status *status;
 	struct perfmark_mailbox *mailbox;
 	struct perfmark_mailbox *old_mailbox;
@@ -153,10 +147,10 @@ struct perfmark_process {
  * @process: set once, as soon as both exist and the thread's fork() is complete
  * @sibling: in @process->tasks
  * @lock: guards @queue's contents, and is held besides perfmark_lock to change
- *	@listeners. It is taken with interrupts off, also inside the runqueue's lock.
+ *	@listeners. It is taken with interrupts off, also inside a runqueue's or a pi_lock.
  * @listeners: the perf events that are bound to the thread. RCU keeps a listener,
  *	but only a lock keeps its event: perf frees one that it refuses at once.
- * @audience: those of them that take marks
+ * @audience: those of them that take marks, by the enum perfmark_mode that they want
  * @buffer: its buffer; changed only by the thread
  * @queue: marks sent to it; set once
  * @seq: its next mark's place; used only on its CPU, with interrupts off
@@ -173,7 +167,7 @@ struct perfmark_task {
 	struct list_head sibling;
 	raw_spinlock_t lock;
 	struct list_head listeners;
-	struct perfmark_audience audience;
+	unsigned int audience[PERFMARK_MODE_DIRECT + 1];
 	struct perfmark_task_buffer *buffer;
 	struct perfmark_queue *queue;
 	u64 seq ____cacheline_aligned;

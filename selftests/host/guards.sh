@@ -118,8 +118,14 @@ test_a_records_padding_is_zero()
 
 test_a_payloads_padding_is_zero()
 {
-	without drain.c 's/U64_MAX >> (8 \* padding)/U64_MAX | padding/' \
+	without drain.c '/memset((void \*)out + kind.size/d' \
 		security padding_has_nothing_of_earlier_records
+}
+
+test_a_wake_up_is_shown_only_to_a_recorder_of_the_sleeper()
+{
+	without sleep.c 's/!is_watched_by(task, listener)/(is_watched_by(task, listener), false)/' \
+		wake shows_nothing_of_a_process_that_another_recorder_watches
 }
 
 test_a_sent_mark_is_written_by_its_target()

@@ -243,8 +243,8 @@ enum perfmark_mode {
  *	it atomically; the module takes the count for the listeners.
  * @flags: from the thread: PERFMARK_BUFFER_*
  * @has_counter: from the module: not 0 while slots may have PERFMARK_SLOT_TICKS
- * @era: from the module: changes when a listener may have missed the thread's earlier
- *	marks, and about once a second. Repeat then what later marks depend on.
+ * @era: from the module: changes when a listener begins or its ring drops a
+ *	batch, and about once a second. Repeat then what later marks depend on.
  * @reserved: the rest is ignored
  * @slots: struct perfmark_slot, one after the other. After their @capacity bytes
  *	come PERFMARK_BUFFER_OWN_BYTES that are the thread's own.
