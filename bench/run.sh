@@ -11,7 +11,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source bench/table.sh
 
-all=(native instructions idle marks tail gate counted sleep triggers decode flight)
+all=(native instructions idle marks tail gate counted sleep triggers redis decode flight)
 place=$1
 shift
 (($#)) || set -- "${all[@]}"
@@ -22,7 +22,7 @@ for group; do
 		echo "bench: no group is called $group; there are: ${all[*]}" >&2
 		exit 2
 	fi
-	[[ $group =~ ^(native|instructions|decode|flight)$ ]] || with_module+=("$group")
+	[[ $group =~ ^(native|instructions|redis|decode|flight)$ ]] || with_module+=("$group")
 done
 
 measure_here()
@@ -54,5 +54,6 @@ if ((${#with_module[@]})); then
 		measure_in_guest "${with_module[@]}"
 	fi
 fi
+[[ " $* " != *" redis "* ]] || bench/redis.sh
 [[ " $* " != *" decode "* ]] || bench/decode.sh
 [[ " $* " != *" flight "* ]] || bench/flight.sh

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 #
+# shellcheck disable=SC2016 # backquotes for Markdown
 # What triggers cost, in the CPU time of the program and perfmark together. Run it
 # as root, with the tests' environment.
 
@@ -42,9 +43,9 @@ getppid_ns()
 }
 
 for ((round = 0; round < 3 * rounds; round++)); do
-	echo "$(getppid_ns) $(getppid_ns --during syscall:brk)"
+	echo "$(getppid_ns) $(getppid_ns --seccomp --during syscall:brk)"
 done | awk '{ print 100 * ($2 / $1 - 1) }' |
-	row 'A system call that no trigger names, % slower' 'at most 20'
+	row 'A system call that no trigger names, under `--seccomp`, % slower' 'at most 20'
 
 per_window func:tick tick
 per_window syscall:getppid getppid

@@ -18,6 +18,13 @@ kernel_only+=,PREFER_DEFINED_ATTRIBUTE_MACRO,SSCANF_TO_KSTRTO,STRCPY,STRNCPY,VOL
 kernel_only+=,COMPLEX_MACRO,MACRO_ARG_UNUSED
 # It takes the name in PM_SHORT(name, ...) for an argument that has only a type.
 kernel_only+=,FUNCTION_ARGUMENTS
+# It takes a long double, and a variable with PM_FREE, for the end of the declarations.
+kernel_only+=,LINE_SPACING
+# A test's strings are data, not messages that someone will search for.
+[[ $file != selftests/* ]] || kernel_only+=,MISSING_SPACE,SPLIT_STRING,STRING_FRAGMENTS
+# These have C++ templates.
+[[ $file != userspace/lib/include/perfmark@(.h|/layout.h) ]] ||
+	kernel_only+=,CONSTANT_COMPARISON,INDENTED_LABEL,NEW_TYPEDEFS,SPACING
 
 checkpatch()
 {

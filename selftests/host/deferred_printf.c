@@ -95,6 +95,7 @@ TEST(seeded_formats_give_libcs_text)
 
 TEST(a_string_with_a_precision_needs_no_nul)
 {
+	/* NOLINTNEXTLINE(bugprone-not-null-terminated-result): that is the point */
 	char *three = memcpy(malloc(3), "abc", 3);
 
 	EXPECT_EQ(1, defers("%.3s %.*s %s", three, 3, three, "and a longer one"));

@@ -361,7 +361,7 @@ TEST_F(explain, diff_names_the_function_that_became_slower_and_spans_that_came_a
 	EXPECT_SAID("r has become slower by more than 30%");
 	EXPECT_STREQ("0", STATUS("diff --fail-above 50% old perf.data"));
 	EXPECT_STREQ("0", STATUS("diff perf.data old --fail-above 0%"));
-	EXPECT_STREQ("same", LINES("diff old old --span r", ".verdict"));
+	EXPECT_STREQ("same", LINES("diff old ./old --span r", ".verdict"));
 }
 
 static double uniform(uint64_t *seed)

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: MIT
 #
 # Recordings that keep only slow spans, without the module.
+# shellcheck disable=SC2119 # stacks needs no options
 
 # shellcheck source=selftests/lib/lib.sh
 source "$(dirname "$0")/../lib/lib.sh"

@@ -106,7 +106,7 @@ TEST_F(tables, spans_on_tracks_are_chosen_and_listed)
 TEST_F(tables, groups_take_several_keys_and_show_the_imbalance)
 {
 	story_write("1 1 comm a\n2 2 comm b\n10 1 begin 1 1 s\n11 1 int 1 it 0\n12 2 begin 1 1 s\n13 2 int 1 it 0\n"
-		    "20 1 end 1\n42 2 end 1\n50 1 begin 2 1 s\n51 1 int 2 it 1\n52 1 str 2 k \n55 1 end 2\n");
+		    "20 1 end 1\n42 2 end 1\n50 1 begin 2 1 s\n51 1 int 2 it 1\n52 1 str 2 k " "\n55 1 end 2\n");
 	EXPECT_STREQ("s:0,b-2,-:1 s:0,a-1,-:1 s:1,a-1,:1",
 		     GROUPS("--group-by it --group-by thread --group-by k"));
 	EXPECT_STREQ("0 2 1.5 1 1 null", REPORT("--group-by it", ".group, .threads, .imbalance"));

@@ -123,11 +123,22 @@ test_many_processes_fit_into_few_descriptors()
 	assert_eq "$(windows)" 200:0
 }
 
+test_seccomp_spares_the_calls_that_are_not_named()
+{
+	faults --seccomp --during syscall:getppid -- "$unaware" getppid 37
+	assert_eq "$(windows) $err" '37:0 '
+	stat_json -e page-faults:u --seccomp --during syscall:brk -- time -f %w "$unaware" getppid 1000
+	assert_between "${err##*$'\n'}" 0 100
+	faults --during syscall:getppid -- "$unaware" getppid 37
+	assert_eq "$(windows)" 37:0
+	assert_contains "$err" 'every system call stops its thread twice; with --seccomp'
+}
+
 test_named_calls_still_work_when_perfmark_is_killed()
 {
 	need_counters
 	start_server perfmark stat -o /dev/null -e page-faults --during=syscall:{getppid,read} \
-		--during func:tick --
+		--seccomp --during func:tick --
 	program=$(pgrep -P "$server" -x unaware)
 	keeper=$(tracers "$program")
 	kill -KILL "$server"
@@ -148,7 +159,7 @@ test_preloaded_program_runs_on_when_perfmark_is_killed()
 
 test_command_that_cannot_run_says_so()
 {
-	stat_json -e page-faults --during syscall:execve -- ./absent
+	stat_json -e page-faults --seccomp --during syscall:execve -- ./absent
 	assert_status 127
 	assert_eq "$err" "perfmark stat: cannot run ./absent: No such file or directory"
 }

@@ -21,6 +21,7 @@ TEST(a_function_has_all_its_returns_and_nothing_else)
 	uint64_t exits[MAX_EXITS];
 	char command[PATH_MAX + 80];
 	Elf_Data *symbols;
+	GElf_Shdr header;
 	GElf_Sym symbol;
 	Dl_info libc;
 	Elf *elf;
@@ -33,7 +34,7 @@ TEST(a_function_has_all_its_returns_and_nothing_else)
 		pm_table_put(&returns, strtoull(line.at, NULL, 16), &returns);
 	elf_version(EV_CURRENT);
 	elf = elf_begin(open(libc.dli_fname, O_RDONLY), ELF_C_READ_MMAP, NULL);
-	symbols = elf_getdata(elf_section(elf, ".dynsym", &(GElf_Shdr){}), NULL);
+	symbols = elf_getdata(elf_section(elf, ".dynsym", &header), NULL);
 	for (int i = 0; gelf_getsym(symbols, i, &symbol); i += 3) {
 		int nr;
 

@@ -149,23 +149,67 @@ test_sanitized_program_keeps_its_output_its_leak_check_and_its_status()
 		assert_contains "$err" 'detected memory leaks'
 	done
 	rm counts.json
-	run "${leaks[@]}" --during syscall:getppid -- sh -c 'exec ./leaky'
+	run "${leaks[@]}" --seccomp --during syscall:getppid -- sh -c 'exec ./leaky'
 	assert_eq "$status $out" '0 done'
 	assert_contains "$err" 'checks for leaks only in the command itself'
 }
 
-test_program_with_probes_outlives_its_keeper()
+# One of its threads calls tick() all the while. --scope process makes each hit stop the thread.
+test_program_outlives_its_keeper()
 {
-	need_probes
-	start_server perfmark stat -o /dev/null -e page-faults --during=func:{tick,copy_rows,absent} --
-	keeper=$(pgrep -P "$server" -x trigger-keeper)
-	ask_server
-	kill -KILL "$keeper"
-	wait_for has_ended "$keeper"
-	ask_server
-	stop_server
-	run wait "$server"
-	assert_status 1
+	local way options
+
+	need_counters
+	while read -r way options; do
+		rm -f requests answers
+		# shellcheck disable=SC2086 # a list of words
+		start_server $way perfmark stat -o /dev/null -e page-faults:u $options --
+		keeper=$(pgrep -P "$server" -x trigger-keeper)
+		ask_server
+		kill -KILL "$keeper"
+		wait_for has_ended "$keeper"
+		ask_server
+		stop_server
+		run wait "$server"
+		assert_status 1
+	done <<-END
+		env --during func:tick --during func:copy_rows --during func:absent
+		as_user --during func:tick
+		as_user --during func:tick --scope process
+		as_user --during func:tick --during func:copy_rows --during syscall:getppid --during syscall:read
+	END
+}
+
+test_ordinary_users_hits_do_not_stop_the_thread()
+{
+	need_counters
+	run as_user perfmark stat --format json -o counts.json -e page-faults:u --during func:tick \
+		-- time -f %w "$unaware" tick 1000
+	assert_eq "$status $(windows)" '0 1000:0'
+	assert_lacks "$err" stops
+	assert_between "${err##*$'\n'}" 0 100
+}
+
+test_threads_beyond_the_locked_memory_are_still_counted()
+{
+	need_counters
+	ulimit -l 0
+	faults_both_ways --during func:copy_rows -- "$unaware" threads
+	assert_eq "$(windows)" 4:100
+}
+
+test_a_hit_leaves_a_blocked_and_ignored_sigtrap_as_it_was()
+{
+	local scope
+
+	need_counters
+	for scope in thread process; do
+		run as_user perfmark stat -o /dev/null -e page-faults:u --scope $scope \
+			--during func:libc:open -- env --ignore-signal=TRAP --block-signal=TRAP \
+			cat /proc/self/status
+		assert_status 0
+		assert_eq "$(matching -cE '^Sig(Blk|Ign):.*[13579bdf].$' <<<"$out")" 2
+	done
 }
 
 test_mistakes_in_arguments_and_probes_are_usage_errors()

@@ -46,7 +46,7 @@ uint64_t histogram_count_from(const struct histogram *histogram, uint64_t value)
 
 uint64_t histogram_quantile(const struct histogram *histogram, uint64_t millionths)
 {
-	uint64_t rank = ((unsigned __int128)histogram->count * millionths + 999999) / 1000000, seen = 0;
+	uint64_t rank = ((__uint128_t)histogram->count * millionths + 999999) / 1000000, seen = 0;
 
 	for (size_t octave = 0; rank < histogram->count && octave < ARRAY_SIZE(histogram->octaves);
 	     octave++) {

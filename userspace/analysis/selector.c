@@ -5,7 +5,7 @@
 #include "selector.h"
 
 #define LESS 1
-#define EQUAL 2
+#define SAME 2
 #define GREATER 4
 
 /* A fraction is rounded as the program's own was. */
@@ -31,7 +31,7 @@ static void parse_value(struct pm_condition *condition)
 
 static bool is_ordering(const struct pm_condition *condition)
 {
-	return condition->accepts != EQUAL && condition->accepts != (LESS | GREATER);
+	return condition->accepts != SAME && condition->accepts != (LESS | GREATER);
 }
 
 int pm_selector_add_condition(struct pm_selector *selector, const char *text, const char **value)
@@ -40,8 +40,8 @@ int pm_selector_add_condition(struct pm_selector *selector, const char *text, co
 		const char *sign;
 		unsigned int accepts;
 	} signs[] = {
-		{ "==", EQUAL }, { "!=", LESS | GREATER }, { "<=", LESS | EQUAL },
-		{ ">=", GREATER | EQUAL }, { "=", EQUAL }, { "<", LESS }, { ">", GREATER },
+		{ "==", SAME }, { "!=", LESS | GREATER }, { "<=", LESS | SAME },
+		{ ">=", GREATER | SAME }, { "=", SAME }, { "<", LESS }, { ">", GREATER },
 	};
 	struct pm_condition condition = { .key = text, .key_size = strcspn(text, "=!<>") };
 	const char *sign = text + condition.key_size;
@@ -115,9 +115,9 @@ static unsigned int compare(long double number, const struct pm_condition *condi
 	long double other = condition->number;
 
 	if (condition->is_range)
-		return number < other ? LESS : number < condition->limit ? EQUAL : GREATER;
+		return number < other ? LESS : number < condition->limit ? SAME : GREATER;
 	if (number == other || (number * other < 0 && fabsl(number - other) == 0x1p64L))
-		return EQUAL;
+		return SAME;
 	return number < other ? LESS : GREATER;
 }
 
@@ -134,7 +134,7 @@ static bool holds(const struct pm_condition *condition, const struct pm_span_arg
 	if ((is_ordering(condition) || condition->is_range) && parse_number(text, size, &number))
 		return condition->accepts & compare(number, condition);
 	return !is_ordering(condition) &&
-	       !!pm_name_match(condition->text, text, size) == (condition->accepts == EQUAL);
+	       !!pm_name_match(condition->text, text, size) == (condition->accepts == SAME);
 }
 
 static uint64_t time_of(const struct pm_selector_time *time, const struct pm_recording *recording)

@@ -325,7 +325,10 @@ int pm_spans_take(struct pm_spans *spans, const struct pm_item *item)
 	if (spans->failure)
 		return spans->failure;
 	spans->nr_items++;
-	(item->mark ? take_mark : take_record)(spans, item);
+	if (item->mark)
+		take_mark(spans, item);
+	else if (item->record)
+		take_record(spans, item);
 	if (item->record && pm_record_pause(item->record))
 		take_cut(spans, pm_record_pause(item->record), item->record->time);
 	for (; spans->bytes + spans->asyncs.bytes + spans->parents.bytes > PM_SPANS_BUDGET &&

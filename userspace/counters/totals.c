@@ -33,6 +33,7 @@ static struct pmc_total *get_row(struct pmc_totals *totals, const struct pmc_sam
 		free(row);
 		return NULL;
 	}
+	/* NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers */
 	return pm_append(totals->rows, totals->nr_rows, totals->capacity, row) ? NULL : row;
 }
 

@@ -3,8 +3,7 @@
 #include "export.h"
 
 static const char own_columns[] =
-	"span,start_ns,duration_ns,pid,tid,parent,comm,serial,parent_serial,cut_off,self_ns,"
-	"running_ns,runnable_ns,blocked_ns,queued_ns";
+	"span,start_ns,duration_ns,pid,tid,parent,comm,serial,parent_serial,cut_off,self_ns,running_ns,runnable_ns,blocked_ns,queued_ns";
 
 /* These are the tags of the other columns. */
 enum { COUNT, ARGUMENT };

@@ -47,6 +47,7 @@ static int make_absolute(const char *name)
 
 	if (!directory)
 		return -errno;
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not know PM_FREE */
 	length = snprintf(path, sizeof(path), "%s%s%s%s", directory, *name == '/' ? "" : "/", name,
 			  !stat(name, &file) && S_ISDIR(file.st_mode) ? "/perfmark-%p.json" : "");
 	return length < (int)sizeof(path) ? 0 : -ENAMETOOLONG;

@@ -57,7 +57,8 @@ static struct pm_frame *frame_of(struct pm_catalog *catalog, const char *name)
 {
 	struct pm_frame *frame = pm_dict_get(&catalog->frames, 0, name, strlen(name));
 
-	if (!frame && (frame = pm_dict_add(&catalog->frames, 0, name, strlen(name), sizeof(*frame))))
+	frame = frame ?: pm_dict_add(&catalog->frames, 0, name, strlen(name), sizeof(*frame));
+	if (frame && !frame->index)
 		frame->index = catalog->frames.count;
 	return frame;
 }
@@ -148,9 +149,11 @@ static int ask_for(struct pm_names *names, const struct pm_record *sample)
 		pm_dict_clear(&names->chains, NULL);
 	if (!(sample->event->attr.sample_type & more) && !pm_chain_is_deferred(sample)) {
 		chain = pm_dict_get(&names->chains, (uint32_t)sample->pid, key, size);
-		if (!chain && (chain = pm_dict_add(&names->chains, (uint32_t)sample->pid, key, size,
-						   sizeof(*chain))))
-			chain->index = fresh.index;
+		if (!chain) {
+			chain = pm_dict_add(&names->chains, (uint32_t)sample->pid, key, size,
+					    sizeof(*chain));
+			(chain ?: &fresh)->index = fresh.index;
+		}
 	}
 	chain = chain ?: &fresh;
 	if (chain->index == fresh.index)

@@ -240,7 +240,7 @@ static int find_causes(struct level *level, struct pm_cause **causes, struct pm_
 
 		if (cause->doing == PM_UNSEEN)
 			level->unnamed_ns += cause->extra_ns;
-		if (!cause->rows || !is_listed(level, cause) ||
+		if (!*list || !cause->rows || !is_listed(level, cause) ||
 		    ++counts[cause->doing == PM_CHILD] > MAX_CAUSES)
 			continue;
 		**list = cause;

@@ -39,7 +39,7 @@ static struct pm_change typical(const struct pm_durations *old, const struct pm_
 	double n = (double)old->histogram.count, m = (double)new->histogram.count;
 	size_t nr_olds = spread(old, olds), count = nr_olds * spread(new, news), outside;
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; nr_olds && i < count; i++)
 		ratios[i] = news[i / nr_olds] / olds[i % nr_olds];
 	qsort(ratios, count, sizeof(*ratios), by_value);
 	outside = (size_t)((double)count * fmax(0, 0.5 - SURE * sqrt((n + m + 1) / (12 * n * m))));

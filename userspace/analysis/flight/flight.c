@@ -76,6 +76,7 @@ static int admit(struct pm_flight *flight, const struct pm_span *span, enum pm_w
 	    (keeps->nr >= most && !drop_below(flight, keeps, rank)))
 		return 0;
 	keep = malloc(sizeof(*keep));
+	/* NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers */
 	if (!keep || pm_append(keeps->at, keeps->nr, keeps->capacity, keep)) {
 		free(keep);
 		return -ENOMEM;

@@ -105,7 +105,7 @@ static int add_total(struct pm_span_row *row, struct pm_bytes *bytes)
 		histogram->min = word;
 	histogram->max = pm_max(histogram->max, pm_take_u64(bytes));
 	histogram->sum += pm_take_u64(bytes);
-	histogram->sum += (unsigned __int128)pm_take_u64(bytes) << 64;
+	histogram->sum += (__uint128_t)pm_take_u64(bytes) << 64;
 	while ((word = pm_take_u64(bytes))) {
 		size_t octave = word % (1U << STEP_BITS) / STEPS;
 

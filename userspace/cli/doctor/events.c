@@ -80,6 +80,7 @@ static bool rings_fit(unsigned int nr_rings, unsigned int kb)
 		nr++;
 	for (size_t i = 0; i < nr; i++)
 		munmap(rings[i], size);
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not know PM_FREE */
 	return nr == nr_rings;
 }
 

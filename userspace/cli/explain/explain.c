@@ -122,8 +122,9 @@ static void print_argument(const struct pm_distinction *found, bool json)
 {
 	const struct pm_span_arg *arg = found->arg;
 	struct out *out = &out_stdout;
+	char room[PM_NUMBER_SIZE];
 	size_t size;
-	const char *text = pm_arg_text(arg, (char[PM_NUMBER_SIZE]){}, &size);
+	const char *text = pm_arg_text(arg, room, &size);
 
 	if (!json) {
 		out_str(out, "  ");

@@ -40,6 +40,7 @@ static const char help[] =
 	"      --arg KEY=VALUE    give the spans of the trigger before it an argument:\n"
 	"                         arg0 and so on, int(arg0) or str(arg0)\n"
 	"      --scope SCOPE      such a span holds its thread (the default) or its process\n"
+	"      --seccomp          under syscall:, do not stop at the other system calls\n"
 	"      --skip N           leave out each trigger's first N windows on each thread\n"
 	"      --count N          and take only the N after those; without a trigger,\n"
 	"                         this is perf's sampling period\n"

@@ -108,7 +108,7 @@ static bool keep_file(const char *source, const char *pack, const char *path, co
 		      const char *name)
 {
 	int fd PM_CLOSE = build_open(source);
-	uint8_t id[PM_BUILD_ID_SIZE];
+	uint8_t id[PM_BUILD_ID_SIZE] = {};
 	char hex[HEX_SIZE];
 
 	spell_id(id, fd < 0 ? 0 : build_id_read(fd, id), hex);
@@ -229,7 +229,7 @@ static bool keep_build(const struct build *build, const char *pack, const char *
 static bool keep_if_file(struct pm_file *file, const struct build *build, const char *pack)
 {
 	char hex[HEX_SIZE] = "";
-	uint8_t id[PM_BUILD_ID_SIZE];
+	uint8_t id[PM_BUILD_ID_SIZE] = {};
 
 	if ((build->path[0] != '/' || build->path[1] == '/') &&
 	    strncmp(build->path, KERNEL, strlen(KERNEL)))

@@ -91,8 +91,8 @@ static int read_perf(struct pm_stacks *stacks, FILE *output, struct child *perf)
 
 static int name_stacks(struct pm_stacks *stacks, int fd)
 {
-	char cache[PATH_MAX];
-	const char *argv[] = {
+	static char cache[PATH_MAX];
+	static const char *const argv[] = {
 		"perf", "--buildid-dir", cache, "script", "--force", "-i", "/proc/self/fd/0",
 		"-F", "time,ip,sym,dso", "--ns", "--no-inline", "--max-stack", "8192", NULL
 	};

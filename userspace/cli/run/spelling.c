@@ -20,21 +20,21 @@ static const char *const event_names[] = {
 #define OF_SLEEPS (1U << PERFMARK_EVENT_SLEEP | 1U << PERFMARK_EVENT_WAKE)
 
 static const struct term {
+	const char *name;
 	/* A bit for each event that takes it. */
 	unsigned int events;
-	const char *name;
 	/* Its bits of attr.config, config1 or config2. */
 	unsigned int word;
 	uint64_t mask;
 } terms[] = {
-	{ 1U << PERFMARK_EVENT_MARK, "buffered", 0, PERFMARK_CONFIG_BUFFERED },
-	{ 1U << PERFMARK_EVENT_GATE, "id", 0, PERFMARK_CONFIG_ID },
-	{ 1U << PERFMARK_EVENT_GATE, "any_user", 0, PERFMARK_CONFIG_ANY_USER },
-	{ 1U << PERFMARK_EVENT_CLOCK, "interval_ms", 1, UINT32_MAX },
-	{ 1U << PERFMARK_EVENT_SLEEP, "preempt", 0, PERFMARK_CONFIG_PREEMPT },
-	{ OF_SLEEPS, "kstack", 0, PERFMARK_CONFIG_KSTACK },
-	{ OF_SLEEPS, "threshold_us", 1, UINT32_MAX },
-	{ OF_SLEEPS, "below_us", 2, UINT32_MAX },
+	{ "buffered", 1U << PERFMARK_EVENT_MARK, 0, PERFMARK_CONFIG_BUFFERED },
+	{ "id", 1U << PERFMARK_EVENT_GATE, 0, PERFMARK_CONFIG_ID },
+	{ "any_user", 1U << PERFMARK_EVENT_GATE, 0, PERFMARK_CONFIG_ANY_USER },
+	{ "interval_ms", 1U << PERFMARK_EVENT_CLOCK, 1, UINT32_MAX },
+	{ "preempt", 1U << PERFMARK_EVENT_SLEEP, 0, PERFMARK_CONFIG_PREEMPT },
+	{ "kstack", OF_SLEEPS, 0, PERFMARK_CONFIG_KSTACK },
+	{ "threshold_us", OF_SLEEPS, 1, UINT32_MAX },
+	{ "below_us", OF_SLEEPS, 2, UINT32_MAX },
 };
 
 /* @text is "NAME=VALUE", or "NAME" for 1. */

@@ -22,6 +22,7 @@ static const char help[] =
 	"      --start TRIGGER  count from this trigger\n"
 	"      --stop TRIGGER   to this one; repeatable in pairs\n"
 	"      --scope SCOPE    a window counts its thread (the default) or its process\n"
+	"      --seccomp        under syscall:, do not stop at the other system calls\n"
 	"      --skip N         leave out each span's first N calls on each thread\n"
 	"      --count N        and count only the N calls after those\n"
 	"      --no-spans       count only the whole command\n"
@@ -93,6 +94,7 @@ static const struct cli_option options[] = {
 	{ "start", .take = take_trigger, .context = (void *)OPT_START },
 	{ "stop", .take = take_trigger, .context = (void *)OPT_STOP },
 	{ "scope", .take = take_trigger, .context = (void *)OPT_SCOPE },
+	{ "seccomp", .flag = &job.triggers.wants_filter },
 	{ "skip", .number = &job.plan.skip, .max = UINT64_MAX },
 	{ "count", .number = &job.plan.count, .min = 1, .max = UINT64_MAX },
 	{ "no-spans", .flag = &job.no_spans },

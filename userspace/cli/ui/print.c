@@ -250,7 +250,7 @@ static void put_remarks(struct out *out, const struct perfmark_mark *mark)
 		out_u64(out, mark->weight);
 		out_char(out, ']');
 	}
-	if (mark->source == PERFMARK_SOURCE_SENT)
+	if (mark->source == PERFMARK_SOURCE_SENT && mark->sender_tid)
 		out_printf(out, " [sent by %d/%d]", mark->sender_pid, mark->sender_tid);
 	if (mark->source == PERFMARK_SOURCE_KERNEL)
 		out_str(out, " [kernel]");

@@ -92,6 +92,8 @@ bool trigger_take_option(struct trigger_plan *plan, int option, const char *text
 	if (option == OPT_SCOPE) {
 		plan->whole_process = cli_parse_choice("--scope", text, scopes);
 		plan->has_scope = true;
+	} else if (option == OPT_SECCOMP) {
+		plan->wants_filter = true;
 	} else if (option >= OPT_DURING && option <= OPT_STOP) {
 		add_trigger(plan, option - OPT_DURING, text);
 	}
@@ -151,6 +153,8 @@ void trigger_check_usage(const struct trigger_plan *plan)
 		{ list->nr && list->at[list->nr - 1].role == TRIGGER_START,
 		  "each --start must be followed by its --stop" },
 		{ plan->has_scope && !list->nr, "--scope needs --during or --start" },
+		{ plan->wants_filter && (plan->attaches || !triggers_of(plan, TRIGGER_SYSCALL)),
+		  "--seccomp needs a syscall: trigger, and a command that perfmark starts" },
 		{ plan->attaches && triggers_use_preload(plan),
 		  "lib:, span: and --trace-marker need a library that a running process lacks; start it under perfmark, or use func: or syscall:" },
 		{ triggers_preloaded(plan) && triggers_of(plan, TRIGGER_SYSCALL),
@@ -180,8 +184,9 @@ int trigger_check_machine(struct trigger_plan *plan, char **command)
 		traits = elf_traits(path);
 	plan->checks_leaks = traits.checks_leaks;
 	if (triggers_of(plan, TRIGGER_SYSCALL) && !triggers_use_filter(plan))
-		cli_note("a %s stops at every system call, not only at those that you name",
-			 plan->attaches ? "running process" : "program with a leak checker");
+		cli_note("under syscall:, every system call stops its thread twice%s",
+			 plan->attaches || plan->checks_leaks ? "" :
+			 "; with --seccomp only those that you name do, but fail if trigger-keeper is killed");
 	if (triggers_use_preload(plan) && traits.preload_obstacle)
 		cli_warn("%s is %s, so %s", command[0], traits.preload_obstacle,
 			 triggers_of(plan, TRIGGER_LIB) ? "lib: cannot fire in it; use syscall:" :

@@ -6,12 +6,13 @@
 #include "trigger/keeper/session.h"
 #include "cli.h"
 
-enum { OPT_DURING = 1024, OPT_START, OPT_STOP, OPT_SCOPE };
+enum { OPT_DURING = 1024, OPT_START, OPT_STOP, OPT_SECCOMP, OPT_SCOPE };
 
 #define TRIGGER_OPTIONS \
 	{ "during", required_argument, NULL, OPT_DURING }, \
 	{ "start", required_argument, NULL, OPT_START }, \
 	{ "stop", required_argument, NULL, OPT_STOP }, \
+	{ "seccomp", no_argument, NULL, OPT_SECCOMP }, \
 	{ "scope", required_argument, NULL, OPT_SCOPE }
 
 /* Returns false if @option is none of TRIGGER_OPTIONS. These three exit on a mistake. */

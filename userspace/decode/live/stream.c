@@ -58,7 +58,7 @@ bool pm_stream_next(struct pm_stream *stream, struct pm_record *record)
 	if (stream->has_ended || stream->is_after_round)
 		return false;
 	if (!pm_window_size(&file->input.window) &&
-	    poll(&(struct pollfd){ .fd = file->fd, .events = POLLIN }, 1, 0) <= 0) {
+	    poll(&(struct pollfd){ file->fd, POLLIN, 0 }, 1, 0) <= 0) {
 		stream->horizon = pm_max(stream->horizon, stream->promised);
 		return false;
 	}

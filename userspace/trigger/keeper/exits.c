@@ -22,16 +22,18 @@
  *	p  a prefix     0 8 A  another opcode             2 3 4  VEX or EVEX of that length
  *	x  we do not know it
  */
-static const char one_byte[] =
-	"mmmmbzxxmmmmbzx0" "mmmmbzxxmmmmbzxx" "mmmmbzpxmmmmbzpx" "mmmmbzpxmmmmbzpx"
-	"pppppppppppppppp" "................" "xx4mppppzZbB...." "jjjjjjjjjjjjjjjj"
-	"BZxBmmmmmmmmmmmx" "..........x....." "aaaa....bz......" "bbbbbbbbvvvvvvvv"
-	"BBxr32BZe.xxtbxx" "mmmmxxx.mmmmmmmm" "jjjjbbbbcJxj...." "p.ppt.ff......mm";
-static const char two_bytes[] =
-	"mmmmx.....xtxm.x" "mmmmmmmmmmmmmmmm" "xxxxxxxxmmmmmmmm" "......x.8xAxxxxx"
-	"mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm" "BBBBmmm.xxxxmmmm"
-	"JJJJJJJJJJJJJJJJ" "mmmmmmmmmmmmmmmm" "...mBmxx...mBmmm" "mmmmmmmmmmBmmmmm"
-	"mmBmBBBm........" "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm";
+static const char one_byte[][17] = {
+	"mmmmbzxxmmmmbzx0", "mmmmbzxxmmmmbzxx", "mmmmbzpxmmmmbzpx", "mmmmbzpxmmmmbzpx",
+	"pppppppppppppppp", "................", "xx4mppppzZbB....", "jjjjjjjjjjjjjjjj",
+	"BZxBmmmmmmmmmmmx", "..........x.....", "aaaa....bz......", "bbbbbbbbvvvvvvvv",
+	"BBxr32BZe.xxtbxx", "mmmmxxx.mmmmmmmm", "jjjjbbbbcJxj....", "p.ppt.ff......mm",
+};
+static const char two_bytes[][17] = {
+	"mmmmx.....xtxm.x", "mmmmmmmmmmmmmmmm", "xxxxxxxxmmmmmmmm", "......x.8xAxxxxx",
+	"mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm", "BBBBmmm.xxxxmmmm",
+	"JJJJJJJJJJJJJJJJ", "mmmmmmmmmmmmmmmm", "...mBmxx...mBmmm", "mmmmmmmmmmBmmmmm",
+	"mmBmBBBm........", "mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm",
+};
 
 struct instruction {
 	char form;
@@ -55,6 +57,11 @@ struct walk {
 	uint64_t *exits;
 };
 
+static char form_in(const char table[][17], uint8_t opcode)
+{
+	return table[opcode / 16][opcode % 16];
+}
+
 static uint8_t take_byte(struct pm_bytes *code)
 {
 	uint8_t byte;
@@ -71,7 +78,7 @@ static char take_vector_opcode(struct pm_bytes *code, int length)
 	pm_take(code, length - 2);
 	opcode = take_byte(code);
 	if (map == 1)
-		return (char)(opcode == 0x77 ? '.' : two_bytes[opcode] == 'B' ? 'B' : 'm');
+		return (char)(opcode == 0x77 ? '.' : form_in(two_bytes, opcode) == 'B' ? 'B' : 'm');
 	return (char)(map < 7 ? "xxmBxmm"[map] : 'x');
 }
 
@@ -90,12 +97,12 @@ static struct instruction take_instruction(struct pm_bytes *code)
 	bool is_narrow = false, is_wide = false;
 	struct instruction is = {};
 
-	while ((is.form = one_byte[is.opcode = take_byte(code)]) == 'p') {
+	while ((is.form = form_in(one_byte, is.opcode = take_byte(code))) == 'p') {
 		is_narrow |= is.opcode == 0x66;
 		is_wide = (is.opcode & 0xf8) == 0x48;
 	}
 	if (is.form == '0')
-		is.form = two_bytes[take_byte(code)];
+		is.form = form_in(two_bytes, take_byte(code));
 	if (is.form == '8' || is.form == 'A') {
 		take_byte(code);
 		is.form = is.form == '8' ? 'm' : 'B';
@@ -131,9 +138,10 @@ static struct pm_bytes code_at(Elf *elf, uint64_t address, uint64_t size)
 /* It refuses some prefixes, and older kernels take some vector instructions for jumps. */
 bool exits_may_probe(Elf *elf, uint64_t address)
 {
+	static const uint8_t refused[] = { 0xc4, 0xc5, 0x62, 0xf0, 0x26, 0x2e, 0x36, 0x3e };
 	struct pm_bytes code = code_at(elf, address, 1);
 
-	return code.left && !memchr("\xc4\xc5\x62\xf0\x26\x2e\x36\x3e", *code.at, 8);
+	return code.left && !memchr(refused, *code.at, sizeof(refused));
 }
 
 /* The piece of code that holds @address, by .eh_frame in its usual encoding; or all zero. */
@@ -164,7 +172,7 @@ static struct range range_of(Elf *elf, uint64_t address)
 /* 1 if the function has something on the stack there, 0 if it has not, -1 if that is unknown. */
 static int has_frame(const struct walk *walk, uint64_t address)
 {
-	Dwarf_Frame *frame PM_FREE = NULL;
+	struct Dwarf_Frame_s *frame PM_FREE = NULL;
 	Dwarf_Op *rule;
 	size_t nr;
 

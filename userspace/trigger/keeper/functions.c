@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * The sites in a process, and those that stop its threads. While a thread is in a window, the
- * breakpoint of the function's entry serves for its return. So recursion is one window, and
- * runs without a stop.
+ * The sites in a process, and those that take its threads' debug registers. They are probes if
+ * there are enough for each entry and return, and else stop the thread. Then the breakpoint of a
+ * function's entry serves for its return, so recursion is one window and runs without a stop.
  */
 #include "base/proc.h"
 #include "tracee.h"
@@ -16,9 +16,9 @@ static void set_semaphores(const struct tracee *tracee, bool is_on)
 	for (unsigned int i = 0; i < tracee->image->nr_sites; i++) {
 		const struct mapped_site *site = &tracee->image->sites[i];
 		uint64_t address = site->address - site->is->address + site->is->semaphore;
+		int fd PM_CLOSE = -1;
 		char path[32];
 		uint16_t word;
-		int fd PM_CLOSE = -1;
 
 		snprintf(path, sizeof(path), "/proc/%d/mem", tracee->tid);
 		fd = site->is->semaphore ? open(path, O_RDWR | O_CLOEXEC) : -1;
@@ -108,11 +108,17 @@ static void abandon(struct tracee *tracee, uint32_t set)
 void functions_forget(struct tracee *tracee)
 {
 	abandon(tracee, tracee->in_function);
-	if (tracee->image && !--tracee->image->nr_users)
+	if (tracee->plan->has_safe_stops)
+		stops_arm(tracee, (struct breakpoint[NR_BREAKPOINTS]){}, false);
+	if (tracee->image && !--tracee->image->nr_users) {
+		stops_end_lifeline(tracee->image);
 		free(tracee->image);
+	}
 	tracee->image = NULL;
 	tracee->is_stepping = false;
+	tracee->has_probes = false;
 	memset(tracee->armed, 0, sizeof(tracee->armed));
+	probes_place(tracee->tid, NULL, 0);
 }
 
 /* swapcontext() comes back by writing the same return address, and so does a new call. */
@@ -157,6 +163,8 @@ static void take_entry(struct tracee *tracee, const struct position *position,
 
 	if (!set || registers_frame(tracee->tid, position, &frame))
 		return;
+	if (hit.plan->uses_registers)
+		report_note(NULL, "the triggers cannot all have probes without root, so ", TRIGGER_STOP_COST);
 	for (unsigned int i = 0; i < hit.plan->nr_args; i++)
 		values[i].is_known = site->operands[i].size &&
 				     !registers_read(hit.tid, &site->operands[i], &values[i].number);
@@ -172,14 +180,25 @@ static bool take_loader_call(struct tracee *tracee)
 	bool changed = functions_scan(tracee);
 
 	/* It calls once before a program's libraries are loaded, and once after. */
-	if (++tracee->image->nr_loader_calls == 2)
+	if (++tracee->image->nr_loader_calls == 2) {
+		tracee->image->is_starting = 0;
 		symbols_warn_of_missing(tracee->plan);
+	}
 	return changed;
 }
 
-bool functions_take_trap(struct tracee *tracee)
+static bool is_armed(const struct tracee *tracee, uint64_t address)
 {
-	uint32_t written = registers_written(tracee->tid, tracee->armed);
+	for (int i = 0; i < NR_BREAKPOINTS; i++)
+		if (tracee->armed[i].address == address)
+			return true;
+	return false;
+}
+
+bool functions_take_trap(struct tracee *tracee, const siginfo_t *info)
+{
+	uint32_t written = tracee->plan->has_safe_stops ? stops_written(tracee, info) :
+			   registers_written(tracee->tid, tracee->armed);
 	const struct image *image = tracee->image;
 	struct position position;
 	bool changed;
@@ -189,9 +208,11 @@ bool functions_take_trap(struct tracee *tracee)
 	take_writes(tracee, written, position.pc);
 	if (written)
 		return false;
+	if (tracee->plan->has_safe_stops && !is_armed(tracee, position.pc))
+		report_fault(NULL, "a thread ran past a breakpoint, and some windows are missing");
 	take_returns(tracee, &position);
 	changed = position.pc == image->loader && take_loader_call(tracee);
-	for (unsigned int i = 0; i < image->nr_sites; i++)
+	for (unsigned int i = 0; !tracee->has_probes && i < image->nr_sites; i++)
 		if (image->sites[i].address == position.pc)
 			take_entry(tracee, &position, image->sites[i].is);
 	tracee->is_stepping = registers_need_step;
@@ -224,23 +245,71 @@ static void choose_breakpoints(const struct tracee *tracee, struct breakpoint *w
 	if (!fits)
 		report_fault(NULL, "the func: triggers need more than %d breakpoints at once",
 			     NR_BREAKPOINTS);
-	/* Any breakpoint would kill a program that we left in a hurry. */
+	/* Beside uprobes alone, the thread is soon let go. */
 	if (image->nr_sites || !tracee->plan->uses_uprobes)
 		want(wanted, image->loader, false);
 	for_each_bit(i, tracee->in_function)
 		want(wanted, tracee->frames[i].guard, true);
 }
 
-void functions_arm(struct tracee *tracee, bool enabled)
+/* Returns their number; 0 if the thread must be stopped. */
+static unsigned int choose_probes(const struct tracee *tracee, struct probe *probes)
+{
+	const struct image *image = tracee->image;
+	unsigned int nr = 0, room = NR_BREAKPOINTS - !!image->is_starting;
+
+	/* A site that is yet to come might not fit, and the change would cut off open windows. */
+	if (!tracee->is_watched || tracee->lacks_registers || tracee->in_function ||
+	    triggers_in_files(tracee->plan) & ~image->found)
+		return 0;
+	for (const struct mapped_site *each = image->sites; each < image->sites + image->nr_sites; each++) {
+		const struct site *site = each->is;
+
+		if (!site->nr_places || nr + site->nr_places > room)
+			return 0;
+		for (unsigned int i = 0; i < site->nr_places; i++)
+			probes[nr++] = (struct probe){
+				.site = site, .is_entry = !i, .is_return = i || site->is_empty,
+				.attr = stops_attr(each->address - site->address + site->places[i], false),
+			};
+	}
+	return nr;
+}
+
+/* Stops and probes have the same registers, so those that go must do so first. */
+static int arm(struct tracee *tracee, bool enabled)
 {
 	struct breakpoint wanted[NR_BREAKPOINTS] = { 0 };
+	struct probe probes[NR_BREAKPOINTS];
+	unsigned int nr = enabled ? choose_probes(tracee, probes) : 0;
+	const struct hit hit = hit_of(tracee);
 	int err;
 
-	if (enabled && tracee->image && !tracee->is_stepping)
+	if (tracee->has_probes && !nr) {
+		probes_place(tracee->tid, NULL, 0);
+		if (enabled && tracee->image->nr_sites)
+			windows_id_reused(&hit);
+	}
+	tracee->has_probes = nr;
+	if (enabled && !nr)
 		choose_breakpoints(tracee, wanted);
+	else if (enabled && nr < NR_BREAKPOINTS)
+		want(wanted, tracee->image->loader, false);
+	if (!tracee->plan->has_safe_stops)
+		return registers_arm(tracee->tid, tracee->armed, wanted);
+	err = stops_arm(tracee, wanted, enabled && !nr);
+	if (err || !nr || probes_place(tracee->tid, probes, nr))
+		return err;
+	tracee->lacks_registers = true;
+	return arm(tracee, enabled);
+}
+
+void functions_arm(struct tracee *tracee, bool enabled)
+{
+	int err = arm(tracee, enabled && tracee->image && !tracee->is_stepping);
+
 	if (!enabled && tracee->image)
 		set_semaphores(tracee, false);
-	err = registers_arm(tracee->tid, tracee->armed, wanted);
 	if (err && err != -ESRCH)
 		report_fault(NULL, "cannot set a breakpoint in thread %d: %s", tracee->tid,
 			     err == -ENOSPC ? "the debug registers are in other use" :

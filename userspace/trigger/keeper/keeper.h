@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The inside of the keeper. It is a process apart because breakpoints and seccomp
- * filters outlive their tracer, and then kill or cripple the program: however
- * perfmark ends, the keeper is left to take them away, or to see the program out.
+ * The inside of the keeper. It is a process apart so that, however perfmark ends, it is left
+ * to take its probes away, or to see out a program that has its seccomp filter.
  *
  * Each file here calls only those that are listed before it.
  */
@@ -172,6 +171,8 @@ bool probes_fit(const struct pmc_events *events);
  * inherit them. Returns whether they will, and nothing else may then be done to it.
  */
 bool probes_watch(const struct hit *who, bool hands_over);
+/* Prepares a traced thread for probes in its debug registers. Returns whether it could. */
+bool probes_open(const struct hit *who);
 /* Passes on the hits up to now, in order. */
 void probes_drain(void);
 /* Reads a traced thread's counters. Returns 0 or a negative errno. */

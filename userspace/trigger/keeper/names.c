@@ -85,6 +85,7 @@ static void read_as_rust(char *name)
 		const char *escape = NULL;
 
 		for (size_t i = 0; i < ARRAY_SIZE(escapes); i++)
+			/* NOLINTNEXTLINE(bugprone-not-null-terminated-result): a prefix */
 			if (!strncmp(at, escapes[i] + 1, strlen(escapes[i] + 1)))
 				escape = escapes[i];
 		*to = *(escape ?: at);

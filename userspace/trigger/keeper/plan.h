@@ -10,7 +10,7 @@
 /* The kernel has a page for what one hit fetches. */
 #define TRIGGER_MAX_STRINGS 6
 #define TRIGGER_MAX_STRING 512
-#define TRIGGER_STOP_COST "each hit stops the thread for two context switches"
+#define TRIGGER_STOP_COST "each hit stops the thread, which costs two context switches more than a probe"
 
 /* An --arg. */
 struct trigger_arg {
@@ -56,8 +56,15 @@ struct trigger_plan {
 	int marks_fd;
 	/* The command has a leak checker, which must be able to trace it. */
 	bool checks_leaks;
-	/* trigger_start() chooses: func: and usdt: have probes wherever their code allows. */
+	/* The user would rather have a seccomp filter than a stop at every system call. */
+	bool wants_filter;
+	/*
+	 * trigger_start() chooses these. Wherever their code allows, func: and usdt: have uprobes,
+	 * or else probes in the debug registers. What is left stops the thread, by stops.c if it can.
+	 */
 	bool uses_uprobes;
+	bool uses_registers;
+	bool has_safe_stops;
 };
 
 static inline uint32_t triggers_of(const struct trigger_plan *plan, enum trigger_kind kind)
@@ -95,7 +102,8 @@ static inline bool triggers_use_tracer(const struct trigger_plan *plan)
 
 static inline bool triggers_use_filter(const struct trigger_plan *plan)
 {
-	return triggers_of(plan, TRIGGER_SYSCALL) && !plan->attaches && !plan->checks_leaks;
+	return triggers_of(plan, TRIGGER_SYSCALL) && plan->wants_filter && !plan->attaches &&
+	       !plan->checks_leaks;
 }
 
 #endif

@@ -17,6 +17,9 @@
 #include "site.h"
 
 #define OWN_RING (1U << 20)
+/* An ordinary user may lock 8 MB, so the threads after the first few get less. */
+#define NR_LARGE_RINGS 4
+#define SMALL_RING (128U << 10)
 #define MOST_SHARED_RING (16U << 20)
 #define ALL_SHARED_RINGS (128U << 20)
 #define MAX_RECORD 8192
@@ -48,6 +51,9 @@ struct watch {
 	unsigned int nr_probes;
 	struct member *members;
 	struct ring *own_ring;
+	/* Those in the thread's debug registers. */
+	struct probe placed[NR_BREAKPOINTS];
+	unsigned int nr_placed;
 	/* It is in no group, and counts the first probe's hits whatever becomes of those. */
 	int witness;
 	uint64_t nr_witnessed;
@@ -76,12 +82,13 @@ struct trailer {
 };
 
 static struct ring *rings;
+static unsigned int nr_rings;
 static struct pm_table threads, members, shared_rings;
 static struct pm_queue waiting = { .budget = 64 << 20, .error = &(struct pm_error){} };
 static uint64_t blind_until;
 
 static const struct perf_event_attr nothing = {
-	.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY,
+	.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY, .exclude_kernel = 1,
 };
 
 static const struct pmc_events *events_of(const struct trigger_plan *plan)
@@ -118,6 +125,7 @@ static struct ring *open_ring(pid_t tid, int cpu, size_t size)
 	ring = keeper_alloc(sizeof(*ring));
 	*ring = (struct ring){ .source = { fd, on_ring }, .data.page = page, .next = rings };
 	loop_add(&ring->source);
+	nr_rings++;
 	return rings = ring;
 }
 
@@ -128,6 +136,7 @@ static void close_ring(struct ring *ring)
 	while (*link != ring)
 		link = &(*link)->next;
 	*link = ring->next;
+	nr_rings--;
 	munmap(ring->data.page, ring->data.page->data_offset + ring->data.page->data_size);
 	close(ring->source.fd);
 	free(ring);
@@ -138,8 +147,12 @@ static struct ring *ring_of(struct watch *watch, unsigned int set)
 	struct ring *ring = watch->is_inherited ? pm_table_get(&shared_rings, set) : watch->own_ring;
 	size_t size = MOST_SHARED_RING;
 
-	if (ring || !watch->is_inherited)
-		return ring ?: (watch->own_ring = open_ring(watch->tid, -1, OWN_RING));
+	if (ring)
+		return ring;
+	if (!watch->is_inherited) {
+		size = watch->plan->uses_registers && nr_rings >= NR_LARGE_RINGS ? SMALL_RING : OWN_RING;
+		return watch->own_ring = open_ring(watch->tid, -1, size);
+	}
 	while (size > OWN_RING && size * watch->nr_sets > ALL_SHARED_RINGS)
 		size /= 2;
 	ring = open_ring(0, (int)set, size);
@@ -154,7 +167,8 @@ static int add_member(struct member like, struct perf_event_attr attr)
 
 	attr.sample_period = 1;
 	attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
-			   PERF_SAMPLE_READ | PERF_SAMPLE_RAW;
+			   PERF_SAMPLE_READ |
+			   (attr.sample_regs_user ? PERF_SAMPLE_REGS_USER : PERF_SAMPLE_RAW);
 	attr.sample_id_all = 1;
 	attr.inherit = watch->is_inherited;
 	like.fd = pmc_open_member(attr, watch->tid, attr.inherit ? (int)like.set : -1, like.leader->fd);
@@ -197,7 +211,7 @@ static int add_new_probes(const struct trigger_plan *plan, struct watch *watch)
 		err = watch->is_inherited && !probe->values_at ? -EINVAL :
 		      add_to_groups(watch, probe, probe->attr);
 	}
-	for (unsigned int i = 0; i < events_of(plan)->nr; i++)
+	for (unsigned int i = 0; plan->events && i < plan->events->nr; i++)
 		needs_counters |= plan->events->event[i].flags & PMC_CORE;
 	if (err || !nr || !needs_counters || watch->witness >= 0)
 		return err;
@@ -218,11 +232,15 @@ static int start_watch(const struct trigger_plan *plan, struct watch *watch)
 	for (unsigned int i = 0; !err && i < watch->nr_sets; i++)
 		err = pmc_set_open_some(&watch->sets[i], events_of(plan), UINT64_MAX, watch->tid,
 					watch->is_inherited ? (int)i : -1, flags);
-	is_hybrid = !err && watch->sets[0]->leaders->next_leader;
-	if (err || (is_hybrid && watch->is_inherited))
-		return err ?: -EINVAL;
+	if (err || !watch->sets[0])
+		return err ?: -ENODEV;
+	is_hybrid = watch->sets[0]->leaders->next_leader;
+	if (is_hybrid && watch->is_inherited)
+		return -EINVAL;
 	if (plan->events && (is_hybrid || watch->is_inherited))
-		news.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+		news = (struct perf_event_attr){
+			.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CONTEXT_SWITCHES,
+		};
 	news.comm = news.task = news.mmap = news.mmap2 = 1;
 	err = add_to_groups(watch, NULL, news);
 	if (!err)
@@ -232,14 +250,24 @@ static int start_watch(const struct trigger_plan *plan, struct watch *watch)
 	return err;
 }
 
+static void close_members(struct watch *watch, bool only_placed)
+{
+	for (struct member **link = &watch->members, *member; (member = *link);) {
+		if (only_placed && !(member->probe && member->probe->attr.sample_regs_user)) {
+			link = &member->next;
+			continue;
+		}
+		*link = member->next;
+		pm_table_remove(&members, member->id);
+		close(member->fd);
+		free(member);
+	}
+	watch->nr_placed = 0;
+}
+
 static void close_watch(struct watch *watch)
 {
-	for (struct member *next; watch->members; watch->members = next) {
-		next = watch->members->next;
-		pm_table_remove(&members, watch->members->id);
-		close(watch->members->fd);
-		free(watch->members);
-	}
+	close_members(watch, false);
 	while (watch->nr_sets)
 		pmc_set_close(watch->sets[--watch->nr_sets]);
 	pm_close_at(&watch->witness);
@@ -259,8 +287,13 @@ static void retire(struct watch *watch)
 	    hits[3] > watch->nr_witnessed && !blind_until)
 		report_fault(NULL, "%" PRIu64 " calls on thread %d were missed, because their events got no counters; ask for fewer",
 			     hits[3] - watch->nr_witnessed, watch->tid);
+	if (watch && watch->nr_placed && !read(watch->sets[0]->leaders->fd, hits, sizeof(hits)))
+		report_fault(NULL, "calls on thread %d were missed, because their events got no counters; ask for fewer",
+			     watch->tid);
 	for (unsigned int i = 0; watch && i < watch->nr_sets; i++)
 		pmc_set_stop(watch->sets[i]);
+	if (watch)
+		close_members(watch, true);
 	if (watch && watch->own_ring) {
 		close_ring(watch->own_ring);
 		watch->own_ring = NULL;
@@ -345,6 +378,20 @@ static void add_up(struct thread *thread, unsigned int set, uint64_t time, bool 
 	}
 }
 
+/* From a sample's registers, which follow a word for their kind; or else the next that was fetched. */
+static uint64_t take_word(const struct probe *probe, const struct operand *operand,
+			  struct pm_bytes *raw)
+{
+	uint64_t mask = probe->attr.sample_regs_user;
+
+	if (!mask)
+		return pm_take_u64(raw);
+	if (!operand->base)
+		return operand->number;
+	mask &= (1ULL << operand->base->index) - 1;
+	return ((const uint64_t *)raw->at)[1 + __builtin_popcountll(mask)];
+}
+
 static void take_hit(struct thread *thread, const struct probe *probe, uint64_t time,
 		     struct pm_bytes raw)
 {
@@ -353,16 +400,17 @@ static void take_hit(struct thread *thread, const struct probe *probe, uint64_t 
 	struct value values[TRIGGER_MAX_ARGS];
 	struct hit hit = thread->who;
 
-	pm_take(&raw, probe->values_at);
+	pm_take(&raw, probe->attr.sample_regs_user ? 0 : sizeof(uint32_t) + probe->values_at);
 	hit.time = time;
-	hit.frame = pm_take_u64(&raw);
+	hit.frame = take_word(probe, &(struct operand){ .base = registers_sp }, &raw);
 	hit.values = values;
 	for (unsigned int i = 0; probe->is_entry && i < hit.plan->nr_args; i++) {
 		values[i] = (struct value){ .is_known = site->operands[i].size };
 		if (values[i].is_known && hit.plan->args[i].type == ARG_STRING)
 			values[i].text = pm_take(&raw, TRIGGER_MAX_STRING) ?: "";
 		else if (values[i].is_known)
-			values[i].number = operand_value(&site->operands[i], pm_take_u64(&raw));
+			values[i].number = operand_value(&site->operands[i],
+							 take_word(probe, &site->operands[i], &raw));
 	}
 	/* The kernel's return probes see every return, but not the stack of its call. */
 	if (site->symbol && (probe->is_entry || *depth))
@@ -379,7 +427,6 @@ static void take_sample(struct thread *thread, const struct member *member, uint
 	const uint64_t *group = pm_take(&body, 3 * sizeof(uint64_t));
 
 	pm_take_array(&body, group[0], sizeof(uint64_t));
-	pm_take_u32(&body);
 	pmc_set_take(member->leader, group);
 	add_up(thread, member->set, time, !member->probe);
 	member->watch->nr_witnessed += member->probe == tracefs_probes(&(unsigned int){ 0 });
@@ -553,11 +600,51 @@ int probes_read(pid_t tid, struct pmc_reading *readings)
 	return 0;
 }
 
+static struct thread *thread_of(const struct hit *who)
+{
+	return pm_table_get(&threads, who->tid) ?: add_thread(who->plan, who->pid, who->tid);
+}
+
+bool probes_open(const struct hit *who)
+{
+	struct thread *thread = thread_of(who);
+
+	return thread->watch || !open_watch(thread, false);
+}
+
+bool probes_place(pid_t tid, const struct probe *probes, unsigned int nr)
+{
+	const struct thread *thread = pm_table_get(&threads, tid);
+	struct watch *watch = thread ? thread->watch : NULL;
+	unsigned int same = 0;
+	int err = 0;
+
+	if (!watch)
+		return !nr;
+	while (same < pm_min(nr, watch->nr_placed) && probes[same].site == watch->placed[same].site &&
+	       probes[same].attr.bp_addr == watch->placed[same].attr.bp_addr)
+		same++;
+	if (same == nr && nr == watch->nr_placed)
+		return true;
+	probes_drain();
+	close_members(watch, true);
+	for (; !err && watch->nr_placed < nr; watch->nr_placed++) {
+		struct probe *probe = &watch->placed[watch->nr_placed];
+
+		*probe = probes[watch->nr_placed];
+		probe->attr.sample_regs_user = 1ULL << registers_sp->index;
+		for (unsigned int i = 0; i < watch->plan->nr_args; i++)
+			if (probe->site->operands[i].base)
+				probe->attr.sample_regs_user |= 1ULL << probe->site->operands[i].base->index;
+		err = add_to_groups(watch, probe, probe->attr);
+	}
+	return !err;
+}
+
 bool probes_watch(const struct hit *who, bool hands_over)
 {
 	static bool cannot_inherit;
-	struct thread *thread = pm_table_get(&threads, who->tid) ?:
-				add_thread(who->plan, who->pid, who->tid);
+	struct thread *thread = thread_of(who);
 	int err;
 
 	if (hands_over && !cannot_inherit) {

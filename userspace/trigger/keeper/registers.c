@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <asm/perf_regs.h>
 #include <elf.h>
 #include <sys/uio.h>
 
@@ -14,13 +15,13 @@
 #define DR_ENABLE(n)		(1UL << 2 * (n))
 #define DR_WRITE_ONE_BYTE(n)	(1UL << (16 + 4 * (n)))
 
-#define OLD(name) { #name, IN_REGISTERS(r##name) }
-#define NEW(name) { #name, IN_REGISTERS(name) }
+#define OLD(name, NAME) { #name, IN_REGISTERS(r##name), PERF_REG_X86_##NAME }
+#define NEW(n) { "r" #n, IN_REGISTERS(r##n), PERF_REG_X86_R##n }
 
 /* Those of a function's arguments come first. */
 static const struct cpu_register all[] = {
-	OLD(di), OLD(si), OLD(dx), OLD(cx), NEW(r8), NEW(r9), OLD(ax), OLD(bx), OLD(bp), OLD(sp),
-	NEW(r10), NEW(r11), NEW(r12), NEW(r13), NEW(r14), NEW(r15),
+	OLD(di, DI), OLD(si, SI), OLD(dx, DX), OLD(cx, CX), NEW(8), NEW(9), OLD(ax, AX), OLD(bx, BX),
+	OLD(bp, BP), NEW(10), NEW(11), NEW(12), NEW(13), NEW(14), NEW(15), OLD(sp, SP),
 };
 
 const bool registers_need_step;
@@ -112,12 +113,12 @@ uint32_t registers_written(pid_t tid, const struct breakpoint *armed)
 /* Four bytes, in user mode, enabled. */
 #define BREAK_ON_INSTRUCTION	(0xf << 5 | 2 << 1 | 1)
 
-#define X(n) { "x" #n, IN_REGISTERS(regs[n]) }
+#define X(n) { "x" #n, IN_REGISTERS(regs[n]), n }
 
 static const struct cpu_register all[] = {
 	X(0), X(1), X(2), X(3), X(4), X(5), X(6), X(7), X(8), X(9), X(10), X(11), X(12), X(13), X(14),
 	X(15), X(16), X(17), X(18), X(19), X(20), X(21), X(22), X(23), X(24), X(25), X(26), X(27),
-	X(28), X(29), X(30), { "sp", IN_REGISTERS(sp) },
+	X(28), X(29), X(30), { "sp", IN_REGISTERS(sp), PERF_REG_ARM64_SP },
 };
 
 const bool registers_need_step = true;
@@ -188,6 +189,8 @@ uint32_t registers_written(pid_t tid, const struct breakpoint *armed)
 #else
 #error "func: triggers know the debug registers of x86-64 and arm64 only"
 #endif
+
+const struct cpu_register *const registers_sp = &all[ARRAY_SIZE(all) - 1];
 
 struct operand registers_parse(const char *text, unsigned int number)
 {

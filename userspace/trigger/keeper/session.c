@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "keeper.h"
+#include "tracee.h"
 
 static int await_answer(int fd, struct pm_error *error)
 {
@@ -26,10 +26,13 @@ static int ask(int fd, struct keeper_request request, struct pm_error *error)
  * A probe's sample has only its own thread's counts, and is read too late to be paired with a
  * library's message or to be sent to the thread. Returns the obstacle, or NULL.
  */
-static const char *why_no_uprobes(const struct trigger_plan *plan)
+static const char *why_no_probes(const struct trigger_plan *plan, bool has_uprobes)
 {
-	if (!tracefs_has_uprobes())
+	if (!has_uprobes && !plan->has_safe_stops)
 		return geteuid() ? "without root" : "without uprobes in tracefs";
+	for (unsigned int i = 0; !has_uprobes && i < plan->nr_args; i++)
+		if (plan->args[i].type == ARG_STRING)
+			return "with str() and without root";
 	if (triggers_preloaded(plan))
 		return "beside lib: or span:";
 	if (plan->whole_process && (plan->events || plan->during & triggers_in_files(plan)))
@@ -41,12 +44,21 @@ static const char *why_no_uprobes(const struct trigger_plan *plan)
 
 static void choose_mechanism(struct trigger_session *session)
 {
-	const char *obstacle = triggers_in_files(session->plan) ? why_no_uprobes(session->plan) : NULL;
+	struct trigger_plan *plan = session->plan;
 	static bool has_told;
+	const char *obstacle;
+	bool has_uprobes;
 
-	session->plan->uses_uprobes = triggers_in_files(session->plan) && !obstacle;
+	if (!triggers_in_files(plan))
+		return;
+	has_uprobes = tracefs_has_uprobes();
+	plan->has_safe_stops = stops_are_possible();
+	obstacle = why_no_probes(plan, has_uprobes);
+	plan->uses_uprobes = !obstacle && has_uprobes;
+	plan->uses_registers = !obstacle && !has_uprobes;
 	if (obstacle && !has_told)
-		session->tell("%s, " TRIGGER_STOP_COST ", about ten times the cost of a probe", obstacle);
+		session->tell("%s, " TRIGGER_STOP_COST "%s", obstacle, plan->has_safe_stops ? "" :
+			      "; do not send SIGKILL to trigger-keeper, or the program dies at its next hit");
 	has_told = true;
 }
 

@@ -2,6 +2,7 @@
 /*
  * The places in code at which func:, usdt: and kfunc: triggers fire. A site is watched by
  * probes, which take a sample and let the thread go on, or else by a breakpoint that stops it.
+ * Root's probes are the kernel's uprobes and kprobes. Other users have the four debug registers.
  *
  * A function's return is seen by probes on its own return instructions. The kernel's return
  * probes would change the stack, and so break exceptions, fibers and backtraces.
@@ -13,6 +14,7 @@
 
 #include "keeper.h"
 
+#define NR_BREAKPOINTS 4
 #define MAX_EXITS 64
 #define MAX_PROBES 256
 
@@ -32,11 +34,15 @@ struct cpu_register {
 	const char *name;
 	/* In a struct user_regs_struct. */
 	size_t offset;
+	/* Among those of a sample. */
+	unsigned int index;
 };
 
 struct site {
 	struct site *next;
 	uint32_t triggers;
+	/* How many probes there were once it had its own in tracefs; 0 if it has none. */
+	unsigned int probes_end;
 	/* As its file was linked, and where that is in the file. */
 	uint64_t address;
 	uint64_t offset;
@@ -45,8 +51,11 @@ struct site {
 	uint64_t semaphore_offset;
 	/* By the plan's arguments. */
 	struct operand operands[TRIGGER_MAX_ARGS];
-	/* How many probes there were once it had its own; 0 if it stops the thread. */
-	unsigned int probes_end;
+	/* For debug registers: its own address and those of its returns. None if they cannot serve. */
+	uint64_t places[NR_BREAKPOINTS];
+	unsigned int nr_places;
+	/* The function is nothing but its return. */
+	bool is_empty;
 	/* Of a kernel routine; else NULL. */
 	const char *symbol;
 };
@@ -83,6 +92,8 @@ struct file {
 };
 
 /* registers.c */
+
+extern const struct cpu_register *const registers_sp;
 
 /* One of a USDT probe's, from its words for all, such as "8@%rdi -4@8(%rsp)". */
 struct operand registers_parse(const char *text, unsigned int number);
@@ -141,6 +152,9 @@ const struct probe *tracefs_probes(unsigned int *nr);
  */
 int tracefs_add(const struct trigger_plan *plan, struct site *site, int fd, const uint64_t *exits,
 		int nr_exits);
+
+/* probes.c. Gives a thread that probes_open() took these, for its earlier. Returns whether it could. */
+bool probes_place(pid_t tid, const struct probe *probes, unsigned int nr);
 
 /* symbols.c */
 

@@ -152,7 +152,7 @@ static void consider_symbol(struct search *search, uint32_t set, const char *nam
 {
 	/* The compiler has split these off a function, which jumps to the first sort. */
 	const char *cold = strstr(name, ".cold"), *part = strstr(name, ".part.");
-	char *whole PM_FREE = strndup(name, part ? (size_t)(part - name) : strlen(name));
+	char *whole = strndup(name, part ? (size_t)(part - name) : strlen(name));
 	char *readable PM_FREE = whole && !cold ? names_readable(whole) : NULL;
 	char why[512];
 
@@ -171,6 +171,7 @@ static void consider_symbol(struct search *search, uint32_t set, const char *nam
 				      strcspn(readable, strchr(wanted, '(') ? "" : "("));
 		}
 	}
+	free(whole);
 }
 
 static void search_symbols(struct search *search, uint32_t set)
@@ -207,6 +208,22 @@ static void add_probes(const struct search *search, struct site *site)
 	err = tracefs_add(plan, site, fd, exits, nr);
 	if (err)
 		report_note(trigger, "got no probe, so " TRIGGER_STOP_COST ": ", strerror(-err));
+}
+
+/* The sample of a debug register has the thread's registers, but none of its memory. */
+static void find_places(const struct search *search, struct site *site)
+{
+	uint64_t exits[MAX_EXITS];
+	int nr = site->triggers & search->plan->during ? exits_find(search->elf, site->address, exits) : 0;
+
+	for (unsigned int i = 0; i < search->plan->nr_args; i++)
+		nr = site->operands[i].is_in_memory ? -1 : nr;
+	if (nr < 0 || nr >= NR_BREAKPOINTS)
+		return;
+	site->is_empty = nr == 1 && *exits == site->address;
+	site->nr_places = site->is_empty ? 1 : 1 + nr;
+	site->places[0] = site->address;
+	memcpy(site->places + 1, exits, nr * sizeof(*exits));
 }
 
 /* By a path to it, or by its name up to a dot or a dash: libz, libz.so, libz.so.1. */
@@ -269,6 +286,8 @@ static void search_file(struct search *search, const struct mapping *mapping, ui
 		site->triggers &= ~search->refused;
 		if (site->triggers && search->plan->uses_uprobes)
 			add_probes(search, site);
+		if (site->triggers && search->plan->uses_registers)
+			find_places(search, site);
 	}
 	dwfl_end(dwfl);
 }

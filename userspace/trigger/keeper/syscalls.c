@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * syscall: triggers. A seccomp filter stops a command at the calls that they name,
- * and at no others. One that is running, or must be let go later, stops at them all.
+ * syscall: triggers. The program stops at every call, unless the user asks for a seccomp filter
+ * that stops only those that are named. A filter stays for good, and fails them without us.
  */
 #include <seccomp.h>
 #include <sys/ptrace.h>

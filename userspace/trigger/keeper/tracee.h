@@ -9,8 +9,6 @@
 #include "base/ptrace.h"
 #include "site.h"
 
-#define NR_BREAKPOINTS 4
-
 struct breakpoint {
 	/* 0 if it is not in use. */
 	uint64_t address;
@@ -45,7 +43,9 @@ struct image {
 	bool checks_leaks;
 	/* That check is about to trace the threads itself. */
 	bool is_leaving;
-	/* Those that stop the thread. */
+	/* See stops.c; 0 until it is needed. */
+	int lifeline[2];
+	/* Those that take debug registers. */
 	unsigned int nr_sites;
 	struct mapped_site {
 		uint64_t address;
@@ -73,7 +73,13 @@ struct tracee {
 	struct frame frames[TRIGGER_MAX];
 	struct image *image;
 	struct breakpoint armed[NR_BREAKPOINTS];
+	/* With stops.c: their descriptors, or 0. */
+	int stops[NR_BREAKPOINTS];
 	bool is_stepping;
+	/* Whether probes_open() took it; and whether its sites have probes now, or never can. */
+	bool is_watched;
+	bool has_probes;
+	bool lacks_registers;
 };
 
 static inline struct hit hit_of(const struct tracee *tracee)
@@ -82,7 +88,7 @@ static inline struct hit hit_of(const struct tracee *tracee)
 		.plan = tracee->plan,
 		.pid = tracee->pid,
 		.tid = tracee->tid,
-		.read = triggers_use_probes(tracee->plan) ? probes_read : NULL,
+		.read = triggers_use_probes(tracee->plan) || tracee->is_watched ? probes_read : NULL,
 	};
 }
 
@@ -98,9 +104,19 @@ bool functions_scan(const struct tracee *tracee);
 /* At its exit or exec. */
 void functions_forget(struct tracee *tracee);
 /* Returns true if the other threads of its process need new breakpoints. */
-bool functions_take_trap(struct tracee *tracee);
+bool functions_take_trap(struct tracee *tracee, const siginfo_t *info);
 /* Before it goes on. With @enabled false it is left without breakpoints. */
 void functions_arm(struct tracee *tracee, bool enabled);
+
+/* stops.c */
+
+bool stops_are_possible(void);
+struct perf_event_attr stops_attr(uint64_t address, bool on_write);
+/* One that @keeps_unused is cheaper to arm again, but takes its register meanwhile. */
+int stops_arm(struct tracee *tracee, const struct breakpoint *wanted, bool keeps_unused);
+/* As registers_written(), from the signal. */
+uint32_t stops_written(const struct tracee *tracee, const siginfo_t *info);
+void stops_end_lifeline(struct image *image);
 
 /* registers.c: all that depends on the processor. These return 0 or a negative errno. */
 

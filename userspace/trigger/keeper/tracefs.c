@@ -191,7 +191,7 @@ int tracefs_add_kprobes(const struct trigger_plan *plan, struct pm_error *error)
 			for_each_bit(arg, plan->args_of[i])
 				site->operands[arg] = registers_argument(plan->args[arg].number);
 		}
-		err = tracefs_add(plan, site, -1, NULL, !!(site->triggers & plan->during));
+		err = tracefs_add(plan, site, -1, &site->offset, !!(site->triggers & plan->during));
 	}
 	return err ? pm_fail(error, err, "cannot add a kprobe to tracefs: %s; run perfmark with sudo",
 			     strerror(-err)) : 0;

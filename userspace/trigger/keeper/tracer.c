@@ -61,6 +61,7 @@ static void set_up(struct tracee *tracee, bool after_exec)
 	struct hit hit = hit_of(tracee);
 
 	tracee->is_set_up = true;
+	tracee->is_watched = hit.plan->uses_registers && probes_open(&hit);
 	functions_start(tracee, thread_with_image(tracee->pid), after_exec);
 	windows_thread_born(&hit);
 }
@@ -74,6 +75,7 @@ static void forget(struct tracee *tracee)
 	hit = hit_of(tracee);
 	probes_drain();
 	probes_forget(tracee->tid);
+	tracee->is_watched = false;
 	windows_abandon(&hit, tracee->in_call);
 	functions_forget(tracee);
 	pm_table_remove(&tracees, tracee->tid);
@@ -140,28 +142,29 @@ static void take_birth(const struct trigger_plan *plan, pid_t tid)
 
 static bool is_ours(const siginfo_t *info)
 {
-	return info->si_signo == SIGTRAP && info->si_code == TRAP_HWBKPT;
+	return (info->si_signo == SIGTRAP && info->si_code == TRAP_HWBKPT) ||
+	       (info->si_signo == SIGSTOP && info->si_code == POLL_IN);
 }
 
 /* Returns the signal that the program is to get. */
-static int take_trap(struct tracee *tracee, bool was_stepping)
+static int take_trap(struct tracee *tracee, int signal, bool was_stepping)
 {
 	siginfo_t info;
 
 	if (ptrace(PTRACE_GETSIGINFO, tracee->tid, 0, &info))
-		return SIGTRAP;
+		return signal;
 	/* A step that ends in a system call has no code. */
-	if (was_stepping &&
+	if (was_stepping && signal == SIGTRAP &&
 	    (info.si_code == TRAP_TRACE || (info.si_code == SI_USER && !info.si_pid)))
 		return 0;
 	if (!is_ours(&info))
-		return SIGTRAP;
-	if (!letting_go && functions_take_trap(tracee))
+		return signal;
+	if (!letting_go && functions_take_trap(tracee, &info))
 		interrupt_siblings(tracee);
 	return 0;
 }
 
-/* An interrupt's stop overtakes a breakpoint's signal, which would then kill. */
+/* An interrupt's stop overtakes a breakpoint's signal, which would then kill or stop. */
 static bool has_trap_pending(pid_t tid)
 {
 	struct __ptrace_peeksiginfo_args which = { .nr = 1 };
@@ -208,7 +211,8 @@ static void resume(struct tracee *tracee, const struct pm_stop *stop)
 		set_up(tracee, stop->event == PTRACE_EVENT_EXEC);
 	if (tracee->image && !leaves && triggers_use_probes(who.plan))
 		leaves = probes_watch(&who, has_only_probes(tracee) && !has_trap_pending(who.tid));
-	functions_arm(tracee, !leaves);
+	if (leaves || stop->event != PTRACE_EVENT_STOP || !has_trap_pending(who.tid))
+		functions_arm(tracee, !leaves);
 	if (!leaves || triggers_use_filter(who.plan)) {
 		pm_ptrace_resume(stop, tracee->is_stepping ? PTRACE_SINGLESTEP :
 				       !leaves && sees_calls(tracee) ? PTRACE_SYSCALL : PTRACE_CONT);
@@ -282,8 +286,8 @@ static void take_stop(const struct trigger_plan *plan, struct pm_stop *stop)
 		take_birth(plan, event_message(stop->tid));
 	else if ((event == PTRACE_EVENT_SECCOMP || stop->is_call) && !letting_go)
 		take_call(tracee);
-	else if (stop->signal == SIGTRAP)
-		stop->signal = take_trap(tracee, was_stepping);
+	else if (stop->signal == SIGTRAP || stop->signal == SIGSTOP)
+		stop->signal = take_trap(tracee, stop->signal, was_stepping);
 	if (!tracee->awaits_siblings)
 		resume(tracee, stop);
 }
