@@ -26,8 +26,10 @@ trap 'echo "-:$probe/hit" >>/sys/kernel/tracing/uprobe_events; rm -rf "$scratch"
 chmod 777 "$scratch"
 cd "$scratch"
 # Debian's executables have their code at the same offset in the file as in memory.
-echo "p:$probe/hit $server:0x$(nm -D "$server" | awk '$3 == "processCommand" { print $1 }')" \
-	>>/sys/kernel/tracing/uprobe_events
+offset=0x$(nm -D "$server" | awk '$3 == "processCommand" { print $1 }')
+echo "p:$probe/hit $server:$offset" >>/sys/kernel/tracing/uprobe_events
+# Where it is once setarch has switched off the randomness.
+address=$(printf '%#x' $((0x555555554000 + offset)))
 
 # serve RECORDER...: the microseconds for a command, in pipelines of 100.
 serve()
@@ -41,7 +43,7 @@ serve()
 		awk -F '"' 'END { print 1e6 / $4 }'
 	redis-cli -s socket shutdown
 	wait $!
-	if [[ $1 != env ]] && (($(perfmark info --format json |
+	if [[ $1 != env ]] && (($(perfmark info --format json 2>/dev/null |
 		jq '[.marks, .events[].samples] | max') < requests)); then
 		echo "$* missed some commands: $(<log)" >&2
 		exit 1
@@ -54,9 +56,11 @@ for ((round = 0; round < ${BLOCKS:-7}; round++)); do
 		serve perf record -B -m 16M -e "$probe:hit" --
 		serve perfmark record -B --no-module --sample none "${hit[@]}" --
 		serve as_user perfmark record -B --no-module --sample none "${hit[@]}" --
+		serve as_user perf record -B -m 2M -c 1 -e "mem:$address:x" -- setarch -R
 	} | xargs
 done >costs
 
 awk '{ print $2 - $1 }' costs | row 'A uprobe into perf adds to a Redis command, µs'
 awk '{ print ($3 - $1) / ($2 - $1) }' costs | row "A hit of \`func:\` / that uprobe, for root" 'at most 1.2'
 awk '{ print ($4 - $1) / ($2 - $1) }' costs | row 'The same for an ordinary user' 'at most 1.2'
+awk '{ print ($4 - $1) / ($5 - $1) }' costs | row "That user's hit / a debug register into perf"

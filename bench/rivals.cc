@@ -46,7 +46,7 @@ static void count_zones(const char *at, const char *end)
 
 static void capture()
 {
-	static char packed[tracy::LZ4Size], frames[3][tracy::TargetFrameSize];
+	static char packed[tracy::LZ4Size], ring[3 * tracy::TargetFrameSize];
 	const sockaddr_in address = { AF_INET, htons(8086), { htonl(INADDR_LOOPBACK) }, {} };
 	tracy::LZ4_streamDecode_t *stream = tracy::LZ4_createStreamDecode();
 	const uint32_t version = tracy::ProtocolVersion;
@@ -58,13 +58,17 @@ static void capture()
 	send(fd, tracy::HandshakeShibboleth, tracy::HandshakeShibbolethSize, 0);
 	send(fd, &version, sizeof(version), 0);
 	receive(fd, packed, 1 + tracy::WelcomeMessageSize);
-	for (unsigned int i = 0;; i++) {
-		char *frame = frames[i % 3];
-
+	/* A frame may refer to those before it, so they lie as they do in the sender. */
+	for (char *frame = ring;;) {
 		receive(fd, &size, sizeof(size));
 		receive(fd, packed, std::min<size_t>(size, sizeof(packed)));
-		count_zones(frame, frame + tracy::LZ4_decompress_safe_continue(
-			stream, packed, frame, static_cast<int>(size), tracy::TargetFrameSize));
+		int length = tracy::LZ4_decompress_safe_continue(
+			stream, packed, frame, static_cast<int>(size), tracy::TargetFrameSize);
+
+		if (length < 0)
+			errx(1, "cannot unpack what Tracy sent");
+		count_zones(frame, frame + length);
+		frame = frame + length - ring > 2 * tracy::TargetFrameSize ? ring : frame + length;
 	}
 }
 
