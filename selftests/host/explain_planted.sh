@@ -46,6 +46,44 @@ test_no_function_is_blamed_where_nothing_was_planted()
 	assert_eq "$(jq 'select(.kind == "running" and .stack != [] and .extra_ns > 4e6)' causes)" ''
 }
 
+# record_writer COMMAND...: 3 of its 100 spans fill 40 MB in the kernel, from a C++ method.
+record_writer()
+{
+	(($(</proc/sys/kernel/perf_event_paranoid) <= 2)) || skip 'perf events are not allowed'
+	c++ -x c++ -I"$PERFMARK_SRC"/{uapi,userspace/lib/include} -o writer - -x none \
+		"$PERFMARK_SRC/build/lib/libperfmark.a" <<-'EOF'
+		#include <fcntl.h>
+		#include <perfmark.h>
+		#include <unistd.h>
+		static char room[1 << 22];
+		struct store { void fill(int fd, void (*)(int)) const; };
+		void store::fill(int fd, void (*)(int)) const
+		{
+			for (int i = 0; i < 10; i++) read(fd, room, sizeof(room));
+			for (volatile int i = 0; i < 10000000; i++);
+		}
+		int main()
+		{
+			for (int i = 0, fd = open("/dev/urandom", 0); i < 100; i++) {
+				PERFMARK_SCOPE("job");
+				if (i % 40 == 1) store().fill(fd, nullptr);
+			}
+		}
+	EOF
+	perfmark record --no-module --sleep "$@" -- ./writer 2>err
+	run perfmark explain --span job --slowest 3
+}
+
+test_time_in_the_kernel_gets_its_call_or_the_advice_that_gives_it()
+{
+	record_writer --sample cpu-clock:u
+	assert_contains "$err" 'no samples in the kernel'
+	((EUID == 0)) || return 0
+	record_writer --sample cpu-clock --call-graph dwarf
+	assert_match "$out" 'running in (main > )?store::fill( > read)?'$'\n'
+	assert_lacks "$err" 'no samples in the kernel'
+}
+
 test_the_lines_of_a_log_that_fall_inside_are_shown()
 {
 	local mark='import perfmark, time

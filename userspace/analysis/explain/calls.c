@@ -117,6 +117,10 @@ static int add_stack(struct pm_catalog *catalog, const char *frames, size_t nr_s
 		nr_own += nr_own || !(nr_system || is_runtime(end + 1));
 		*--first = plain_name(end + 1, nr_system);
 	}
+	/* Where the program's own frames are missing, the call into the kernel tells the most. */
+	for (char **name = first + 1; !nr_own && name < names + MAX_FRAMES; name++)
+		if (begins_with(*name, "entry_SYSCALL") || begins_with(*name, "el0t_64_sync"))
+			return add_calls(catalog, first, name - first, 0, calls);
 	return add_calls(catalog, first, names + MAX_FRAMES - first, nr_own, calls);
 }
 

@@ -126,6 +126,7 @@ struct pm_explain {
 	size_t nr_chosen, chosen_capacity;
 	/* The time that a sample stands for, on average; 0 if there is none. */
 	double period_ns[PM_NR_SIDES];
+	bool excludes_kernel;
 	/* Some waits were not followed, for lack of time or memory. */
 	bool has_given_up;
 

@@ -375,6 +375,7 @@ static int take_item(void *context, const struct pm_item *item,
 		event.ns = pm_scale(record->sample.period, history->unit_ns);
 		history->sampled_ns += (double)event.ns;
 		history->nr_samples += !!event.ns;
+		history->explain->excludes_kernel |= record->event->attr.exclude_kernel;
 		err = pm_names_get(&history->names, record, &event.calls);
 	}
 	if (thread)

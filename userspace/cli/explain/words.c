@@ -70,6 +70,18 @@ static int64_t whole(double ns)
 	return llround(fmax(fmin(ns, 0x1p62), -0x1p62));
 }
 
+/* Without a C++ function's parameters, which would fill the line. */
+static void print_name(const char *name)
+{
+	const char *last = strrchr(name, ')');
+	size_t size = strlen(name), depth = 0;
+
+	if (last && (!last[1] || !strcmp(last, ") const")))
+		for (size = last + 1 - name; size && (depth || name + size > last); size--)
+			depth += (name[size - 1] == ')') - (name[size - 1] == '(');
+	out_bytes(&out_stdout, name, size ?: strlen(name));
+}
+
 static void print_frames(const struct pm_frame *const *frames, size_t first, size_t count)
 {
 	for (size_t i = first; i < count; i++) {
@@ -78,7 +90,7 @@ static void print_frames(const struct pm_frame *const *frames, size_t first, siz
 			i = count - 2;
 		}
 		out_str(&out_stdout, i == first ? " in " : " > ");
-		out_str(&out_stdout, frames[i]->entry.key);
+		print_name(frames[i]->entry.key);
 	}
 }
 
@@ -274,12 +286,14 @@ void causes_advise(const struct pm_explain *explain, const struct pm_subject *su
 		   const struct pm_recording *recording)
 {
 	double much_ns = fmax(1, fabs(subject->extra_ns) / 5);
-	bool has_sleeps = true, lacks_wakers = false;
+	bool has_sleeps = true, lacks_wakers = false, lacks_kernel = false;
 
 	pm_for_each_recording(each, recording)
 		has_sleeps &= each->has_sleeps;
-	for (const struct pm_cause *cause = subject->causes; cause; cause = cause->next)
+	for (const struct pm_cause *cause = subject->causes; cause; cause = cause->next) {
 		lacks_wakers |= cause->doing == PM_ASLEEP && fabs(cause->extra_ns) >= much_ns;
+		lacks_kernel |= cause->doing == PM_UNSAMPLED && fabs(cause->extra_ns) >= much_ns;
+	}
 	if (subject->nr_unentered)
 		cli_note("no thread entered %" PRIu64 " of the async spans, so nothing tells what they did; call perfmark_async_enter() where a thread works for one",
 			 subject->nr_unentered);
@@ -287,6 +301,8 @@ void causes_advise(const struct pm_explain *explain, const struct pm_subject *su
 		cli_note("without sleeps in the recording, the time that a span waited is unknown; record with perfmark record --sleep");
 	if (lacks_wakers)
 		cli_note("where threads slept and who woke them is known only with the module, and not for sleeps below --min-sleep; perfmark doctor says whether it is loaded");
+	if (lacks_kernel && explain->excludes_kernel)
+		cli_note("the recording has no samples in the kernel; to see which calls took that time, record as root or with kernel.perf_event_paranoid=1");
 	if (fabs(subject->unnamed_ns) >= much_ns)
 		advise_on_samples(explain, subject);
 }
