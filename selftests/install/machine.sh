@@ -47,6 +47,9 @@ assert_example_builds_and_is_reported()
 		as_newcomer perfmark record -- $program
 		assert_match "$(as_newcomer perfmark report --format json)" '"span":"request",.*"calls":3,'
 	done
+	as_newcomer perfmark record --sleep -- ./hello
+	assert_match "$(as_newcomer perfmark explain --span request --slowest 1)" \
+		'^1 of 3 request spans.*EXTRA +SHARE +SPANS +CAUSE'
 }
 
 # assert_removal_leaves_no_file COMMAND...: while the module is in use.
