@@ -3,7 +3,7 @@
 #
 # How fast perfmark decode is beside perf script, and how it scales. A guest makes
 # the recordings, once; the reading is timed on the host, in CPU time, so that a
-# busy machine matters less. They take 330 MB in build/bench.
+# busy machine matters less. They take 600 MB in build/bench.
 
 set -euo pipefail
 
@@ -23,7 +23,7 @@ record()
 		echo "recording $3 marks with $2" >&2
 		selftests/prepare.sh 6.1 >&2
 		TIMEOUT=3600 selftests/vm/boot.sh 6.1 "perf record -q -B -N -R -m 8M \
-			-e $2 -o $file.new -- \$PERFMARK_PROGS/marker flood $3"
+			-e $2 -o /tmp/data -- \$PERFMARK_PROGS/marker flood $3 && cp /tmp/data $file.new"
 		mv "$file.new" "$file"
 	fi
 	[[ $($perfmark info -i "$file" --format json) == *"\"marks\":$3,"* ]] || {
