@@ -35,6 +35,17 @@ test_extent_of_each_release_gives_a_sleep_that_left_no_record()
 	done
 }
 
+test_committed_recordings_keep_their_spans()
+{
+	local calls='select(.span) | "\(.span) \(.calls)"'
+
+	# Release 0.1 recorded a kernel routine's calls as the samples of two tracepoints.
+	assert_eq "$(perfmark report -i "$recordings/kfunc-0.1.perf" --format json | jq -r "$calls")" \
+		'kfunc:__x64_sys_getppid 7'
+	assert_eq "$(perfmark report -i "$recordings/kept.perf" --format json | jq -r "$calls" | xargs)" \
+		'request 11 parse 10'
+}
+
 test_others_recordings_give_their_sample_counts()
 {
 	local file samples count=0

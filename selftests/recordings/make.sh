@@ -81,4 +81,13 @@ record_without_module()
 
 record_without_module no-module env PATH="$PWD"
 record_without_module no-perf env PATH=/nowhere
+record wake -R -e perfmark/wake,threshold_us=50000/ -e perfmark/sleep,threshold_us=50000/ \
+	-- sh -c '{ sleep 0.3; echo; } | cat'
+if [[ ! -e $target/kept.perf ]]; then
+	cp "$(command -v perfmark)" "$PERFMARK_PROGS/stalls" .
+	LD_LIBRARY_PATH=$PWD PATH=$PWD ./perfmark record -B -N --no-bpf-event --sample none --span request \
+		--longer-than 200ms --around 0 -- ./stalls serve 5 1 stall 300 serve 5 1
+	install -m 644 perf.data "$target/kept.perf"
+	perfmark decode --all --format json >"$target/kept.jsonl"
+fi
 record unmarked -e page-faults -c 10 -- ./marker kinds

@@ -107,9 +107,11 @@ static void abandon(struct tracee *tracee, uint32_t set)
 
 void functions_forget(struct tracee *tracee)
 {
+	static const struct breakpoint none[NR_BREAKPOINTS];
+
 	abandon(tracee, tracee->in_function);
 	if (tracee->plan->has_safe_stops)
-		stops_arm(tracee, (struct breakpoint[NR_BREAKPOINTS]){}, false);
+		stops_arm(tracee, none, false);
 	if (tracee->image && !--tracee->image->nr_users) {
 		stops_end_lifeline(tracee->image);
 		free(tracee->image);

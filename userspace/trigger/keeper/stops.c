@@ -71,7 +71,7 @@ int stops_arm(struct tracee *tracee, const struct breakpoint *wanted, bool keeps
 		struct perf_event_attr attr = stops_attr(wanted[i].address, wanted[i].on_write);
 		int *fd = &tracee->stops[i];
 
-		if (*fd && !wanted[i].address && !keeps_unused) {
+		if (!wanted[i].address && !keeps_unused && *fd) {
 			close(*fd);
 			*fd = 0;
 		} else if (wanted[i].address == tracee->armed[i].address) {
