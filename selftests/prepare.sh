@@ -29,7 +29,7 @@ done
 
 if [[ $place == host ]]; then
 	# Sanitizers would add to the faults and instructions that tests count.
-	make_variant "" userspace workloads
+	make_variant "" userspace workloads examples
 	make_variant "$variant" "${goals[@]}"
 else
 	[[ $place != arm64 ]] || "$top/selftests/setup.sh" cross

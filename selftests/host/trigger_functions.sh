@@ -217,4 +217,10 @@ test_span_is_a_trigger()
 	assert_between "$(jq 'select(.span == "span:load").value' counts.json)" 60 64
 }
 
+test_scope_is_a_trigger_too()
+{
+	faults --during span:request -- "$PERFMARK_SRC/build/examples/hello"
+	assert_eq "$(jq 'select(.span == "span:request").calls' counts.json)" 3
+}
+
 run_tests

@@ -14,7 +14,7 @@ static const char help[] =
 	"                     or a clock that the program named\n"
 	"      --format FMT   text, or json for one object a line\n"
 	"      --type LAYOUT  " RECORDING_TYPE_HELP
-	"      --all          layouts, clock snapshots and sleeps too\n"
+	"      --all          layouts, clock snapshots, sleeps and wake-ups too\n"
 	"\n"
 	"Example:\n"
 	"  perf record -R -e perfmark/mark/ -- sh -c 'echo hello > /dev/perfmark'\n"

@@ -11,7 +11,7 @@ static const struct command {
 	{ "explain", cmd_explain, "say why the slowest spans took longer than the rest" },
 	{ "diff", cmd_diff, "say which spans changed between two recordings, and why" },
 	{ "filter", cmd_filter, "write a perf.data with only the samples inside chosen spans" },
-	{ "export", cmd_export, "write folded stacks or a timeline" },
+	{ "export", cmd_export, "write a profile, a timeline or a table of spans" },
 	{ "pack", cmd_pack, "copy a recording and its programs, for another machine" },
 	{ "decode", cmd_decode, "print the marks of a recording in time order" },
 	{ "info", cmd_info, "say what a recording holds: events, samples, marks, losses" },

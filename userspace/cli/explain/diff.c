@@ -14,6 +14,7 @@ static const char help[] =
 	"      --format FMT       text, or json for one object a line\n"
 	"\n"
 	SELECTOR_MATCH_HELP
+	"Here --longer-than takes only a time, since p99 is compared in any case.\n"
 	"\n"
 	"Example:\n"
 	"  perfmark diff before.data after.data --span request --fail-above 10%\n";

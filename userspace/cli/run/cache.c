@@ -173,7 +173,8 @@ static void note_mapping(struct census *census, const struct pm_mapping *mapping
 	const char *key = has_id ? spell_id(mapping->id, mapping->id_size, hex) : mapping->path;
 	struct build *build = pm_dict_get(&census->builds, has_id, key, strlen(key));
 
-	if (census->nr_ranges == MAX_RANGES || size > PATH_MAX)
+	if (census->nr_ranges == MAX_RANGES || size > PATH_MAX ||
+	    (!has_id && mapping->header.misc & PERF_RECORD_MISC_MMAP_DATA))
 		return;
 	if (!build) {
 		build = pm_dict_add(&census->builds, has_id, key, strlen(key), sizeof(*build) + size);
