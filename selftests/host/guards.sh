@@ -49,7 +49,7 @@ test_the_kernels_stack_is_hidden()
 
 test_a_waker_in_another_process_is_hidden()
 {
-	without sleep.c 's/root->privileged/true/' \
+	without sleep.c 's/listener->root->privileged/true/' \
 		sleep names_another_process_only_to_a_privileged_listener
 }
 

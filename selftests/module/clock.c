@@ -155,11 +155,12 @@ TEST(a_cgroups_snapshots_are_of_its_own_threads)
 	ASSERT_EQ(0, watch_open(&watch));
 	child_release(&outside);
 	EXPECT_EQ(0, child_finish(&inside));
+	EXPECT_LE(10, watch_collect(&watch));
 	kill(outside.pid, SIGKILL);
 
-	EXPECT_LE(10, watch_collect(&watch));
+	/* A thread that has been reaped still runs for a moment, and perf then gives it no id. */
 	for (size_t i = 0; i < watch.nr_marks; i++)
-		ASSERT_EQ(inside.pid, watch.marks[i].tid);
+		ASSERT_TRUE((pid_t)watch.marks[i].tid == inside.pid || (pid_t)watch.marks[i].tid == -1);
 }
 
 /* Its memory takes a while to free, when it is no longer the thread's. */
