@@ -258,6 +258,18 @@ TEST(a_sent_mark_has_nothing_of_its_senders_registers)
 		     target.marks->ip < (uintptr_t)__stop_sending);
 }
 
+/* The library would clear the rest of the slot itself. */
+static void mark_one_byte_among_ones(void)
+{
+	struct perfmark_buffer *buffer = buffer_map(device_open());
+	struct perfmark_slot *slot = (void *)((char *)buffer->slots + buffer->head);
+
+	*slot = (struct perfmark_slot) { 0, 256, 1 };
+	slot->data[0] = UINT64_MAX;
+	__atomic_store_n(&buffer->head, buffer->head + PERFMARK_SLOT_SIZE(1), __ATOMIC_RELEASE);
+	MUST(!device_ioctl(device_open(), PERFMARK_IOC_FLUSH, NULL));
+}
+
 TEST(padding_has_nothing_of_earlier_records)
 {
 	struct watch watch = { .config = BUFFERED, .pages = 4 };
@@ -275,7 +287,8 @@ TEST(padding_has_nothing_of_earlier_records)
 		ASSERT_EQ(0, perfmark_write(256, ones, size));
 		ASSERT_EQ(0, device_mark(device_open(), 256, ones, size));
 	}
-	ASSERT_EQ(48, watch_collect(&watch));
+	mark_one_byte_among_ones();
+	ASSERT_EQ(49, watch_collect(&watch));
 	for (size_t i = 0; i < watch.nr_marks; i++)
 		EXPECT_TRUE(watch.marks[i].clean_padding);
 }
