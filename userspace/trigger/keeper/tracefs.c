@@ -3,6 +3,7 @@
  * Making probes. They are events in tracefs, because those can fetch arguments, and be
  * inherited. One is in the code only while it is open, and so ends with its descriptors.
  */
+#include <limits.h>
 #include <sys/mount.h>
 
 #include "base/perf.h"
@@ -12,6 +13,15 @@
 #define GROUP "perfmark_"
 #define KPROBE_TYPE "/sys/bus/event_source/devices/kprobe/type"
 #define RETPROBE 1
+
+/* The kernel's limit for an array. */
+#define MAX_ELEMENTS 64
+/* Only x86 copies all that it can of a word that runs into an unmapped page. */
+#ifdef __x86_64__
+#define ELEMENT_SIZE 8
+#else
+#define ELEMENT_SIZE 1
+#endif
 
 static struct probe probes[MAX_PROBES];
 static unsigned int nr_probes;
@@ -62,28 +72,41 @@ void tracefs_remove(pid_t keeper)
 		command(strsep(&rest, " "));
 }
 
+static void add_operand(struct strbuf *text, const struct operand *operand)
+{
+	if (!operand->base)
+		strbuf_addf(text, "\\%" PRId64, operand->number);
+	else if (operand->is_in_memory)
+		strbuf_addf(text, "%+" PRId64 "(%%%s)", operand->number, operand->base->name);
+	else
+		strbuf_addf(text, "%%%s", operand->base->name);
+}
+
 /*
- * A string is fetched as an array. The kernel's own type for it gives up on a long one,
+ * A string is fetched as arrays. The kernel's own type for it gives up on a long one,
  * and may overrun its buffer. What cannot be read of an array is zero.
  */
+static void add_string(struct strbuf *text, const struct operand *operand)
+{
+	for (int at = 0; at < TRIGGER_MAX_STRING; at += MAX_ELEMENTS * ELEMENT_SIZE) {
+		strbuf_addf(text, " +%d(", at);
+		add_operand(text, operand);
+		strbuf_addf(text, "):x%d[%d]", ELEMENT_SIZE * CHAR_BIT, MAX_ELEMENTS);
+	}
+}
+
 static void add_fetches(struct strbuf *text, const struct trigger_plan *plan,
 			const struct site *site)
 {
 	for (unsigned int i = 0; i < plan->nr_args; i++) {
-		const struct operand *operand = &site->operands[i];
-		bool is_string = plan->args[i].type == ARG_STRING;
-
-		if (!operand->size)
+		if (!site->operands[i].size)
 			continue;
-		strbuf_addf(text, is_string ? " +0(" : " ");
-		if (!operand->base)
-			strbuf_addf(text, "\\%" PRId64, operand->number);
-		else if (operand->is_in_memory)
-			strbuf_addf(text, "%+" PRId64 "(%%%s)", operand->number, operand->base->name);
-		else
-			strbuf_addf(text, "%%%s", operand->base->name);
-		if (is_string)
-			strbuf_addf(text, "):x64[%zu]", TRIGGER_MAX_STRING / sizeof(uint64_t));
+		if (plan->args[i].type == ARG_STRING) {
+			add_string(text, &site->operands[i]);
+		} else {
+			strbuf_addf(text, " ");
+			add_operand(text, &site->operands[i]);
+		}
 	}
 }
 
