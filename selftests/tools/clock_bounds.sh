@@ -18,15 +18,14 @@ events=(-e perfmark/mark/ -e perfmark/clock/)
 
 test_steady_clocks()
 {
-	local fit
-
 	check_marks 10000 0 calm "${events[@]}"
 	assert_between "$(figure own_median_ns)" 1 50000
-	fit=$(fit_of sched)
 	if grep -q tsc=unstable /proc/cmdline; then
-		assert_contains "$fit" '"unstable":true'
+		# It wobbles when a tick is late, which may not happen in a third of a second.
+		check_marks 10000 400 calm "${events[@]}"
+		assert_contains "$(fit_of sched)" '"unstable":true'
 	else
-		assert_contains "$fit" '"unstable":false,"steps":[]'
+		assert_contains "$(fit_of sched)" '"unstable":false,"steps":[]'
 		assert_between "$(figure any_cpu_median_ns)" 1 50000
 	fi
 }
