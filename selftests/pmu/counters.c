@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The counter API against an exact instruction counter. */
 /* build-arch: arm64 */
+/* test-boot: nr_cpus=1 */
 #include <fcntl.h>
 #include <perfmark/counters.h>
 

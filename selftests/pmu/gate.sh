@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: MIT
 #
 # Gates in front of a hardware counter.
+#
+# test-boot: nr_cpus=1
 
 # shellcheck source=selftests/lib/lib.sh
 source "$(dirname "$0")/../lib/lib.sh"

@@ -1,7 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 #
-# perfmark stat against an exact instruction counter.
+# perfmark stat against an exact instruction counter. The emulator's CPUs take turns
+# and share that counter, so it is exact only while there is one.
+#
+# test-boot: nr_cpus=1
 
 # shellcheck source=selftests/lib/counting.sh
 source "$(dirname "$0")/../lib/counting.sh"
@@ -39,7 +42,7 @@ check_spans()
 	# A few instructions depend on how the compiler lays out the two calls.
 	assert_between "$(value thousand)" 995 1000
 	assert_between "$(value inner)" 190 200
-	# Its own 30, and the names' strlen().
+	# Its own 30, and the passing of the inner names.
 	assert_between "$(value outer)" 220 300
 }
 

@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: MIT
 #
 # Triggers in front of an exact instruction counter.
+#
+# test-boot: nr_cpus=1
 
 # shellcheck source=selftests/lib/triggers.sh
 source "$(dirname "$0")/../lib/triggers.sh"
