@@ -235,27 +235,43 @@ static bool needs_mark(const struct pmc_thread *counted)
 	return perfmark_anyone_listens() && !(counted && pmc_span_is_calibration(counted));
 }
 
+/* A compiler may leave the public calls out of line, which takes a few instructions more. */
+static __attribute__((noinline)) void call_begin(const char *name, size_t size)
+{
+	perfmark_begin_n(name, size);
+}
+
+static __attribute__((noinline)) void call_end(void)
+{
+	perfmark_end();
+}
+
 /* Through the public calls, so that it takes the very instructions that a program's do. */
 static __attribute__((noinline)) void calibrate(void)
 {
-	perfmark_begin("calibrate");
-	perfmark_begin("calibrate");
-	perfmark_end();
-	perfmark_begin("calibrate");
-	perfmark_end();
-	perfmark_end();
+	static const char name[] = "calibrate";
+
+	call_begin(name, sizeof(name) - 1);
+	call_begin(name, sizeof(name) - 1);
+	call_end();
+	call_begin(name, sizeof(name) - 1);
+	call_end();
+	call_end();
 	/* The last must not become a tail call. */
 	perfmark_barrier();
 }
 
-/* The marks are made while the counters stand still, so a recorder changes no count. */
+/* The name is measured and the marks are made while the counters stand still. */
 static __attribute__((noinline)) int begin_any(const char *name, size_t size, uint64_t *token,
-					       uintptr_t here)
+					       uintptr_t here, bool ends_at_nul)
 {
 	struct pmc_thread *counted = pmc_counting ? pmc_span_before_begin(calibrate) : NULL;
 	bool marking = !pmc_counting || needs_mark(counted);
-	int err = marking ? mark_begin(name, size, token, here) : 0;
+	int err;
 
+	if (ends_at_nul)
+		size = PERFMARK_LENGTH(name);
+	err = marking ? mark_begin(name, size, token, here) : 0;
 	if (counted)
 		pmc_span_begin(counted, name, size,
 			       marking ? innermost_id(perfmark_thread()->spans) : 0, marking);
@@ -309,18 +325,18 @@ static ALWAYS_INLINE int begin(const char *name, size_t size, uint64_t *token, u
 	uint64_t time;
 
 	if (!is_usual(thread) || !likely(name) || !likely(size <= PERFMARK_SHORT))
-		return begin_any(name, size, token, here);
+		return begin_any(name, size, token, here, false);
 	buffer = thread->buffer;
 	spans = thread->spans;
 	time = perfmark_now(true);
 	at = spans->nr;
 	for (uint32_t i = 0; token && i < at; i++)
 		if (spans->places[i] == place)
-			return begin_any(name, size, token, here);
+			return begin_any(name, size, token, here, false);
 	if (at == PERFMARK_SPAN_IDS || spans->nr_deep | spans->interleaves ||
 	    (at && was_left(spans->places[at - 1], here)) ||
 	    !perfmark_buffer_enter(buffer, sizeof(span) + size, &head))
-		return begin_any(name, size, token, here);
+		return begin_any(name, size, token, here, false);
 
 	span = (struct perfmark_span_begin) { push(spans, at, place), at + 1 };
 	if (token)
@@ -364,6 +380,14 @@ static ALWAYS_INLINE int end(const uint64_t *token, uintptr_t here)
 int perfmark_do_begin(const char *name, size_t size)
 {
 	return begin(name, size, NULL, HERE);
+}
+
+/* @token is NULL unless it is a scope. */
+int perfmark_do_begin_string(const char *name, uint64_t *token)
+{
+	if (pmc_counting)
+		return begin_any(name, 0, token, HERE, true);
+	return begin(name, PERFMARK_LENGTH(name), token, HERE);
 }
 
 int perfmark_do_end(void)

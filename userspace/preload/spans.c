@@ -6,6 +6,7 @@
 #include "hooks.h"
 
 static int (*next_begin)(const char *name, size_t size);
+static int (*next_begin_string)(const char *name, uint64_t *token);
 static int (*next_end)(void);
 static int (*next_scope_begin)(const char *name, size_t size, uint64_t *token);
 static int (*next_scope_end)(const uint64_t *token);
@@ -17,6 +18,7 @@ static THREAD_LOCAL uintptr_t inside[TRIGGER_MAX];
 static void __attribute__((constructor(102))) find_library(void)
 {
 	next_begin = dlsym(RTLD_NEXT, "perfmark_do_begin");
+	next_begin_string = dlsym(RTLD_NEXT, "perfmark_do_begin_string");
 	next_end = dlsym(RTLD_NEXT, "perfmark_do_end");
 	next_scope_begin = dlsym(RTLD_NEXT, "perfmark_do_scope_begin");
 	next_scope_end = dlsym(RTLD_NEXT, "perfmark_do_scope_end");
@@ -74,6 +76,17 @@ int perfmark_do_begin(const char *name, size_t size)
 		find_library();
 	err = next_begin(name, size);
 	enter(name, size, ++depth);
+	return err;
+}
+
+int perfmark_do_begin_string(const char *name, uint64_t *token)
+{
+	int err;
+
+	if (!next_begin_string)
+		find_library();
+	err = next_begin_string(name, token);
+	enter(name, PERFMARK_LENGTH(name), token ? (uintptr_t)token : ++depth);
 	return err;
 }
 

@@ -78,6 +78,7 @@ int perfmark_do_send(pid_t tid, uint64_t weight, uint32_t type, const void *data
 int perfmark_do_text(const char *text, size_t size);
 int perfmark_do_vprintf(const char *format, va_list args) __attribute__((format(printf, 1, 0)));
 PERFMARK_BIND_NOW int perfmark_do_begin(const char *name, size_t size);
+PERFMARK_BIND_NOW int perfmark_do_begin_string(const char *name, uint64_t *token);
 PERFMARK_BIND_NOW int perfmark_do_end(void);
 PERFMARK_BIND_NOW int perfmark_do_scope_begin(const char *name, size_t size, uint64_t *token);
 PERFMARK_BIND_NOW int perfmark_do_scope_end(const uint64_t *token);
@@ -111,6 +112,8 @@ int perfmark_do_prepare_thread(void);
 
 #define PERFMARK_IF_LISTENING(call)	(__builtin_expect(PERFMARK_LISTENING, 0) ? (call) : 0)
 #define PERFMARK_LENGTH(string)		((string) ? strlen(string) : 0)
+/* Other names of spans are measured by the library, which keeps that work out of the counts. */
+#define PERFMARK_HAS_KNOWN_LENGTH(name)	__builtin_constant_p(PERFMARK_LENGTH(name))
 
 /**
  * perfmark_enabled() - is it worth preparing a mark?
@@ -190,7 +193,9 @@ PERFMARK_INLINE int perfmark_vprintf(const char *format, va_list args)
  */
 PERFMARK_INLINE int perfmark_begin(const char *name)
 {
-	return PERFMARK_IF_LISTENING(perfmark_do_begin(name, PERFMARK_LENGTH(name)));
+	return PERFMARK_IF_LISTENING(PERFMARK_HAS_KNOWN_LENGTH(name) ?
+				     perfmark_do_begin(name, PERFMARK_LENGTH(name)) :
+				     perfmark_do_begin_string(name, PERFMARK_NULL));
 }
 
 PERFMARK_INLINE int perfmark_begin_n(const char *name, size_t size)
@@ -224,7 +229,9 @@ PERFMARK_INLINE int perfmark_end(void)
 
 static inline uint64_t perfmark_begin_scope(uint64_t *token, const char *name)
 {
-	return !PERFMARK_IF_LISTENING(perfmark_do_scope_begin(name, PERFMARK_LENGTH(name), token));
+	return !PERFMARK_IF_LISTENING(PERFMARK_HAS_KNOWN_LENGTH(name) ?
+				      perfmark_do_scope_begin(name, PERFMARK_LENGTH(name), token) :
+				      perfmark_do_begin_string(name, token));
 }
 
 static inline void perfmark_end_scope(const uint64_t *token)
