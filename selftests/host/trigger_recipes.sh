@@ -20,7 +20,7 @@ rows()
 {
 	perfmark report --format json --group-by "$1" |
 		jq -rs --arg key "$1" 'map(select(.span and .calls > 0)) | sort_by(-.max_ns)[] |
-			"\(.group[$key]):\(.calls)"'
+			"\(.groups[$key]):\(.calls)"'
 }
 
 test_postgresql_gives_its_slowest_queries_with_their_sql()
