@@ -1,8 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 #
-# record, report, filter and export on real programs, with stock perf.
+# record, report, filter and export on real programs, with stock perf. Not on the debug
+# kernel, whose checkers make ordinary requests as slow as the planted ones.
 #
+# test-kernels: 6.1 6.12 newest rt
 # test-timeout: 900
 
 # shellcheck source=selftests/lib/lib.sh
