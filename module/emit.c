@@ -141,7 +141,7 @@ static bool output_raw(struct perfmark_listener *listener, const struct perfmark
 	return head.written;
 }
 
-static void budget_renew(struct irq_work *work)
+void perfmark_emit_renew(struct irq_work *work)
 {
 	this_cpu_write(spent, 0);
 }
@@ -333,7 +333,7 @@ void __init perfmark_emit_init(void)
 	unsigned int cpu;
 
 	for_each_possible_cpu(cpu)
-		per_cpu(renewals, cpu) = IRQ_WORK_INIT_HARD(budget_renew);
+		per_cpu(renewals, cpu) = IRQ_WORK_INIT_HARD(perfmark_emit_renew);
 }
 
 void perfmark_emit_exit(void)

@@ -50,6 +50,8 @@ struct perfmark_record {
 void perfmark_emit(struct perfmark_listener *listener, const struct perfmark_record *record);
 /* Whether one more record is sure to be within the budget, for all its listeners. */
 bool perfmark_emit_has_room(void);
+/* Starts the budget again. Only an irq_work knows that interrupts have just been on. */
+void perfmark_emit_renew(struct irq_work *work);
 
 void perfmark_emit_lost(struct perfmark_listener *listener, u64 nr_marks);
 void perfmark_emit_waiting(struct perfmark_listener *listener, s64 nr_marks);

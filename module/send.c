@@ -204,8 +204,10 @@ static void deliver_to_current(void *unused)
 		perfmark_queue_deliver(task);
 }
 
+/* With a whole budget: a queue that is left half done is lost if its thread exits first. */
 static void deliver_from_irq_work(struct irq_work *work)
 {
+	perfmark_emit_renew(work);
 	deliver_to_current(NULL);
 }
 

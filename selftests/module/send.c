@@ -117,6 +117,29 @@ TEST_F(send, a_full_queue_is_reported_to_both_sides)
 		ASSERT_EQ(i, *(int *)self->watch.marks[i].data);
 }
 
+static void say_awake(void)
+{
+	perfmark_write_weighted(1, 0, "awake", sizeof("awake"));
+}
+
+/* Together these queues cross the point at which a CPU renews its budget for writing. */
+TEST(a_woken_target_writes_its_whole_queue_first_whatever_was_written_before)
+{
+	for (int round = 0; round < 20; round++) {
+		struct child child = child_hold(say_awake);
+		struct watch watch = { .pid = EVERYONE };
+
+		await_sleep(child.pid);
+		ASSERT_EQ(0, watch_open(&watch));
+		for (int i = 0; i < 256; i++)
+			ASSERT_EQ(0, send_text(child.pid, "sent"));
+		ASSERT_EQ(0, child_finish(&child));
+		ASSERT_EQ(257, watch_collect(&watch));
+		ASSERT_STREQ("awake", watch.marks[256].data);
+		watch_close(&watch);
+	}
+}
+
 TEST_F(send, marks_that_outwait_their_recording_count_as_lost)
 {
 	for (int i = 0; i < 3; i++)
