@@ -45,7 +45,8 @@
 #define PM_FREE __attribute__((cleanup(pm_free_at)))
 #define PM_CLOSE __attribute__((cleanup(pm_close_at)))
 /* A declaration: errno is as it was when the scope is left. */
-#define PM_KEEP_ERRNO const int kept_errno __attribute__((cleanup(pm_restore_errno))) = errno
+#define PM_KEEP_ERRNO \
+	const int kept_errno __attribute__((cleanup(pm_restore_errno), unused)) = errno
 
 static inline void pm_free_at(void *variable)
 {
